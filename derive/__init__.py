@@ -1,0 +1,1 @@
+"""Notation, differentiation rules, checking and code generation."""

@@ -1,0 +1,1 @@
+"""Solvers, estimators and tables. All of them run code that `derive` generated."""

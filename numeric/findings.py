@@ -1,0 +1,41 @@
+"""What a fit or a table reader noticed about the data."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+from derive.message import Message
+
+Kind = Literal[
+    "collinear",
+    "constant",
+    "separation",
+    "singular-scatter",
+    "diverged",
+    "not-converged",
+    "rows-dropped",
+    "ignored-column",
+]
+
+
+@dataclass(frozen=True)
+class Finding:
+    kind: Kind
+    columns: tuple[str, ...]
+    message: Message
+
+    def __str__(self) -> str:
+        return str(self.message)
+
+
+class FindingWarning(UserWarning):
+    """The warning as which the library raises a finding."""
+
+
+def warn(findings: Iterable[Finding]) -> None:
+    """Raise each finding as a warning, at the line that called the caller."""
+    for finding in findings:
+        warnings.warn(str(finding.message), FindingWarning, stacklevel=3)
