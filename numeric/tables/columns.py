@@ -1,0 +1,215 @@
+"""One column of a table, read as numbers or as categories."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from derive.errors import InputError
+from derive.message import Message
+from numeric.tables.cells import (
+    NO_LABEL,
+    NO_NUMBER,
+    SHEET_ERROR,
+    Number,
+    fold,
+    mostly_numbers,
+    number,
+    quote,
+    tidy,
+)
+
+SAMPLE = 2000
+_TRUTH = {"false": "0", "true": "1"}
+# Beside one of these, NA is North America.
+_REGIONS = frozenset(["EU", "EMEA", "APAC", "LATAM"])
+
+
+@dataclass(frozen=True)
+class Decimal:
+    """The mark that settles 1.234 or 1,234 where its column does not: `given`, or `usual` in the file."""
+
+    usual: str | None
+    given: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Numbers:
+    """NaN stands for a missing value."""
+
+    values: np.ndarray
+    notes: tuple[Message, ...] = ()
+
+    @property
+    def missing(self) -> np.ndarray:
+        return np.isnan(self.values)
+
+
+@dataclass(frozen=True, eq=False)
+class Categories:
+    """Each row's index into the sorted `levels`, or -1 for a missing value."""
+
+    codes: np.ndarray
+    levels: np.ndarray
+    notes: tuple[Message, ...] = ()
+
+    @property
+    def missing(self) -> np.ndarray:
+        return self.codes < 0
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """`cells` holds numbers if all were plainly that, and otherwise the text of each cell."""
+
+    name: str
+    position: int
+    named: bool
+    cells: np.ndarray
+    rows: np.ndarray
+    decimal: Decimal
+
+    def __str__(self) -> str:
+        return f"column {self.position} ({quote(self.name)})" if self.named else f"column {self.position}"
+
+    @cached_property
+    def sample(self) -> list[str]:
+        """Cells of text from all over the column, none of them missing."""
+        filled = self.cells[self.cells != ""]
+        if len(filled) > SAMPLE:
+            filled = filled[np.random.default_rng(0).choice(len(filled), SAMPLE, replace=False)]
+        return [cell for cell in map(tidy, filled) if cell not in NO_LABEL]
+
+    @cached_property
+    def is_numeric(self) -> bool:
+        return self.cells.dtype != object or mostly_numbers(self.sample)
+
+    @cached_property
+    def filled(self) -> int:
+        if self.cells.dtype != object:
+            return int(np.count_nonzero(~np.isnan(self.cells)))
+        return int(np.count_nonzero(self.cells != "")) if self.sample else 0
+
+    def fault(self, row: int, problem: str, mend: str) -> InputError:
+        cell = quote(tidy(str(self.cells[row])))
+        return InputError(f"Line {self.rows[row]}, {self}: {cell} {problem}. {mend}")
+
+    def numbers(self, mend: str = "") -> Numbers:
+        read = self._parse(mend) if self.cells.dtype == object else Numbers(self.cells)
+        if (infinite := np.isinf(read.values)).any():
+            raise self.fault(int(infinite.argmax()), "is not a finite number", "Mend the cell or empty it.")
+        return read
+
+    def categories(self, declared: bool) -> Categories:
+        """A column `declared` categorical may mix numbers with words, and labels such as Aa with AA."""
+        import pandas as pd
+
+        if self.is_numeric:
+            try:
+                read = self.numbers("If the column holds categories, name it in --categorical.")
+            except InputError:
+                if not declared or self.cells.dtype != object:
+                    raise
+            else:
+                codes, levels = pd.factorize(read.values, sort=True)
+                whole = np.all(np.abs(levels) < 2**63) and np.all(levels == np.round(levels))
+                return Categories(codes, levels.astype(np.int64) if whole else levels, read.notes)
+        codes, texts = self._distinct
+        absent = NO_LABEL - {"NA"} if _REGIONS.intersection(texts) else NO_LABEL
+        labels = {text for text in texts if text not in absent and not SHEET_ERROR.fullmatch(text)}
+        spelling, notes = self._spellings(labels, declared)
+        place = {level: index for index, level in enumerate(sorted(set(spelling.values())))}
+        recode = np.array([place[spelling[text]] if text in labels else -1 for text in texts])
+        return Categories(recode[codes], np.array(list(place), object), notes)
+
+    @cached_property
+    def _distinct(self) -> tuple[np.ndarray, list[str]]:
+        """Each row's index into the distinct cells, which are in order of first appearance."""
+        import pandas as pd
+
+        codes, texts = pd.factorize(self.cells)
+        return codes, [tidy(text) for text in texts]
+
+    def _first(self, text: str) -> int:
+        codes, texts = self._distinct
+        return int(np.argmax(codes == texts.index(text)))
+
+    def _spellings(self, labels: set[str], declared: bool) -> tuple[dict[str, str], tuple[Message, ...]]:
+        """Each label's most frequent spelling, among those that differ only in letter case."""
+        codes, texts = self._distinct
+        groups: dict[str, dict[str, int]] = defaultdict(lambda: defaultdict(int))
+        for text, count in zip(texts, np.bincount(codes).tolist(), strict=True):
+            if text in labels:
+                groups[text.casefold()][text] += count
+        mixed = [list(group) for group in groups.values() if len(group) > 1]
+        # Letter case can be the whole meaning of a short code, as in the genotypes AA, Aa and aa.
+        if mixed and (len(groups) == 1 or max(map(len, labels)) <= 2):
+            if declared:
+                return {label: label for label in labels}, ()
+            problem = f"differs from {quote(mixed[0][0])} only in letter case"
+            mend = "Spell them alike, or name the column in --categorical to keep them apart."
+            raise self.fault(self._first(mixed[0][1]), problem, mend)
+        usual = {key: max(group, key=group.__getitem__) for key, group in groups.items()}
+        notes = tuple(
+            Message("tables.merged", column=self.name, spellings=group, label=usual[group[0].casefold()])
+            for group in mixed[:5]
+        )
+        return {label: usual[label.casefold()] for label in labels}, notes
+
+    def _parse(self, mend: str) -> Numbers:
+        codes, texts = self._distinct
+        filled = [text for text in texts if text not in NO_NUMBER]
+        truth = all(fold(text) in _TRUTH for text in filled)
+        found: dict[str, Number] = {}
+        for text in filled:
+            if not (value := number(_TRUTH[fold(text)] if truth else text)):
+                raise self.fault(
+                    self._first(text), "is not a number", f"Mend the cell or empty it. {mend}".strip()
+                )
+            found[text] = value
+        mark = self._mark(found)
+        notes = self._symbol(found)
+        if truth and found:
+            notes.append(Message("tables.truth", column=self.name))
+        if mark and mark != self.decimal.usual:
+            notes.append(Message("tables.column_mark", column=self.name, mark=mark))
+        values = [found[text][mark == ","] if text in found else np.nan for text in texts]
+        return Numbers(np.array(values, float)[codes], tuple(notes))
+
+    def _mark(self, found: dict[str, Number]) -> str | None:
+        """The column's decimal mark, or None if no value depends on it."""
+        shown = {mark: [text for text, value in found.items() if value.mark == mark] for mark in ".,"}
+        rare, common = sorted(",.", key=lambda mark: len(shown[mark]))
+        if shown[rare]:
+            problem = f"has another decimal mark than {quote(shown[common][0])} in the same column"
+            raise self.fault(self._first(shown[rare][0]), problem, "Write the column's numbers one way.")
+        mark = common if shown[common] else self.decimal.usual
+        doubtful = [text for text, value in found.items() if not value.mark and value.point != value.comma]
+        other = "." if mark == "," else ","
+        # A mark is taken to group thousands only on the word of the user or of a cell such as 1,234.5.
+        grouped = any(other in text for text in shown[common]) or (
+            self.decimal.given and mark == self.decimal.usual
+        )
+        for text in doubtful:
+            if not mark or (other in text and not grouped):
+                value = found[text]
+                problem = f"is ambiguous: it may be {value.point:g} or {value.comma:g}"
+                raise self.fault(self._first(text), problem, "Give --decimal point or --decimal comma.")
+        return mark if doubtful or shown[common] else None
+
+    def _symbol(self, found: dict[str, Number]) -> list[Message]:
+        """A currency may be left off some cells. A percent sign may not, as 5 and 5% differ."""
+        first = {value.symbol: text for text, value in reversed(found.items()) if value.point != 0}
+        if "%" not in first:
+            first.pop("", None)
+        if len(first) > 1:
+            one, another = sorted(first.values(), key=self._first)[:2]
+            problem = f"is not in the same unit as {quote(one)}"
+            raise self.fault(self._first(another), problem, "Write the column's numbers one way.")
+        return [
+            Message("tables.percent" if symbol == "%" else "tables.currency", column=self.name, symbol=symbol)
+            for symbol in first
+        ]

@@ -1,0 +1,112 @@
+"""Which columns are fitted when the user names none, and why the others are left out."""
+
+from __future__ import annotations
+
+import re
+
+import numpy as np
+
+from derive.errors import InputError
+from derive.message import Message
+from numeric.tables.cells import DATE, tidy
+from numeric.tables.columns import Column
+from numeric.tables.reading import Table
+
+_IDENTIFIER = re.compile(
+    r"(?i:(.*[\W_])?id|id[\W_].*|unnamed: 0|row\W?names?)|.*[a-z]I[dD]|.*(编号|序号|学号|工号)"
+)
+_COUNTER = re.compile(
+    r"#|№|(.*[\W_])?(no|nr|nº|n°)\.?|idx|index|s/?n|sno|\.\.\.1|行号"
+    r"|(row|obs|observation|case|record|serial|sample|subject)?[\W_]?(num|number)?",
+    re.IGNORECASE,
+)
+_MEASURE = re.compile(
+    r"[a-z]_?\d*|(.*[\W_])?(time|trend|period|hour|day|week|month|quarter|year|age|dose|level)s?([\W_].*)?"
+    r"|.*(时间|小时|[天周月年期]).*",
+    re.IGNORECASE,
+)
+_DATE_NAME = re.compile(
+    r"(.*[\W_])?(date|datetime|timestamp|datum|fecha|data)([\W_].*)?|.*日期", re.IGNORECASE
+)
+# A spreadsheet's day numbers from 1954 to 2064, dates written as 20240131, and Unix times.
+_DATE_RANGES = ((20_000, 60_000), (19_000_101, 21_001_231), (1e9, 4e12))
+_QUANTITY = re.compile(r"[-+<>~≈]? ?\d[\d.,]* ?[^\d\s]{1,8}[23]?")
+
+
+def default_target(table: Table) -> Column:
+    """The last column, but not a few unnamed remarks in the margin."""
+    whole = (c for c in reversed(table.columns) if c.named or 2 * c.filled > len(table.rows))
+    return next(whole, table.columns[-1])
+
+
+def left_out(table: Table, candidates: list[Column], declared: list[Column]) -> dict[Column, Message]:
+    """The candidates that are no features, each with the reason."""
+    reasons = {
+        c: reason for c in candidates if c not in declared and (reason := _reason(c, table.has_header))
+    }
+    first, kept = table.columns[0], [column for column in candidates if column not in reasons]
+    # 1, 2, 3, ... may be hours or doses. Without a telling name it must be long, first and not alone.
+    if len(kept) > 1 and kept[0] is first and first not in declared and not _MEASURE.fullmatch(first.name):
+        values = _values(first)
+        if len(values) >= 10 and values[0] in (0, 1) and np.all(np.diff(values) == 1):
+            reasons[first] = Message("tables.counter")
+    return reasons
+
+
+def holds_dates(column: Column) -> bool:
+    if column.is_numeric:
+        return False
+    cells = column.sample[:200]
+    return 2 * sum(1 for cell in cells if DATE.fullmatch(cell)) > len(cells)
+
+
+def _reason(column: Column, has_header: bool) -> Message | None:
+    if not column.filled:
+        return Message("tables.empty")
+    if has_header and not column.named:
+        return Message("tables.row_names" if column.position == 1 else "tables.unnamed")
+    if holds_dates(column):
+        return Message("tables.dates")
+    return _numeric_reason(column) if column.is_numeric else _text_reason(column)
+
+
+def _numeric_reason(column: Column) -> Message | None:
+    identifier, counter = _IDENTIFIER.fullmatch(column.name), _COUNTER.fullmatch(column.name)
+    if identifier or counter:
+        values = _values(column)
+        steps = np.diff(values)
+        whole = len(values) and np.all(values == np.round(values))
+        if whole and np.all(steps >= 1) and 2 * np.count_nonzero(steps == 1) >= len(steps):
+            return Message("tables.counter")
+        # Identifiers may hold letters too, and a few may be repeated.
+        if identifier and (not len(values) or (whole and 2 * len(np.unique(values)) > len(values))):
+            return Message("tables.identifier")
+    if _DATE_NAME.fullmatch(column.name) and len(values := _values(column)):
+        if any(low <= values.min() and values.max() <= high for low, high in _DATE_RANGES):
+            return Message("tables.dates")
+    return None
+
+
+def _text_reason(column: Column) -> Message | None:
+    cells, distinct = column.sample, set(column.sample)
+    unrepeated = len(distinct) == len(cells) and len(column.cells) > 2
+    free = unrepeated or (len(distinct) > 5 and 2 * len(distinct) > len(cells))
+    quantities = sum(1 for cell in distinct if _QUANTITY.fullmatch(cell))
+    if (
+        (free or len(distinct) > 10)
+        and 2 * quantities > len(distinct)
+        and not _IDENTIFIER.fullmatch(column.name)
+    ):
+        row = next(row for row, cell in enumerate(column.cells) if _QUANTITY.fullmatch(tidy(cell)))
+        mend = "Keep only the numbers in the column, name it in --categorical, or choose --features."
+        raise column.fault(row, "is a number with text beside it", mend)
+    return Message("tables.free_text") if free else None
+
+
+def _values(column: Column) -> np.ndarray:
+    """The numbers that are there, or none if the column cannot be read as numbers."""
+    try:
+        read = column.numbers()
+    except InputError:
+        return np.empty(0)
+    return read.values[~read.missing]

@@ -1,0 +1,116 @@
+"""A file as text: a text file is decoded, and a workbook's sheet is written out with commas."""
+
+from __future__ import annotations
+
+import csv
+import io
+import re
+import zipfile
+from pathlib import Path
+from typing import Any
+
+from derive.errors import InputError
+from derive.message import Message
+from numeric.tables import limits
+from numeric.tables.cells import fold, number, quote, tidy
+
+ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gb18030", "cp1252")
+
+
+def load(path: Path) -> bytes:
+    try:
+        limits.enforce(path.stat().st_size, limits.BYTES, str(path), "bytes")
+        with path.open("rb") as file:
+            return file.read(limits.BYTES)
+    except OSError as error:
+        reason = "it is a folder" if path.is_dir() else (error.strerror or str(error)).lower()
+        raise InputError(f"Cannot read {path}: {reason}.") from None
+
+
+def is_workbook(data: bytes) -> bool:
+    """xlsx and ods files are zip archives, and xls files are OLE containers."""
+    return data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0"))
+
+
+def decode(data: bytes, path: Path, encoding: str | None) -> tuple[str, Message]:
+    import chardet
+
+    encoding = (
+        encoding or chardet.detect(data, include_encodings=ENCODINGS, max_bytes=len(data) + 1)["encoding"]
+    )
+    if not encoding:
+        raise InputError(f"{path} is neither text nor a workbook. If it is text, give its --encoding.")
+    try:
+        return data.decode(encoding), Message("tables.encoding", encoding=encoding.upper())
+    except LookupError:
+        raise InputError(f"There is no encoding {quote(encoding)}. Try utf-8, gbk or cp1252.") from None
+    except UnicodeError as error:
+        line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
+        raise InputError(f"Line {line} of {path} is not {encoding} text. Give its --encoding.") from None
+
+
+def sheet_text(data: bytes, path: Path, sheet: str | int | None) -> tuple[str, Message]:
+    """One sheet, with a line for each of its rows so that they keep their numbers."""
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    try:
+        _check_size(data)
+        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+        name = _first_table(book) if sheet is None else _named(book.sheet_names, sheet)
+        rows = book.get_sheet_by_name(name).to_python(skip_empty_area=False, preserve_errors=True)
+    except (CalamineError, zipfile.BadZipFile) as error:
+        raise InputError(f"Cannot read {path} as a workbook: {error}. Save it as xlsx or CSV.") from None
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(map(_spell, row) for row in rows)
+    if others := [other for other in book.sheet_names if other != name]:
+        return text.getvalue(), Message("tables.sheet_among", sheet=name, others=others)
+    return text.getvalue(), Message("tables.sheet", sheet=name)
+
+
+def _check_size(data: bytes) -> None:
+    """A small archive can unpack to any size, and a sheet is loaded as a full rectangle."""
+    if not data.startswith(b"PK"):
+        return
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        parts = archive.infolist()
+        limits.enforce(sum(part.file_size for part in parts), limits.BYTES, "The unpacked workbook", "bytes")
+        for part in parts:
+            with archive.open(part) as file:
+                corner = re.search(rb'<dimension ref="\w+:(([A-Z]+)(\d+))"', file.read(4096))
+            if corner:
+                width = sum((letter - 64) * 26**place for place, letter in enumerate(corner[2][::-1]))
+                subject = f"A sheet that reaches to {corner[1].decode()}"
+                limits.enforce(width * int(corner[3]), limits.SHEET_CELLS, subject, "cells")
+
+
+def _named(names: list[str], sheet: str | int) -> str:
+    known = {str(place): name for place, name in enumerate(names, 1)}
+    if isinstance(sheet, str):
+        known |= {fold(name): name for name in names}
+    if fold(str(sheet)) not in known:
+        raise InputError(
+            f"There is no sheet {quote(str(sheet))}. The sheets are {', '.join(map(quote, names))}."
+        )
+    return known[fold(str(sheet))]
+
+
+def _first_table(book: Any) -> str:
+    """The first visible sheet with a few rows of numbers, which passes over covers and notes."""
+    from python_calamine import SheetVisibleEnum
+
+    def promise(name: str) -> tuple[int, bool]:
+        rows = [
+            [_spell(c) for c in row if c != ""] for row in book.get_sheet_by_name(name).to_python(nrows=200)
+        ]
+        return min(4, sum(len(row) > 1 and any(map(number, row)) for row in rows)), bool(rows)
+
+    visible = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
+    return max(visible, key=promise) if len(visible) > 1 else (visible or book.sheet_names)[0]
+
+
+def _spell(cell: Any) -> str:
+    if isinstance(cell, float):
+        text = repr(cell).removesuffix(".0")
+        # A stored number is never in doubt: 1.2340 cannot be taken for 1234, as 1.234 can.
+        return text + "0" if text[-4:-3] == "." else text
+    return tidy(str(getattr(cell, "value", cell)))

@@ -1,0 +1,146 @@
+"""Text as numbered records, and the separator that splits them into cells."""
+
+from __future__ import annotations
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from derive.errors import InputError
+from numeric.tables import limits
+from numeric.tables.cells import is_word, number, quote, tidy
+
+_QUOTED = re.compile(rb'"(?<![^,;|\t\n ]")(?:[^"]++|"")*+"(?=[,;|\t\n ])')
+_LEFT_OVER = re.compile(r"\d[,;|]|[,;|]\d")
+
+
+@dataclass(frozen=True)
+class Lines:
+    """UTF-8 text in which every record is one line, and the line of the file on which each began."""
+
+    data: bytes
+    numbers: np.ndarray
+
+    @classmethod
+    def of(cls, text: str) -> Lines:
+        data = text.lstrip("\ufeff").encode(errors="replace")
+        if b"\r" in data:
+            data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        data = data.replace(b"\0", b"").removesuffix(b"\x1a")
+        data += b"" if data.endswith(b"\n") else b"\n"
+        if b'"' not in data or b'"' not in only(data, b'"\n').replace(b'""', b""):
+            return cls(data, np.arange(1, np.count_nonzero(np.frombuffer(data, np.uint8) == 10) + 2))
+        # A line break inside quotes becomes a space, which keeps every offset.
+        joined = _QUOTED.sub(lambda cell: cell[0].replace(b"\n", b" "), data)
+        return cls(joined, np.searchsorted(_starts(data), _starts(joined)) + 1)
+
+    @cached_property
+    def starts(self) -> np.ndarray:
+        """The offset of each line, and last that of the end."""
+        return _starts(self.data)
+
+    def __len__(self) -> int:
+        return len(self.numbers) - 1
+
+    def __getitem__(self, index: int) -> str:
+        return self.data[self.starts[index] : self.starts[index + 1] - 1].decode()
+
+
+@dataclass(frozen=True)
+class Separator:
+    """`mark` parts the cells, once each match of `pattern` has been replaced by it."""
+
+    name: str
+    mark: str
+    pattern: str = ""
+
+    def normalise(self, data: bytes) -> bytes:
+        if not self.pattern:
+            return data
+        if self.mark == " ":
+            data = data.replace(b"\t", b" ")
+            while b"  " in data:
+                data = data.replace(b"  ", b" ")
+            return data.replace(b"\n ", b"\n").replace(b" \n", b"\n").strip(b" ")
+        trimmed = b"\n".join(line.strip() for line in data.split(b"\n"))
+        return re.sub(self.pattern.encode(), self.mark.encode(), trimmed)
+
+    def split(self, line: str) -> list[str]:
+        """The tidy cells of a normalised line."""
+        try:
+            cells = next(csv.reader([line], delimiter=self.mark, skipinitialspace=True))
+        except csv.Error:  # A cell of over 128 KB.
+            cells = line.split(self.mark)
+        return [tidy(cell) for cell in cells]
+
+
+# In order of preference, where two fit equally well.
+SEPARATORS = (
+    Separator("tab", "\t"),
+    Separator("semicolon", ";"),
+    Separator("bar", "|"),
+    Separator("comma", ","),
+    Separator("space", " ", r"[ \t]+"),
+    Separator("aligned", "\t", r"[ \t]{2,}|\t"),
+    Separator("wide_comma", ",", "，"),
+)
+
+
+def named_separator(name: str) -> Separator:
+    for separator in SEPARATORS:
+        if name.replace(r"\t", "\t") in (separator.name, separator.mark):
+            return separator
+    if len(name.encode()) != 1 or name in '"\r\n':
+        raise InputError(f"--separator takes one character, tab, space or aligned, not {quote(name)}.")
+    return Separator("other", name)
+
+
+def find_separator(lines: Sequence[str]) -> Separator | None:
+    """The separator under which these lines look most like a table, or None if none splits them."""
+    fits = {}
+    for separator in SEPARATORS:
+        rows = [separator.split(separator.normalise(line.encode()).decode()) for line in lines]
+        if max(map(len, rows)) > 1:
+            fits[separator] = _fit(rows)
+    most = max((fit[-1] for fit in fits.values()), default=0)
+    if 4 * most < len(lines):
+        return None
+    return max((separator for separator, fit in fits.items() if 2 * fit[-1] > most), key=fits.__getitem__)
+
+
+def usual_width(rows: Sequence[list[str]]) -> int:
+    """The number of cells in a row of data. Rows count for more the more numbers they hold."""
+    votes: Counter[int] = Counter()
+    for row in rows:
+        votes[len(row)] += (len(row) > 1) * (1 + sum(1 for cell in row[:20] if number(cell)))
+    return max(votes, key=votes.__getitem__)
+
+
+def check_width(width: int) -> None:
+    limits.enforce(width, limits.COLUMNS, "The table", "columns")
+
+
+def only(data: bytes, kept: bytes) -> bytes:
+    return data.translate(None, bytes(set(range(256)) - set(kept)))
+
+
+def _fit(rows: list[list[str]]) -> tuple[bool, bool, int, int]:
+    """Whether no other separator is left in the cells, and a header fits; the numbers; the full rows."""
+    width = usual_width(rows)
+    full = [row[:20] for row in rows if len(row) == width]
+    left_over = sum(any(_LEFT_OVER.search(cell) and not number(cell) for cell in row) for row in full)
+    headed = any(
+        max(2, width - 1) <= len(row) <= width and any(row) and all(map(is_word, filter(None, row[:20])))
+        for row in rows
+    )
+    numbers = sum(1 for row in full for cell in row if number(cell))
+    return 2 * left_over < len(full), headed, numbers, len(full)
+
+
+def _starts(data: bytes) -> np.ndarray:
+    return np.append(0, np.flatnonzero(np.frombuffer(data, np.uint8) == 10) + 1)

@@ -1,0 +1,230 @@
+"""From a `Table` to the arrays of a fit, with a finding for every row and column left out."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from derive.errors import InputError
+from derive.message import Message
+from numeric.findings import Finding
+from numeric.tables import limits
+from numeric.tables.cells import fold, number, quote, tidy
+from numeric.tables.columns import Categories, Column, Numbers
+from numeric.tables.defaults import default_target, holds_dates, left_out
+from numeric.tables.reading import Table, check_distinct, some
+
+Key = str | int
+Values = Numbers | Categories
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """The complete rows of the chosen columns. `rows` has the line of each in the file."""
+
+    X: np.ndarray
+    names: tuple[str, ...]
+    indicator: tuple[bool, ...]
+    y: np.ndarray
+    target: str
+    positive: Any
+    rows: np.ndarray
+    rows_in_file: int
+    findings: tuple[Finding, ...]
+    notes: tuple[Message, ...]
+
+
+def select(
+    table: Table,
+    *,
+    target: Key | None = None,
+    features: Sequence[Key] | None = None,
+    categorical: Sequence[Key] = (),
+    labels: bool,
+    positive: Any = None,
+    baseline: bool = True,
+) -> Dataset:
+    """Choose the target and features, each by name or by position from 1.
+
+    `y` holds classes if `labels` is true, and otherwise numbers: 1 and 0 if `positive` is given.
+    X has the numeric features, then an indicator for each level but the first of the others.
+    Without a `baseline`, the first categorical feature keeps all its levels.
+    """
+    response = default_target(table) if target is None else table.column(target)
+    declared = [table.column(key) for key in categorical]
+    chosen, ignored = _choose(table, response, features, declared)
+    check_distinct([*chosen, response], [column.name for column in [*chosen, response]])
+    outcome = _read_target(response, labels or positive is not None, response in declared)
+    read = {column: _read_feature(column, column in declared) for column in chosen}
+    ignored |= _single_levels(read, slice(None))
+    used = {column: values for column, values in read.items() if column not in ignored} | {response: outcome}
+    kept, dropped = _complete_rows(used, table.rows)
+    ignored |= _single_levels({column: read[column] for column in chosen if column not in ignored}, kept)
+    read = {column: values for column, values in read.items() if column not in ignored}
+    findings = [_ignored(column, ignored[column]) for column in table.columns if column in ignored]
+    if not read:
+        raise InputError(
+            " ".join([f"No feature is left to predict {response} from.", *map(str, findings[:5])])
+        )
+    _check_total(used, table.rows)
+    X, names, indicator, coding = _design(read, kept, len(table.rows[kept]), baseline)
+    y, positive = _response(response, outcome, kept, labels, positive)
+    notes = (*table.notes, *(note for values in used.values() for note in values.notes), *coding)
+    return Dataset(
+        X,
+        names,
+        indicator,
+        y,
+        response.name,
+        positive,
+        table.rows[kept],
+        len(table.rows),
+        (*findings, *dropped),
+        notes,
+    )
+
+
+def _choose(
+    table: Table, response: Column, features: Sequence[Key] | None, declared: list[Column]
+) -> tuple[list[Column], dict[Column, Message]]:
+    if features is None:
+        candidates = [column for column in table.columns if column is not response]
+        ignored = left_out(table, candidates, declared)
+        return [column for column in candidates if column not in ignored], ignored
+    chosen = list(dict.fromkeys(map(table.column, features)))
+    if response in chosen:
+        raise InputError(f"The target, {response}, cannot also be a feature. Choose another --target.")
+    for column in declared:
+        if column not in chosen and column is not response:
+            raise InputError(f"--categorical names {column}, which is not among the --features.")
+    return chosen, {}
+
+
+def _read_target(column: Column, classes: bool, declared: bool) -> Values:
+    if classes:
+        read = column.categories(declared)
+        mend = "Choose a --target that holds classes, or fit a linear model."
+        limits.enforce(len(read.levels), limits.CATEGORIES, f"The target, {column},", "classes", mend)
+        return read
+    return column.numbers("" if column.is_numeric else "Or choose another --target, or a model of classes.")
+
+
+def _read_feature(column: Column, declared: bool) -> Values:
+    if not column.filled:
+        raise InputError(f"There are no values in {column}.")
+    if column.is_numeric and not declared:
+        return column.numbers("If the column holds categories, name it in --categorical.")
+    if not declared and holds_dates(column):
+        raise InputError(
+            f"There are dates, such as {quote(column.sample[0])}, in {column}. "
+            "Turn them into numbers, or name the column in --categorical."
+        )
+    read = column.categories(declared)
+    limits.enforce(
+        len(read.levels), limits.CATEGORIES, f"The {column}", "categories", "Leave it out of --features."
+    )
+    return read
+
+
+def _present(values: Categories, kept: np.ndarray | slice) -> np.ndarray:
+    """The codes of the levels that occur in the rows kept."""
+    return np.flatnonzero(np.bincount(values.codes[kept] + 1)[1:])
+
+
+def _single_levels(read: dict[Column, Values], kept: np.ndarray | slice) -> dict[Column, Message]:
+    return {
+        column: Message("tables.one_level")
+        for column, values in read.items()
+        if isinstance(values, Categories) and len(_present(values, kept)) < 2
+    }
+
+
+def _ignored(column: Column, reason: Message) -> Finding:
+    return Finding(
+        "ignored-column", (column.name,), Message("tables.ignored", column=column.name, reason=reason)
+    )
+
+
+def _complete_rows(used: dict[Column, Values], rows: np.ndarray) -> tuple[np.ndarray | slice, list[Finding]]:
+    gaps = {column.name: missing for column, values in used.items() if (missing := values.missing).any()}
+    if not gaps:
+        return slice(None), []
+    dropped = np.logical_or.reduce(list(gaps.values()))
+    counts = some([Message("tables.gaps", column=name, count=int(gap.sum())) for name, gap in gaps.items()])
+    if dropped.all():
+        raise InputError(f"{Message('tables.no_complete_row', columns=counts)} Choose other columns.")
+    message = Message(
+        "tables.dropped", count=int(dropped.sum()), total=len(rows), columns=counts, lines=some(rows[dropped])
+    )
+    return ~dropped, [Finding("rows-dropped", tuple(gaps), message)]
+
+
+def _check_total(used: dict[Column, Values], rows: np.ndarray) -> None:
+    """A last row that sums the others, with no word to say so, would outweigh them all."""
+    columns = [read.values for read in used.values() if isinstance(read, Numbers) and read.values[-1]]
+    sums = (np.count_nonzero(v) > 4 and np.isclose(v[-1], np.nansum(v[:-1]), 1e-6, 0) for v in columns)
+    if len(columns) > 1 and all(sums):
+        raise InputError(
+            f"Line {rows[-1]} holds the sums of the rows above it. Delete it, or if it is a row of data, move it up."
+        )
+
+
+def _design(
+    read: dict[Column, Values], kept: np.ndarray | slice, height: int, baseline: bool
+) -> tuple[np.ndarray, tuple[str, ...], tuple[bool, ...], list[Message]]:
+    """X, the name of each of its columns, whether each is an indicator, and notes on the baselines."""
+    terms: list[tuple[Column, str, np.ndarray, int | None]] = [
+        (column, column.name, values.values, None)
+        for column, values in read.items()
+        if isinstance(values, Numbers)
+    ]
+    notes = []
+    for column, values in read.items():
+        if isinstance(values, Categories):
+            present = _present(values, kept)
+            terms += [
+                (column, f"{column.name}_{values.levels[c]}", values.codes, c)
+                for c in present[int(baseline) :]
+            ]
+            key = "tables.baseline" if baseline else "tables.all_levels"
+            notes.append(
+                Message(key, column=column.name, count=len(present), level=str(values.levels[present[0]]))
+            )
+            baseline = True
+    columns, names, arrays, codes = zip(*terms, strict=True)
+    check_distinct(columns, names)
+    subject, mend = "With its categories expanded, the table", "Choose fewer --features."
+    limits.enforce(len(terms), limits.COLUMNS, subject, "columns", mend)
+    limits.enforce(height * len(terms), limits.ENTRIES, subject, "entries", mend)
+    X = np.empty((height, len(terms)), order="F")
+    for place, (array, code) in enumerate(zip(arrays, codes, strict=True)):
+        X[:, place] = array[kept] if code is None else array[kept] == code
+    return X, names, tuple(code is not None for code in codes), notes
+
+
+def _response(
+    column: Column, read: Values, kept: np.ndarray | slice, labels: bool, positive: Any
+) -> tuple[np.ndarray, Any]:
+    if isinstance(read, Numbers):
+        return read.values[kept].astype(float), None
+    y = np.array(read.levels.tolist())[read.codes[kept]]
+    if positive is not None:
+        positive = _match(positive, read.levels[_present(read, kept)].tolist(), column)
+    return (y if labels else (y == positive).astype(float)), positive
+
+
+def _match(label: Any, levels: list[Any], column: Column) -> Any:
+    """The level that the user means by `label`, which from a command line is always text."""
+    text = tidy(str(label))
+    value = number(text)
+    for matches in (
+        [level for level in levels if str(level) == text],
+        [level for level in levels if fold(str(level)) == fold(text) or (value and level in value[:2])],
+    ):
+        if len(matches) == 1:
+            return matches[0]
+    known = ", ".join(map(str, some([quote(str(level)) for level in levels])))
+    raise InputError(f"There is no label {quote(text)} in {column}. Its labels are {known}.")
