@@ -6,6 +6,7 @@ import argparse
 import statistics
 import tempfile
 import time
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 
@@ -44,18 +45,19 @@ def medians(path: Path, repeats: int) -> list[float]:
     times: list[list[float]] = [[], []]
     for _ in range(repeats):
         for reader, record in zip(readers, times, strict=True):
-            start = time.process_time()
+            start = time.perf_counter()
             reader()
-            record.append(time.process_time() - start)
+            record.append(time.perf_counter() - start)
     return [statistics.median(record) for record in times]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=1_000_000)
-    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--repeats", type=int, default=5)
     options = parser.parse_args()
-    print(f"{'Median CPU seconds':32}{'Derivant':>10}{'pandas':>10}{'ratio':>8}")
+    warnings.filterwarnings("ignore", "The 'float_precision' argument")
+    print(f"{'Median seconds':32}{'Derivant':>10}{'pandas':>10}{'ratio':>8}")
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "table.csv")
         for name, case in CASES.items():

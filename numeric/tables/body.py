@@ -5,26 +5,27 @@ from __future__ import annotations
 import csv
 import re
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
 from derive.errors import InputError
 from numeric.tables.cells import is_word, mostly_numbers, number, quote
 from numeric.tables.layout import COMMENT, RULE, Layout
-from numeric.tables.lines import Lines, Separator, only
+from numeric.tables.lines import Lines, Separator
 
-_TOTAL = "grand total|sub-?total|totals?|合计|总计|小计"
-_SUMMARY = re.compile(
-    rf"({_TOTAL}|sum|summe|gesamt|totale|mean|average|avg|median|std|sd|min|max|count|总和|平均值?|均值) ?[:：]?",
-    re.IGNORECASE,
-)
+_TOTALS = ("grand total", "subtotal", "sub-total", "total", "totals", "合计", "总计", "小计")
+_TOTAL = "|".join(_TOTALS)
+_STATISTIC = "sum|summe|gesamt|totale|mean|average|avg|median|std|sd|min|max|count|总和|平均值?|均值"
+_SUMMARY = re.compile(rf"({_TOTAL}|{_STATISTIC}) ?[:：]?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class Body:
-    """The rows of data as text, their lines in the file, and the indices of the other lines."""
+    """The rows, after `skip` lines of `source`; their lines in the file; the indices of those left out."""
 
-    data: bytes
+    source: bytes | Path
+    skip: int
     rows: np.ndarray
     blank: list[int]
     skipped: list[int]
@@ -47,9 +48,12 @@ def find_body(lines: Lines, separator: Separator, layout: Layout) -> Body:
             continue
         kept[index] = False
     skipped += [index for index in range(end, len(lines)) if any(separator.split(lines[index]))]
+    rows = lines.numbers[:-1][kept]
+    if lines.path and layout.start <= 1 and len(rows) == len(lines) - layout.start:
+        return Body(lines.path, layout.start, rows, blank, skipped)  # pandas reads a path on several cores.
     runs = lines.starts[np.flatnonzero(np.diff(kept, prepend=False, append=False))].reshape(-1, 2)
-    view = memoryview(lines.data)
-    return Body(b"".join(view[a:b] for a, b in runs.tolist()), lines.numbers[:-1][kept], blank, skipped)
+    data = b"".join(memoryview(lines.data)[start:stop] for start, stop in runs.tolist())
+    return Body(data, 0, rows, blank, skipped)
 
 
 def _ragged(line: str, at: int, found: int, expected: int, separator: Separator) -> InputError:
@@ -64,26 +68,31 @@ def _ragged(line: str, at: int, found: int, expected: int, separator: Separator)
 
 def _suspects(lines: Lines, separator: Separator, layout: Layout, end: int) -> list[int]:
     """The lines that may not be plain rows. This runs on whole arrays, so that few are read singly."""
-    mark = separator.mark.encode()
-    marks = np.frombuffer(only(lines.data, mark + b'"\n'), np.uint8)
-    unclosed: np.ndarray | bool = False
-    if b'"' in lines.data:
-        quotes = marks == ord('"')
-        inside = np.logical_xor.accumulate(quotes)
-        # After a line with an odd number of quotes, "inside" is out of step until the next such line.
-        out_of_step = inside[marks == 10]
-        unclosed = out_of_step | np.append(False, out_of_step[:-1])
-        marks = marks[~(quotes | inside) | (marks == 10)]
-    counts = np.diff(np.flatnonzero(marks == 10), prepend=-1)
     spare = layout.width - _width(layout)
-    odd = unclosed | (counts != layout.width) | (spare < 0)
-    for back in range(spare):
-        odd |= np.frombuffer(lines.data, np.uint8).take(lines.starts[1:] - 2 - back, mode="clip") != ord(mark)
-    lead = re.escape(separator.mark)
-    header = re.escape(layout.header.text) + r"\n|" if layout.header else ""
-    aside = rf'\n(?![0-9])(?={header}[ "{lead}]*+(?:\n|[#%`=]|//|:?--|(?i:{_TOTAL})))'.encode()
-    odd[np.searchsorted(lines.starts, [found.end() for found in re.finditer(aside, lines.data)])] = True
+    odd = lines.open_quote | (lines.count(separator.mark) != layout.width - 1) | (spare < 0)
+    for back in range(1, spare + 1):
+        odd |= lines.last(back + (lines.last(1) == 13)) != ord(separator.mark)
+    odd[_possible_asides(lines, separator, layout)] = True
     return (np.flatnonzero(odd[layout.start : end]) + layout.start).tolist()
+
+
+def _possible_asides(lines: Lines, separator: Separator, layout: Layout) -> list[int]:
+    """The lines that begin as a blank row or an aside does: sifted by two bytes, then by a pattern."""
+    header = layout.header.text if layout.header else "#"
+    openings = [*_TOTALS, "#", "%", "`", "==", "//", "--", ":-", "\r", "\n", "\xa0", "\u3000"]
+    telling = np.zeros((256, 256), bool)
+    for opening in [*openings, " ", '"', separator.mark, header.removeprefix('"') or '"']:
+        for first, *rest in {case(opening).encode() for case in (str, str.title, str.upper)}:
+            telling[first, rest[0] if rest else slice(None)] = True
+    offsets = lines.starts[:-1]
+    if lines.quotes is not None:
+        offsets = offsets + (lines.at(offsets) == ord('"'))
+    pairs = np.ndarray(len(lines.data) - 1, ">u2", lines.data, strides=1)
+    sifted = np.flatnonzero(telling.ravel()[pairs[offsets[:-1]]]).tolist()
+    words = "|".join(map(re.escape, openings))
+    aside = re.compile(f'{re.escape(header)}|[ "{re.escape(separator.mark)}]*+(?i:{words})'.encode())
+    starts = lines.starts[sifted].tolist()
+    return [len(lines) - 1, *(i for i, at in zip(sifted, starts, strict=True) if aside.match(lines.data, at))]
 
 
 def _width(layout: Layout) -> int:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import NamedTuple
 
 NO_LABEL = frozenset(["", "?", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "<NA>", "#N/A", r"\N"])
@@ -70,6 +71,7 @@ def quote(text: str) -> str:
     return f'"{shown}..."' if len(text) > 80 else f'"{shown}"'
 
 
+@lru_cache(maxsize=4096)
 def number(cell: str) -> Number | None:
     """The readings of a tidy cell, or None if it is not a number."""
     if not cell.isascii():
@@ -78,6 +80,8 @@ def number(cell: str) -> Number | None:
         cell = cell.translate(_TYPOGRAPHY)
     if cell.startswith("(") and cell.endswith(")"):
         cell = "-" + cell[1:-1]
+    elif re.search(r"[.,][0-9]+-$", cell):  # A ledger's 12.50-, but not the age group 65-.
+        cell = "-" + cell[:-1]
     parts = _NUMBER.fullmatch(cell)
     if not parts or (parts["sign"] and parts["inner"]):
         return None

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -63,42 +64,48 @@ class Categories:
 
 @dataclass(frozen=True, eq=False)
 class Column:
-    """`cells` holds numbers if all were plainly that, and otherwise the text of each cell."""
+    """`cells` is a NumPy array if all were plainly numbers, and otherwise a pandas array of their text."""
 
     name: str
     position: int
     named: bool
-    cells: np.ndarray
+    cells: Any
     rows: np.ndarray
     decimal: Decimal
 
     def __str__(self) -> str:
         return f"column {self.position} ({quote(self.name)})" if self.named else f"column {self.position}"
 
+    @property
+    def is_text(self) -> bool:
+        return self.cells.dtype.kind == "O"
+
     @cached_property
     def sample(self) -> list[str]:
         """Cells of text from all over the column, none of them missing."""
-        filled = self.cells[self.cells != ""]
-        if len(filled) > SAMPLE:
-            filled = filled[np.random.default_rng(0).choice(len(filled), SAMPLE, replace=False)]
-        return [cell for cell in map(tidy, filled) if cell not in NO_LABEL]
+        rows = np.flatnonzero(self.filled)
+        if len(rows) > SAMPLE:
+            rows = rows[np.sort(np.random.default_rng(0).choice(len(rows), SAMPLE, replace=False))]
+        return [cell for cell in map(tidy, self.cells[rows].tolist()) if cell not in NO_LABEL]
 
     @cached_property
     def is_numeric(self) -> bool:
-        return self.cells.dtype != object or mostly_numbers(self.sample)
+        return not self.is_text or mostly_numbers(self.sample)
 
     @cached_property
-    def filled(self) -> int:
-        if self.cells.dtype != object:
-            return int(np.count_nonzero(~np.isnan(self.cells)))
-        return int(np.count_nonzero(self.cells != "")) if self.sample else 0
+    def is_empty(self) -> bool:
+        return not self.sample if self.is_text else bool(np.isnan(self.cells[0]) and not self.filled.any())
+
+    @property
+    def filled(self) -> np.ndarray:
+        return np.asarray(self.cells != "") if self.is_text else ~np.isnan(self.cells)
 
     def fault(self, row: int, problem: str, mend: str) -> InputError:
         cell = quote(tidy(str(self.cells[row])))
         return InputError(f"Line {self.rows[row]}, {self}: {cell} {problem}. {mend}")
 
     def numbers(self, mend: str = "") -> Numbers:
-        read = self._parse(mend) if self.cells.dtype == object else Numbers(self.cells)
+        read = self._parse(mend) if self.is_text else Numbers(self.cells)
         if (infinite := np.isinf(read.values)).any():
             raise self.fault(int(infinite.argmax()), "is not a finite number", "Mend the cell or empty it.")
         return read
@@ -111,7 +118,7 @@ class Column:
             try:
                 read = self.numbers("If the column holds categories, name it in --categorical.")
             except InputError:
-                if not declared or self.cells.dtype != object:
+                if not declared or not self.is_text:
                     raise
             else:
                 codes, levels = pd.factorize(read.values, sort=True)
@@ -122,7 +129,7 @@ class Column:
         labels = {text for text in texts if text not in absent and not SHEET_ERROR.fullmatch(text)}
         spelling, notes = self._spellings(labels, declared)
         place = {level: index for index, level in enumerate(sorted(set(spelling.values())))}
-        recode = np.array([place[spelling[text]] if text in labels else -1 for text in texts])
+        recode = np.array([place[spelling[text]] if text in labels else -1 for text in texts], np.int32)
         return Categories(recode[codes], np.array(list(place), object), notes)
 
     @cached_property
@@ -131,33 +138,33 @@ class Column:
         import pandas as pd
 
         codes, texts = pd.factorize(self.cells)
-        return codes, [tidy(text) for text in texts]
+        return codes, [tidy(text) for text in texts.tolist()]
 
     def _first(self, text: str) -> int:
         codes, texts = self._distinct
         return int(np.argmax(codes == texts.index(text)))
 
     def _spellings(self, labels: set[str], declared: bool) -> tuple[dict[str, str], tuple[Message, ...]]:
-        """Each label's most frequent spelling, among those that differ only in letter case."""
+        """Each label's most frequent spelling, among those with the same gist."""
         codes, texts = self._distinct
         groups: dict[str, dict[str, int]] = defaultdict(lambda: defaultdict(int))
         for text, count in zip(texts, np.bincount(codes).tolist(), strict=True):
             if text in labels:
-                groups[text.casefold()][text] += count
+                groups[_gist(text)][text] += count
         mixed = [list(group) for group in groups.values() if len(group) > 1]
         # Letter case can be the whole meaning of a short code, as in the genotypes AA, Aa and aa.
         if mixed and (len(groups) == 1 or max(map(len, labels)) <= 2):
             if declared:
                 return {label: label for label in labels}, ()
-            problem = f"differs from {quote(mixed[0][0])} only in letter case"
+            problem = f"differs from {quote(mixed[0][0])} only in letter case or form"
             mend = "Spell them alike, or name the column in --categorical to keep them apart."
             raise self.fault(self._first(mixed[0][1]), problem, mend)
         usual = {key: max(group, key=group.__getitem__) for key, group in groups.items()}
         notes = tuple(
-            Message("tables.merged", column=self.name, spellings=group, label=usual[group[0].casefold()])
+            Message("tables.merged", column=self.name, spellings=group, label=usual[_gist(group[0])])
             for group in mixed[:5]
         )
-        return {label: usual[label.casefold()] for label in labels}, notes
+        return {label: usual[_gist(label)] for label in labels}, notes
 
     def _parse(self, mend: str) -> Numbers:
         codes, texts = self._distinct
@@ -196,7 +203,7 @@ class Column:
         for text in doubtful:
             if not mark or (other in text and not grouped):
                 value = found[text]
-                problem = f"is ambiguous: it may be {value.point:g} or {value.comma:g}"
+                problem = f"is ambiguous: it may be {value.comma:g} or {value.point:g}"
                 raise self.fault(self._first(text), problem, "Give --decimal point or --decimal comma.")
         return mark if doubtful or shown[common] else None
 
@@ -213,3 +220,8 @@ class Column:
             Message("tables.percent" if symbol == "%" else "tables.currency", column=self.name, symbol=symbol)
             for symbol in first
         ]
+
+
+def _gist(label: str) -> str:
+    """A label whatever its letter case and width, and with or without a full stop."""
+    return fold(label).removesuffix(".")

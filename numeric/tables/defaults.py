@@ -35,7 +35,7 @@ _QUANTITY = re.compile(r"[-+<>~≈]? ?\d[\d.,]* ?[^\d\s]{1,8}[23]?")
 
 def default_target(table: Table) -> Column:
     """The last column, but not a few unnamed remarks in the margin."""
-    whole = (c for c in reversed(table.columns) if c.named or 2 * c.filled > len(table.rows))
+    whole = (c for c in reversed(table.columns) if c.named or c.filled.mean() > 0.5)
     return next(whole, table.columns[-1])
 
 
@@ -61,7 +61,7 @@ def holds_dates(column: Column) -> bool:
 
 
 def _reason(column: Column, has_header: bool) -> Message | None:
-    if not column.filled:
+    if column.is_empty:
         return Message("tables.empty")
     if has_header and not column.named:
         return Message("tables.row_names" if column.position == 1 else "tables.unnamed")
@@ -81,10 +81,9 @@ def _numeric_reason(column: Column) -> Message | None:
         # Identifiers may hold letters too, and a few may be repeated.
         if identifier and (not len(values) or (whole and 2 * len(np.unique(values)) > len(values))):
             return Message("tables.identifier")
-    if _DATE_NAME.fullmatch(column.name) and len(values := _values(column)):
-        if any(low <= values.min() and values.max() <= high for low, high in _DATE_RANGES):
-            return Message("tables.dates")
-    return None
+    values = _values(column) if _DATE_NAME.fullmatch(column.name) else np.empty(0)
+    dated = len(values) and any(low <= values.min() and values.max() <= high for low, high in _DATE_RANGES)
+    return Message("tables.dates") if dated else None
 
 
 def _text_reason(column: Column) -> Message | None:

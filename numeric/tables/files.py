@@ -14,7 +14,7 @@ from derive.message import Message
 from numeric.tables import limits
 from numeric.tables.cells import fold, number, quote, tidy
 
-ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gb18030", "cp1252")
+ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gb18030", "cp1252")
 
 
 def load(path: Path) -> bytes:
@@ -32,24 +32,27 @@ def is_workbook(data: bytes) -> bool:
     return data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0"))
 
 
-def decode(data: bytes, path: Path, encoding: str | None) -> tuple[str, Message]:
+def decode(data: bytes, path: Path, encoding: str | None) -> tuple[bytes, Message]:
+    """The text in UTF-8, and a note of what it was in."""
     import chardet
 
-    encoding = (
-        encoding or chardet.detect(data, include_encodings=ENCODINGS, max_bytes=len(data) + 1)["encoding"]
-    )
+    plain = data.isascii()
+    if not encoding:
+        reach = 65536 if plain else len(data)  # Only bytes past ASCII tell encodings apart.
+        encoding = chardet.detect(data, include_encodings=ENCODINGS, max_bytes=reach)["encoding"]
     if not encoding:
         raise InputError(f"{path} is neither text nor a workbook. If it is text, give its --encoding.")
     try:
-        return data.decode(encoding), Message("tables.encoding", encoding=encoding.upper())
+        text = data if plain and encoding in ("ascii", "utf-8") else data.decode(encoding).encode()
     except LookupError:
         raise InputError(f"There is no encoding {quote(encoding)}. Try utf-8, gbk or cp1252.") from None
     except UnicodeError as error:
         line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
         raise InputError(f"Line {line} of {path} is not {encoding} text. Give its --encoding.") from None
+    return text, Message("tables.encoding", encoding=encoding.upper())
 
 
-def sheet_text(data: bytes, path: Path, sheet: str | int | None) -> tuple[str, Message]:
+def sheet_text(data: bytes, path: Path, sheet: str | int | None) -> tuple[bytes, Message]:
     """One sheet, with a line for each of its rows so that they keep their numbers."""
     from python_calamine import CalamineError, CalamineWorkbook
 
@@ -57,14 +60,14 @@ def sheet_text(data: bytes, path: Path, sheet: str | int | None) -> tuple[str, M
         _check_size(data)
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         name = _first_table(book) if sheet is None else _named(book.sheet_names, sheet)
-        rows = book.get_sheet_by_name(name).to_python(skip_empty_area=False, preserve_errors=True)
+        rows = _sheet(book, name).to_python(skip_empty_area=False, preserve_errors=True)
     except (CalamineError, zipfile.BadZipFile) as error:
         raise InputError(f"Cannot read {path} as a workbook: {error}. Save it as xlsx or CSV.") from None
     text = io.StringIO()
     csv.writer(text, lineterminator="\n").writerows(map(_spell, row) for row in rows)
     if others := [other for other in book.sheet_names if other != name]:
-        return text.getvalue(), Message("tables.sheet_among", sheet=name, others=others)
-    return text.getvalue(), Message("tables.sheet", sheet=name)
+        return text.getvalue().encode(), Message("tables.sheet_among", sheet=name, others=others)
+    return text.getvalue().encode(), Message("tables.sheet", sheet=name)
 
 
 def _check_size(data: bytes) -> None:
@@ -83,6 +86,10 @@ def _check_size(data: bytes) -> None:
                 limits.enforce(width * int(corner[3]), limits.SHEET_CELLS, subject, "cells")
 
 
+def _sheet(book: Any, name: str) -> Any:
+    return book.get_sheet_by_name(name, load_merged_cells=False)
+
+
 def _named(names: list[str], sheet: str | int) -> str:
     known = {str(place): name for place, name in enumerate(names, 1)}
     if isinstance(sheet, str):
@@ -99,9 +106,7 @@ def _first_table(book: Any) -> str:
     from python_calamine import SheetVisibleEnum
 
     def promise(name: str) -> tuple[int, bool]:
-        rows = [
-            [_spell(c) for c in row if c != ""] for row in book.get_sheet_by_name(name).to_python(nrows=200)
-        ]
+        rows = [[_spell(c) for c in row if c != ""] for row in _sheet(book, name).to_python(nrows=200)]
         return min(4, sum(len(row) > 1 and any(map(number, row)) for row in rows)), bool(rows)
 
     visible = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from derive.errors import InputError
+from numeric.tables import limits
 from numeric.tables.cells import NO_NUMBER, is_word, mostly_numbers, number, quote
-from numeric.tables.lines import Lines, Separator, check_width, usual_width
+from numeric.tables.lines import Lines, Separator, usual_width
 
 COMMENT = re.compile(r"\s*(?:[#%](?:\s|#|%|$)|//|```)")
 RULE = re.compile(r"[-=+_:|\s]*[-=_]{3}[-=+_:|\s]*")
@@ -40,7 +41,7 @@ class Layout:
     sample: list[Row]
 
     def column(self, position: int) -> list[str]:
-        return [row.cells[position] for row in self.sample]
+        return [row.cells[position] for row in self.sample if position < self.width]
 
 
 def top(lines: Lines) -> list[int]:
@@ -51,7 +52,7 @@ def top(lines: Lines) -> list[int]:
         if line.strip(' \t,;|"\xa0\u3000') and not COMMENT.match(line) and not RULE.fullmatch(line):
             chosen.append(index)
             size += len(line)
-            if len(chosen) >= (200 if size < 30_000 else 20):
+            if len(chosen) >= (100 if size < 15_000 else 20):
                 break
     return chosen
 
@@ -59,7 +60,7 @@ def top(lines: Lines) -> list[int]:
 def find_layout(lines: Lines, indices: list[int], separator: Separator, header: bool | None) -> Layout:
     rows = [Row(index, lines[index], separator.split(lines[index])) for index in indices]
     width = usual_width([row.cells for row in rows])
-    check_width(width)
+    limits.enforce(width, limits.COLUMNS, "The table", "columns")
     full = [row for row in rows if len(row.cells) == width]
     judge = _Judge(width, full[len(full) // 3 :][:40], separator)
     first = next((row for row in rows if judge.is_data(row)), None) or full[0]
@@ -139,9 +140,9 @@ class _Judge:
         numbers, words = self.count(first)
         years = [place for place, cell in enumerate(first.cells) if _is_year(cell)]
         steps = {int(b) - int(a) for a, b in pairwise(numbers)} if len(years) == len(numbers) else {0}
-        if years and 0 not in steps and not any(_is_year(row[i]) for row in rest[:3] for i in years):
-            if (steps and max(map(abs, steps)) <= 10) or words:
-                return True
+        series = years and 0 not in steps and (words or (steps and max(map(abs, steps)) <= 10))
+        if series and not any(_is_year(row[place]) for row in rest[:3] for place in years):
+            return True
         # pandas names columns 0, 1, 2 and leaves the name of its index empty.
         counted = first.filled == [str(place) for place in range(len(first.filled))]
         if counted and first.cells[0] == "" and rest[0][0] == "0":

@@ -2,53 +2,81 @@
 
 from __future__ import annotations
 
+import codecs
 import csv
 import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 
 from derive.errors import InputError
-from numeric.tables import limits
+from numeric.tables.bitmaps import between, bitmap, count_before, line_starts
 from numeric.tables.cells import is_word, number, quote, tidy
 
-_QUOTED = re.compile(rb'"(?<![^,;|\t\n ]")(?:[^"]++|"")*+"(?=[,;|\t\n ])')
+_QUOTED = re.compile(rb'"(?<![^,;|\t\n ]")(?:[^"]++|"")*+"(?=[,;|\t\r\n ])')
+_UNBROKEN = bytes.maketrans(b"\r\n", b"  ")
 _LEFT_OVER = re.compile(r"\d[,;|]|[,;|]\d")
 
 
-@dataclass(frozen=True)
 class Lines:
     """UTF-8 text in which every record is one line, and the line of the file on which each began."""
 
-    data: bytes
-    numbers: np.ndarray
+    path: Path | None = None  # A file that holds exactly these bytes.
+
+    def __init__(self, data: bytes, numbers: np.ndarray | None = None) -> None:
+        self.data = data
+        self.starts = line_starts(data)
+        self.numbers = np.arange(1, len(self.starts) + 1) if numbers is None else numbers
 
     @classmethod
-    def of(cls, text: str) -> Lines:
-        data = text.lstrip("\ufeff").encode(errors="replace")
-        if b"\r" in data:
-            data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-        data = data.replace(b"\0", b"").removesuffix(b"\x1a")
-        data += b"" if data.endswith(b"\n") else b"\n"
-        if b'"' not in data or b'"' not in only(data, b'"\n').replace(b'""', b""):
-            return cls(data, np.arange(1, np.count_nonzero(np.frombuffer(data, np.uint8) == 10) + 2))
+    def of(cls, data: bytes) -> Lines:
+        data = data.removeprefix(codecs.BOM_UTF8).removesuffix(b"\x1a")
+        data = data.replace(b"\0", b"") if b"\0" in data else data
+        lines = cls(data if data.endswith(b"\n") else data + b"\n")
+        if b"\r" in data and np.bitwise_count(bitmap(data, "\r")).sum() > np.sum(lines.last(1) == 13):
+            lines = cls(lines.data.replace(b"\r\n", b"\n").replace(b"\r", b"\n"))
+        if not lines.open_quote.any():
+            return lines
         # A line break inside quotes becomes a space, which keeps every offset.
-        joined = _QUOTED.sub(lambda cell: cell[0].replace(b"\n", b" "), data)
-        return cls(joined, np.searchsorted(_starts(data), _starts(joined)) + 1)
-
-    @cached_property
-    def starts(self) -> np.ndarray:
-        """The offset of each line, and last that of the end."""
-        return _starts(self.data)
+        joined = cls(_QUOTED.sub(lambda cell: cell[0].translate(_UNBROKEN), lines.data))
+        joined.numbers = np.searchsorted(lines.starts, joined.starts) + 1
+        return joined
 
     def __len__(self) -> int:
-        return len(self.numbers) - 1
+        return len(self.starts) - 1
 
     def __getitem__(self, index: int) -> str:
-        return self.data[self.starts[index] : self.starts[index + 1] - 1].decode()
+        return self.data[self.starts[index] : self.starts[index + 1]].decode().rstrip("\r\n")
+
+    def at(self, offsets: np.ndarray) -> np.ndarray:
+        return np.frombuffer(self.data, np.uint8).take(offsets, mode="clip")
+
+    def last(self, back: int | np.ndarray) -> np.ndarray:
+        """Each line's byte `back` places before its line feed."""
+        return self.at(self.starts[1:] - (back + 1))
+
+    @cached_property
+    def quotes(self) -> np.ndarray | None:
+        return bitmap(self.data, '"') if b'"' in self.data else None
+
+    @cached_property
+    def open_quote(self) -> np.ndarray:
+        """Whether an odd number of quotes lies before each line's start or its end."""
+        if self.quotes is None:
+            return np.zeros(len(self), bool)
+        odd = (count_before(self.quotes, self.starts) & 1).astype(bool)
+        return odd[:-1] | odd[1:]
+
+    def count(self, mark: str) -> np.ndarray:
+        """How often `mark` stands outside quotes in each line that has no `open_quote`."""
+        marks = bitmap(self.data, mark)
+        if self.quotes is not None:
+            marks &= ~between(self.quotes)
+        return np.diff(count_before(marks, self.starts))
 
 
 @dataclass(frozen=True)
@@ -63,7 +91,7 @@ class Separator:
         if not self.pattern:
             return data
         if self.mark == " ":
-            data = data.replace(b"\t", b" ")
+            data = data.translate(bytes.maketrans(b"\t\r", b"  "))
             while b"  " in data:
                 data = data.replace(b"  ", b" ")
             return data.replace(b"\n ", b"\n").replace(b" \n", b"\n").strip(b" ")
@@ -121,14 +149,6 @@ def usual_width(rows: Sequence[list[str]]) -> int:
     return max(votes, key=votes.__getitem__)
 
 
-def check_width(width: int) -> None:
-    limits.enforce(width, limits.COLUMNS, "The table", "columns")
-
-
-def only(data: bytes, kept: bytes) -> bytes:
-    return data.translate(None, bytes(set(range(256)) - set(kept)))
-
-
 def _fit(rows: list[list[str]]) -> tuple[bool, bool, int, int]:
     """Whether no other separator is left in the cells, and a header fits; the numbers; the full rows."""
     width = usual_width(rows)
@@ -140,7 +160,3 @@ def _fit(rows: list[list[str]]) -> tuple[bool, bool, int, int]:
     )
     numbers = sum(1 for row in full for cell in row if number(cell))
     return 2 * left_over < len(full), headed, numbers, len(full)
-
-
-def _starts(data: bytes) -> np.ndarray:
-    return np.append(0, np.flatnonzero(np.frombuffer(data, np.uint8) == 10) + 1)

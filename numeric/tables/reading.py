@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import io
 import os
 import re
-import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -17,10 +16,11 @@ from derive.errors import InputError
 from derive.message import Message
 from numeric.tables import files
 from numeric.tables.body import Body, find_body
-from numeric.tables.cells import NO_NUMBER, fold, marks_shown, mostly_numbers, quote, tidy
+from numeric.tables.cells import fold, marks_shown, mostly_numbers, quote, tidy
 from numeric.tables.columns import Column, Decimal
 from numeric.tables.layout import Layout, find_layout, top
 from numeric.tables.lines import Lines, Separator, find_separator, named_separator
+from numeric.tables.parsing import parse
 
 SHOWN = 8
 _MARKS = {".": ".", "point": ".", "dot": ".", ",": ",", "comma": ","}
@@ -52,9 +52,8 @@ class Table:
                 raise InputError(f"There is no column {text}. Positions run from 1 to {len(self.columns)}.")
             return self.columns[int(text) - 1]
         known = {fold(name): name for name in self.names}
-        guess = "".join(
-            f" Did you mean {quote(known[near])}?" for near in get_close_matches(fold(text), known, 1)
-        )
+        near = get_close_matches(fold(text), known, 1)
+        guess = f" Did you mean {quote(known[near[0]])}?" if near else ""
         names = ", ".join(map(quote, self.names[:30])) + ", ..." * (len(self.names) > 30)
         raise InputError(f"There is no column {quote(text)}.{guess} The columns are {names}.")
 
@@ -96,7 +95,7 @@ def read_table(
     if not len(body.rows):
         raise InputError(f"{path} has no rows of data.")
     mark, marks = _decimal(layout, "" if workbook else split.mark, decimal)
-    columns = _columns(_parse(body, split, layout, mark), body.rows, layout, mark)
+    columns = _columns(parse(body, layout, split.mark, mark.usual), body.rows, layout, mark)
     dialect = [] if workbook else [Message(f"tables.{split.name}", mark=split.mark)]
     notes = (source, *dialect, *marks, *_line_notes(lines, split, layout, body))
     return Table(columns, body.rows, bool(layout.header), notes)
@@ -114,10 +113,15 @@ def _open(path: Path, sheet: str | int | None, encoding: str | None) -> tuple[Li
     if sheet is not None and not workbook:
         raise InputError(f"{path} is not a workbook, so --sheet does not apply.")
     text, note = files.sheet_text(data, path, sheet) if workbook else files.decode(data, path, encoding)
-    del data
-    if re.match(r'\s*(\[\s*[\[{]|\{\s*"|<(\?xml|!doctype|html|table)\b|%PDF)', text, re.IGNORECASE):
-        raise InputError(f"{path} begins {quote(text[:20])}, which is not a table. Save it as CSV or xlsx.")
-    return Lines.of(text), workbook, note
+    opening = text[:200].decode(errors="ignore")
+    if re.match(r'\s*(\[\s*[\[{]|\{\s*"|<(\?xml|!doctype|html|table)\b|%PDF)', opening, re.IGNORECASE):
+        raise InputError(
+            f"{path} begins {quote(opening[:20])}, which is not a table. Save it as CSV or xlsx."
+        )
+    lines = Lines.of(text)
+    if path.is_file() and lines.data == data:
+        lines.path = path.resolve()
+    return lines, workbook, note
 
 
 def _separator(sample: list[str], name: str | None, path: Path) -> Separator:
@@ -132,7 +136,7 @@ def _decimal(layout: Layout, separator: str, given: str | None) -> tuple[Decimal
     """The mark that the first rows show. Commas between cells imply a point; semicolons cast doubt on it."""
     if given:
         return Decimal(_MARKS[given], given=True), [Message("tables.mark", mark=_MARKS[given])]
-    columns = (layout.column(place)[: 5 + 20_000 // layout.width] for place in range(layout.width))
+    columns = (layout.column(place)[: 5 + 1000 // layout.width] for place in range(layout.width))
     shown = {mark for cells in columns if mostly_numbers(cells) for mark in marks_shown(cells)}
     if separator == "," and "," in shown:
         return Decimal("."), [Message("tables.both_marks")]
@@ -142,59 +146,14 @@ def _decimal(layout: Layout, separator: str, given: str | None) -> tuple[Decimal
     return Decimal(mark), [Message("tables.mark", mark=mark)] if separator or mark == "," else []
 
 
-def _parse(body: Body, separator: Separator, layout: Layout, mark: Decimal) -> list[np.ndarray]:
-    """Each column as numbers where pandas' reading of them is beyond doubt, and otherwise as text."""
-    import pandas as pd
-
-    width = max(layout.width, len(layout.header.cells) if layout.header else 0)
-
-    def read(text: list[int], wanted: list[int] | None = None) -> dict[int, np.ndarray]:
-        with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
-            frame = pd.read_csv(
-                io.BytesIO(body.data),
-                sep=separator.mark,
-                decimal=mark.usual if mark.usual and mark.usual != separator.mark else ".",
-                names=range(width),
-                index_col=False,
-                dtype=dict.fromkeys(text, object),
-                keep_default_na=False,
-                na_values=dict.fromkeys(set(range(width)) - set(text), NO_NUMBER),
-                skipinitialspace=True,
-                skip_blank_lines=False,
-                float_precision="round_trip",
-                usecols=wanted,
-            )
-        return {place: cells.to_numpy() for place, cells in frame.items()}
-
-    def trusted(place: int) -> bool:
-        kind = columns[place].dtype.kind
-        if kind != "f" or (mark.usual and mark.usual != separator.mark):
-            return kind in "iuf"
-        return place >= layout.width or "." in marks_shown(layout.column(place))
-
-    heads = (
-        [cell for cell in layout.column(place) if cell not in NO_NUMBER] for place in range(layout.width)
-    )
-    text = [place for place, cells in enumerate(heads) if cells and not mostly_numbers(cells[:10])]
-    try:
-        columns = read(text)
-        if again := [place for place in set(range(width)) - set(text) if not trusted(place)]:
-            columns |= read(again, again)
-    except pd.errors.ParserError as error:
-        raise InputError(
-            f"The rows do not split evenly into cells. Check their quotation marks. {error}"
-        ) from None
-    return [columns[place] for place in range(width)]
-
-
-def _columns(cells: list[np.ndarray], rows: np.ndarray, layout: Layout, mark: Decimal) -> tuple[Column, ...]:
+def _columns(cells: list[Any], rows: np.ndarray, layout: Layout, mark: Decimal) -> tuple[Column, ...]:
     """The columns with their names, without the empty margins to the left and right of the table."""
     names = list(layout.header.cells) if layout.header else []
     names += [""] * (len(cells) - len(names))
     held = [
         place
         for place, name in enumerate(names)
-        if name or Column(name, place, False, cells[place], rows, mark).filled
+        if name or not Column(name, place, False, cells[place], rows, mark).is_empty
     ]
     if not held:
         raise InputError("Every cell of the table is empty or missing.")
@@ -226,5 +185,5 @@ def _line_notes(lines: Lines, separator: Separator, layout: Layout, body: Body) 
             yield Message(key, lines=some([*quoted, *indices[SHOWN:]]))
     if blank := sorted(set(range(first)) - set(titles)) + body.blank:
         yield Message("tables.blank", lines=some(lines.numbers[blank]))
-    if len(wrapped := np.flatnonzero(np.diff(lines.numbers) > 1)):
-        yield Message("tables.wrapped", lines=some(lines.numbers[wrapped]))
+    if lines.numbers[-1] > len(lines.numbers):
+        yield Message("tables.wrapped", lines=some(lines.numbers[:-1][np.diff(lines.numbers) > 1]))

@@ -113,7 +113,7 @@ def _read_target(column: Column, classes: bool, declared: bool) -> Values:
 
 
 def _read_feature(column: Column, declared: bool) -> Values:
-    if not column.filled:
+    if column.is_empty:
         raise InputError(f"There are no values in {column}.")
     if column.is_numeric and not declared:
         return column.numbers("If the column holds categories, name it in --categorical.")
@@ -131,7 +131,9 @@ def _read_feature(column: Column, declared: bool) -> Values:
 
 def _present(values: Categories, kept: np.ndarray | slice) -> np.ndarray:
     """The codes of the levels that occur in the rows kept."""
-    return np.flatnonzero(np.bincount(values.codes[kept] + 1)[1:])
+    if isinstance(kept, slice):
+        return np.arange(len(values.levels))
+    return np.flatnonzero(np.bincount(values.codes[kept]))
 
 
 def _single_levels(read: dict[Column, Values], kept: np.ndarray | slice) -> dict[Column, Message]:
@@ -165,10 +167,10 @@ def _complete_rows(used: dict[Column, Values], rows: np.ndarray) -> tuple[np.nda
 def _check_total(used: dict[Column, Values], rows: np.ndarray) -> None:
     """A last row that sums the others, with no word to say so, would outweigh them all."""
     columns = [read.values for read in used.values() if isinstance(read, Numbers) and read.values[-1]]
-    sums = (np.count_nonzero(v) > 4 and np.isclose(v[-1], np.nansum(v[:-1]), 1e-6, 0) for v in columns)
+    sums = (np.isclose(v[-1], np.nansum(v[:-1]), 1e-6, 0) and np.count_nonzero(v) > 4 for v in columns)
     if len(columns) > 1 and all(sums):
         raise InputError(
-            f"Line {rows[-1]} holds the sums of the rows above it. Delete it, or if it is a row of data, move it up."
+            f"Line {rows[-1]} holds the sums of the rows above it. Delete it, or move it up if it is data."
         )
 
 
