@@ -125,12 +125,13 @@ def _discrepancy(survey: Survey, k: int, wrong: list[Reading]) -> GradientVerdic
     mistake, mend = diagnose(survey)
     if mistake is None:
         return GradientVerdict(True, None, mend)
+    if mistake == "other" and _like_rounding(survey.best(k)):
+        message = Message("gradcheck.rounded_constant", **_figures(program, worst))
+        return GradientVerdict(None, None, message, worst=_index(program, worst), error=_relative(worst))
     parts = [mend, Message("gradcheck.nearby")] if k else [mend]
     if survey.complete and site.x.size > 1:
         parts.append(Message("gradcheck.count", wrong=len(wrong), total=site.x.size))
     parts.append(Message("gradcheck.worst", error=_relative(worst), **_figures(program, worst)))
-    if mistake == "other" and 1e-9 < _relative(worst) < 1e-5:
-        parts.append(Message("gradcheck.single_precision"))
     point = {"x": site.x.reshape(program.shape).tolist()} if site.x.size <= EVERY_COMPONENT**2 else {}
     return GradientVerdict(
         False,
@@ -140,6 +141,15 @@ def _discrepancy(survey: Survey, k: int, wrong: list[Reading]) -> GradientVerdic
         worst=_index(program, worst),
         error=_relative(worst),
     )
+
+
+def _like_rounding(readings: list[Reading]) -> bool:
+    """Whether most slopes differ as they would by a constant rounded in float32, which no x can vary."""
+    wrong = [r for r in readings if r.wrong]
+    if 2 * len(wrong) <= max(2, len(readings)):
+        return False
+    errors = [_relative(r) for r in wrong]
+    return bool(np.median(errors) < 1e-6 and 3e-9 < max(errors) < 1e-4)
 
 
 def _doubt(survey: Survey) -> GradientVerdict | None:

@@ -141,7 +141,8 @@ class Site:
         best, previous = reading.measured, np.inf
         for rung in reversed(rungs):
             if not np.isfinite(reading.claimed):
-                return replace(reading, measured=rung)
+                finite = rung.flat or rung.error <= RESOLUTION * abs(rung.value)
+                return replace(reading, measured=rung if finite else replace(rung, error=np.inf))
             error, rough, extent = rung.error + AGREEMENT * reading.size, 0.0, 0.0
             if abs(rung.value - reading.claimed) > error:
                 rough, extent = self._roughness(reading.probe, stencil, rung.step)

@@ -36,13 +36,16 @@ class Survey:
         self._visit(site)
 
     def visit_nearby(self, shrink: bool = False) -> None:
-        """Read at one more point, if f is defined there. `shrink` takes unconfirmed components towards 0."""
+        """Read at one more point, if f is defined there.
+
+        `shrink` takes unconfirmed components towards 0, out of saturation, and those at 0 well away from it.
+        """
         x = self.program.start
         move = self._spread() * self.rng.uniform(0.1, 0.3, x.size) * self.rng.choice([-1, 1], x.size)
         move = np.where(x * (x + move) < 0, -move, move)  # a formula may rely on the signs of x
         for j in self.unconfirmed() if shrink else []:
             where = self.probes[j].where
-            move[where] = np.where(x[where], x[where] * self.rng.uniform(-0.96, -0.92), move[where])
+            move[where] = np.where(x[where], x[where] * self.rng.uniform(-0.96, -0.92), 1e3 * move[where])
         if self.symmetric:  # or on its symmetry
             move = np.where(np.tri(self.program.shape[0], dtype=bool).ravel(), move, move[self.mirror])
         for attempt in (move, np.abs(move), -np.abs(move), *(move / 10**k for k in range(1, 12))):
@@ -100,8 +103,10 @@ class Survey:
         for site, reals, sharps in zip(self.sites, self.real, self.complex, strict=True):
             for probe in self.probes[len(reals) :]:
                 real = site.read(probe)
-                sharp = site.read_complex(real) if self.analytic and not real.kink else None
-                if sharp and np.isfinite(real.measured.error) and not sharp.measured.meets(real.measured):
+                sharp = (
+                    site.read_complex(real) if self.analytic and np.isfinite(real.measured.error) else None
+                )
+                if sharp and not sharp.measured.meets(real.measured):
                     self.analytic = False
                 reals.append(real)
                 sharps.append(sharp)

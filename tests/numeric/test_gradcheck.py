@@ -74,6 +74,7 @@ RIGHT = {
     "conj": (lambda x: np.vdot(x, x) + x @ x, lambda x: 4 * x, w),
     "near a kink": (lambda x: np.abs(x - 1).sum(), lambda x: np.sign(x - 1), [1 + 1e-9, 1 - 1e-6, 3]),
     "dead relu": (lambda x: np.maximum(x, 0).sum(), lambda x: x > 0, [-1e-7, -2.0, 1e-7]),
+    "smooth joint": (lambda x: np.sum(np.maximum(x, 0) ** 2), lambda x: 2 * np.maximum(x, 0), [0.0, 1.0]),
     "near the edge": (lambda x: np.log(x).sum(), lambda x: 1 / x, [1e-12, 2.0]),
     "on the edge": (on_positives, np.exp, [0.0, 1.0]),
     "float32 x": (sines, np.cos, w.astype(np.float32)),
@@ -176,6 +177,8 @@ def test_verdict_gives_the_mend_and_a_true_counterexample():
         ("kink", lambda x: np.abs(x).sum(), np.sign, [0.0, 1.0]),
         ("noise", real_only(lambda x: sines(x) + rng.normal()), np.cos, w),
         ("noise", real_only(lambda x: 1e18 + sines(x)), np.cos, w),
+        ("domain", lambda x: np.sqrt(x).sum(), lambda x: 0.5 / np.sqrt(x), [0.0, 1.0]),
+        ("float32", squares, lambda w: 2 * X.T.astype(np.float32) @ (X @ w - y), w),
         ("domain", lambda x: np.log(x).sum(), lambda x: 1 / x, [-1.0]),
         (
             "Complex steps",
@@ -196,7 +199,7 @@ def test_finds_one_wrong_component_in_a_million():
 
     def f(x):
         calls.append(1)
-        return np.vdot(x, x).real
+        return np.einsum("ij,ij", x, x)
 
     def slipped(x):
         gradient = 2 * x
