@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import csv
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -79,7 +78,7 @@ def _suspects(lines: Lines, separator: Separator, layout: Layout, end: int) -> l
 def _possible_asides(lines: Lines, separator: Separator, layout: Layout) -> list[int]:
     """The lines that begin as a blank row or an aside does: sifted by two bytes, then by a pattern."""
     header = layout.header.text if layout.header else "#"
-    openings = [*_TOTALS, "#", "%", "`", "==", "//", "--", ":-", "\r", "\n", "\xa0", "\u3000"]
+    openings = [*_TOTALS, "#", "`", "==", "//", "--", ":-", "\r", "\n", "\xa0", "\u3000"]
     telling = np.zeros((256, 256), bool)
     for opening in [*openings, " ", '"', separator.mark, header.removeprefix('"') or '"']:
         for first, *rest in {case(opening).encode() for case in (str, str.title, str.upper)}:
@@ -105,7 +104,8 @@ def _width(layout: Layout) -> int:
 
 
 def _check_row(line: str, cells: list[str], at: int, separator: Separator, layout: Layout) -> None:
-    if '"' in line and len(list(csv.reader([line, ""], delimiter=separator.mark, skipinitialspace=True))) < 2:
+    # A cell whose quote is left open swallows whatever follows it.
+    if '"' in line and len(separator.split(line + separator.mark + "end")) == len(cells):
         raise InputError(f"Line {at} opens a quotation mark that is never closed: {quote(line)}.")
     width = _width(layout)
     if len(cells) != width and (len(cells) != layout.width or len(cells) < width or any(cells[width:])):
@@ -126,33 +126,40 @@ def _is_level(label: str, cells: list[str], layout: Layout) -> bool:
     place = cells.index(label)
     if len(cells) != layout.width or mostly_numbers(column := layout.column(place)):
         return False
-    if re.fullmatch(_TOTAL, label, re.IGNORECASE):
-        return column.count(label) > 1 and not re.match("sub|小计", label, re.IGNORECASE)
+    if column.count(label) > 1:
+        return not re.match("sub|小计", label, re.IGNORECASE)
     others = [cell for cell in column if cell]
-    return len(set(others)) < len(others) and "" not in cells[: _width(layout)]
+    repeats = len(set(others)) < len(others)
+    return repeats and "" not in cells[: _width(layout)] and not re.fullmatch(_TOTAL, label, re.IGNORECASE)
 
 
 def _end(lines: Lines, separator: Separator, layout: Layout) -> int:
     """The index after the last row of data: summaries and footnotes may follow it."""
     end = len(lines)
     while end > layout.start:
-        line = lines[end - 1]
-        cells = separator.split(line)
-        if filled := [cell for cell in cells if cell]:
-            summary = _SUMMARY.fullmatch(filled[0]) and not _is_level(filled[0], cells, layout)
-            apart = end > 1 and not any(separator.split(lines[end - 2]))
-            if not (summary or COMMENT.match(line) or _is_footnote(cells, filled, apart, layout)):
-                break
+        cells = separator.split(lines[end - 1])
+        above = separator.split(lines[end - 2]) if end > 1 else []
+        if any(cells) and not (_is_summary(cells, above, layout) or _is_footnote(cells, above, layout)):
+            break
         end -= 1
     return end
 
 
-def _is_footnote(cells: list[str], filled: list[str], apart: bool, layout: Layout) -> bool:
+def _is_summary(cells: list[str], above: list[str], layout: Layout) -> bool:
+    label = next(filter(None, cells))
+    # Max and Min are also people, and SD is a state.
+    if label.lower() in ("max", "min", "sd") and not mostly_numbers(layout.column(cells.index(label))):
+        return any(map(_SUMMARY.fullmatch, above[:1])) and not _is_level(label, cells, layout)
+    return bool(_SUMMARY.fullmatch(label)) and not _is_level(label, cells, layout)
+
+
+def _is_footnote(cells: list[str], above: list[str], layout: Layout) -> bool:
     """Prose in place of a row. A row that was cut short is not prose, and is reported as ragged."""
-    if not is_word(filled[0]) or (
-        len(filled) > 1 and len(cells) == layout.width and 2 * len(filled) > len(cells)
-    ):
+    filled = [cell for cell in cells if cell]
+    full = len(filled) > 1 and len(cells) == layout.width and 2 * len(filled) > len(cells)
+    if full or not is_word(filled[0]):
         return False
-    if re.match(r"[*(\[©]|[^\d:：]{1,30}[:：]", filled[0]):
+    if re.match(r"[#`*(\[©]|[^\d:：]{1,30}[:：]", filled[0]):
         return True
-    return not any(map(number, filled)) and (apart or mostly_numbers(layout.column(0)))
+    sentence = len(" ".join(filled).encode()) > 10 and mostly_numbers(layout.column(cells.index(filled[0])))
+    return not any(map(number, filled)) and (sentence or not any(above))

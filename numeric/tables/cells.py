@@ -16,7 +16,7 @@ SHEET_ERROR = re.compile(r"#(DIV/0!|NAME\?|NULL!|NUM!|REF!|VALUE!|SPILL!|CALC!)"
 _CURRENCY = r"(?:[A-Z]{0,2}\$|[€£¥₹₩₽元])"
 _NUMBER = re.compile(
     rf"(?P<sign>[-+]?) ?(?P<before>{_CURRENCY}?) ?(?P<inner>-?)(?P<digits>[.,]?[0-9](?:[0-9.,' ]*[0-9])?\.?)"
-    rf"(?:[eE](?P<exponent>[-+]?[0-9]{{1,4}}))? ?(?P<after>%|{_CURRENCY}|)"
+    rf"(?:(?:[eE]|[dD](?=[-+]))(?P<exponent>[-+]?[0-9]{{1,4}}))? ?(?P<after>%|{_CURRENCY}|)"
 )
 # Thousands come in threes, or in India in twos before the last three.
 _DIGITS = {
@@ -78,6 +78,8 @@ def number(cell: str) -> Number | None:
         # Only full-width forms are folded: folding everything would turn 10² into 102.
         cell = re.sub("[！-～￠-￦]", lambda c: unicodedata.normalize("NFKC", c[0]), cell)
         cell = cell.translate(_TYPOGRAPHY)
+    if cell.startswith(("'", '="')):  # A spreadsheet's ways of keeping a number as text.
+        cell = cell.strip("'=\"")
     if cell.startswith("(") and cell.endswith(")"):
         cell = "-" + cell[1:-1]
     elif re.search(r"[.,][0-9]+-$", cell):  # A ledger's 12.50-, but not the age group 65-.

@@ -8,11 +8,11 @@ from itertools import pairwise
 
 from derive.errors import InputError
 from numeric.tables import limits
-from numeric.tables.cells import NO_NUMBER, is_word, mostly_numbers, number, quote
+from numeric.tables.cells import NO_NUMBER, is_word, mostly_numbers, number, quote, tidy
 from numeric.tables.lines import Lines, Separator, usual_width
 
-COMMENT = re.compile(r"\s*(?:[#%](?:\s|#|%|$)|//|```)")
-RULE = re.compile(r"[-=+_:|\s]*[-=_]{3}[-=+_:|\s]*")
+COMMENT = re.compile(r"\s*+(?:#(?: |#|$)|//|```)")
+RULE = re.compile(r"(?=.*?[-=_]{3})[-=+_:|\s]*+")
 _UNIT = re.compile(
     r"[(\[（].*[)\]）]|[-%$€£¥°℃]\w?|[kcmµμn]?[gmlLsVAWJN][23²³]?|\w{1,4}/\w{1,4}|h|min|K|k?Pa|k?Hz|kWh|ft|in|lbs?"
     r"|years?|days?|hours?|units?|pcs|USD|EUR|GBP|CNY|万?元|[千厘毫平]?方?[米克]|岁|年|"
@@ -49,7 +49,9 @@ def top(lines: Lines) -> list[int]:
     chosen, size = [], 0
     for index in range(len(lines)):
         line = lines[index]
-        if line.strip(' \t,;|"\xa0\u3000') and not COMMENT.match(line) and not RULE.fullmatch(line):
+        mend = f"A table may have {limits.COLUMNS:,} columns."
+        limits.enforce(len(line), limits.LINE, f"Line {lines.numbers[index]}", "characters", mend)
+        if tidy(line).strip(' ,;|"') and not COMMENT.match(line) and not RULE.fullmatch(line):
             chosen.append(index)
             size += len(line)
             if len(chosen) >= (100 if size < 15_000 else 20):
@@ -59,6 +61,8 @@ def top(lines: Lines) -> list[int]:
 
 def find_layout(lines: Lines, indices: list[int], separator: Separator, header: bool | None) -> Layout:
     rows = [Row(index, lines[index], separator.split(lines[index])) for index in indices]
+    if not (rows := [row for row in rows if row.filled]):
+        raise InputError("Every cell of the table is empty.")
     width = usual_width([row.cells for row in rows])
     limits.enforce(width, limits.COLUMNS, "The table", "columns")
     full = [row for row in rows if len(row.cells) == width]
@@ -88,6 +92,7 @@ class _Judge:
         columns = list(zip(*(row.cells for row in rows), strict=True))
         self.span = sum(2 * sum(map(bool, cells)) > len(rows) for cells in columns)
         self.numeric = [place for place, cells in enumerate(columns) if mostly_numbers(cells)]
+        self.labels = {place: cells for place, cells in enumerate(columns) if place not in self.numeric}
 
     def count(self, row: Row) -> tuple[list[str], list[str]]:
         """The row's numbers and its words."""
@@ -104,10 +109,15 @@ class _Judge:
         wide = len(row.cells) == self.width and len(row.filled) > 1 and 2 * len(row.filled) > self.span
         return wide or len(numbers) > len(words)
 
+    def resembles_data(self, row: Row) -> bool:
+        """Whether the row has a number, or one of the labels, where the data has them."""
+        known = (cell and cell in self.labels.get(place, ()) for place, cell in enumerate(row.cells))
+        return bool(self.count(row)[0]) or any(known)
+
     def is_units(self, row: Row) -> bool:
         cells = [row.cells[place] for place in self.numeric if place < len(row.cells)]
         return (
-            not set(cells) <= NO_NUMBER and all(map(_UNIT.fullmatch, cells)) and not any(map(number, cells))
+            not set(cells) <= NO_NUMBER and all(map(_UNIT.fullmatch, cells)) and not self.resembles_data(row)
         )
 
     def best_header(self, above: list[Row], first: Row) -> Row | None:
@@ -123,7 +133,7 @@ class _Judge:
             rank = fits, len(set(row.filled))
             # One word under a header is more likely a slip in the data than a second header.
             under = best and best.index + 1 == row.index and (self.is_units(row) or len(words) < 2)
-            if rank > most or (rank == most and not under):
+            if rank > most or (rank == most and not under and not self.resembles_data(row)):
                 best, most = row, rank
         return best
 
@@ -144,10 +154,13 @@ class _Judge:
         if series and not any(_is_year(row[place]) for row in rest[:3] for place in years):
             return True
         # pandas names columns 0, 1, 2 and leaves the name of its index empty.
-        counted = first.filled == [str(place) for place in range(len(first.filled))]
+        counted = first.filled[0] == "0" and _counts(first.filled)
         if counted and first.cells[0] == "" and rest[0][0] == "0":
             return True
-        if words or (counted and (self.width > 2 or not all(row[0].isdigit() for row in rest))):
+        counted &= self.width > 2 or not all(row[0].isdigit() for row in rest)
+        corner = first.cells[0]
+        titled = corner.isalpha() and all(row[0] != corner for row in rest)
+        if words or counted or (titled and self.width > 2 and _counts(first.cells[1:])):
             cause = (
                 f"{quote(words[0])} in column {first.cells.index(words[0]) + 1} is not a number"
                 if words
@@ -164,17 +177,22 @@ class _Judge:
         if len(names.cells) != self.width - 1 or not any(row.cells[-1] for row in below):
             return False
         labels = [row.cells[0] for row in below]
-        plain = self.separator.mark != "," and (0 not in self.numeric or all(map(str.isdigit, labels)))
+        plain = self.separator.mark != "," and (0 not in self.numeric or _counts(labels))
         return len(set(labels)) == len(labels) and (plain or below[0].text.startswith('"'))
 
 
 def _commented_header(lines: Lines, first: Row, judge: _Judge) -> Row | None:
     """NumPy writes its header as a comment. In "# of rooms" the sign belongs to the name."""
     line = lines[first.index - 1] if first.index else ""
-    cells = judge.separator.split(re.sub(r"^[#%]+\s*+(?!of )", "", line))
-    if COMMENT.match(line) and len(cells) == judge.width and all(map(is_word, cells)):
-        return Row(first.index - 1, line, cells)
+    for text in (re.sub(r"^#+ *+(?!of )", "", line), line) if COMMENT.match(line) else ():
+        cells = judge.separator.split(text)
+        if len(cells) == judge.width and all(map(is_word, cells)):
+            return Row(first.index - 1, line, cells)
     return None
+
+
+def _counts(cells: list[str]) -> bool:
+    return any(cells == [str(start + step) for step in range(len(cells))] for start in (0, 1))
 
 
 def _is_year(cell: str) -> bool:

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,7 +20,7 @@ from numeric.tables.cells import is_word, number, quote, tidy
 
 _QUOTED = re.compile(rb'"(?<![^,;|\t\n ]")(?:[^"]++|"")*+"(?=[,;|\t\r\n ])')
 _UNBROKEN = bytes.maketrans(b"\r\n", b"  ")
-_LEFT_OVER = re.compile(r"\d[,;|]|[,;|]\d")
+_LEFT_OVER = re.compile(r"\d[,;|]|[,;|]\d|^[-\d.]+(?: [-\d.]+)+$")
 
 
 class Lines:
@@ -134,11 +135,11 @@ def find_separator(lines: Sequence[str]) -> Separator | None:
     for separator in SEPARATORS:
         rows = [separator.split(separator.normalise(line.encode()).decode()) for line in lines]
         if max(map(len, rows)) > 1:
-            fits[separator] = _fit(rows)
-    most = max((fit[-1] for fit in fits.values()), default=0)
+            fits[separator] = _fit(rows, separator)
+    most = max((fit.rows for fit in fits.values()), default=0)
     if 4 * most < len(lines):
         return None
-    return max((separator for separator, fit in fits.items() if 2 * fit[-1] > most), key=fits.__getitem__)
+    return max((separator for separator, fit in fits.items() if 2 * fit.rows > most), key=fits.__getitem__)
 
 
 def usual_width(rows: Sequence[list[str]]) -> int:
@@ -149,14 +150,27 @@ def usual_width(rows: Sequence[list[str]]) -> int:
     return max(votes, key=votes.__getitem__)
 
 
-def _fit(rows: list[list[str]]) -> tuple[bool, bool, int, int]:
-    """Whether no other separator is left in the cells, and a header fits; the numbers; the full rows."""
+class _Fit(NamedTuple):
+    """The evidence for a separator, strongest first."""
+
+    clean: bool  # No other separator is left in the cells.
+    header: int  # The best line of words: 2 if it is as wide as the data, 1 if it is one cell short.
+    even_tabs: bool
+    numbers: int
+    rows: int
+
+
+def _fit(rows: list[list[str]], separator: Separator) -> _Fit:
     width = usual_width(rows)
     full = [row[:20] for row in rows if len(row) == width]
     left_over = sum(any(_LEFT_OVER.search(cell) and not number(cell) for cell in row) for row in full)
-    headed = any(
-        max(2, width - 1) <= len(row) <= width and any(row) and all(map(is_word, filter(None, row[:20])))
-        for row in rows
+    wordy = [
+        len(row) for row in rows if len(row) > 1 and any(row) and all(map(is_word, filter(None, row[:20])))
+    ]
+    return _Fit(
+        clean=2 * left_over < len(full),
+        header=2 if width in wordy else int(width - 1 in wordy),
+        even_tabs=separator.name == "tab" and len(full) == len(rows),
+        numbers=sum(1 for row in full for cell in row if number(cell)),
+        rows=len(full),
     )
-    numbers = sum(1 for row in full for cell in row if number(cell))
-    return 2 * left_over < len(full), headed, numbers, len(full)

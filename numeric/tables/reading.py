@@ -63,7 +63,7 @@ def check_distinct(columns: Sequence[Column], names: Sequence[str]) -> None:
     for column, name in zip(columns, names, strict=True):
         if (first := seen.setdefault(name, column)) is not column:
             raise InputError(
-                f"The name {quote(name)} is a duplicate: the header gives it to both column {first.position} and "
+                f"The name {quote(name)} is a duplicate: the header gives it to column {first.position} and "
                 f"column {column.position}. Rename one, or choose columns by position."
             )
 

@@ -65,6 +65,8 @@ FORMS = {
     "margins": each(lambda line: f",,{line},,"),
     "total": CLEAN + "Total,13,465.25\n",
     "mean and source": CLEAN + "Mean,3.25,116.3\n\nSource: the agency, 2024\n",
+    "statistics": numbered("h{},{}", "name," + HEADER) + "Mean,95,3,116\nSD,38,1,316\nMax,140,5,410\n",
+    "a last row named Max": numbered("h{},{}", "name," + HEADER).replace("h4", "Max"),
     "subtotal": numbered("h{},{}", "name," + HEADER).replace("h3", "Subtotal,130.5,5,385.25\nh3"),
     "header again": CLEAN.replace("110.75", HEADER + "\n110.75"),
     "R write.csv": numbered('"{}",{}', '"",' + HEADER),
@@ -113,6 +115,10 @@ def test_without_a_header_the_first_row_is_data(load, text):
         ("sky,play\nsun,yes\nrain,no\nsun,no\n", ("sky", "play")),
         ("sun,yes\nrain,no\nsun,no\nrain,yes\n", ("column1", "column2")),
         ("# of rooms,price\n1,2\n3,4\n", ("# of rooms", "price")),
+        ("#\tx\ty\n1\t2\t3\n2\t4\t5\n", ("#", "x", "y")),
+        ("% fat,y\n1,2\n3,4\n", ("% fat", "y")),
+        ("x\ty\n1 234\t2\n2 345\t4\n", ("x", "y")),
+        ("1,5 2,5\n3,5 4,1\n", ("column1", "column2")),
         ("#,x,y\n1,2,3\n2,4,5\n", ("#", "x", "y")),
         ("x,y\nm,s\n1,2\n3,4\n", ("x", "y")),
         ("<script>,$x_1$,a|b,\\input{x}\n1,2,3,4\n", ("<script>", "$x_1$", "a|b", "\\input{x}")),
@@ -160,9 +166,16 @@ def test_notes_and_row_numbers_count_the_lines_of_the_file(load):
         ("a,b,c\n1,2\n3,4\n", "Line 2 has 2 cells where the table has 3"),
         ("1,2\n3,4,5\n6,7,8\n", "Line 1 has 2 cells"),
         ('x,y,z\n1,2,"a\n3,4,b\n5,6,c\n', "Line 2 opens a quotation mark"),
+        ("a,b,y\nabc,def,2\n3,4,1\n5,7,2\n", 'Line 2, column 1 .*"abc"'),
+        ("c,y\nu,abc\nv,def\nu,1\nv,2\nu,3\n", 'Line 2, column 2 .*"abc"'),
+        ("c,y\nu,m\nv,4\nu,1\nv,2\n", 'Line 2, column 2 .*"m"'),
+        ("x,y\n1,2\n3,4\nabc,\n", 'Line 4, column 1 .*"abc"'),
+        ("a;b\n4;2;3\n1;5;6\n", "Line 2 has 3 cells"),
+        ("name,1,2\na,2,3\nb,5,7\n", "Line 1 may be the header"),
         ("1,abc,3\n4,5,6\n7,8,9\n", '"abc" in column 2 .* --header or --no-header'),
         ("0,1,2\n0.5,1.5,3\n2.5,1,4\n", "Line 1 may be the header"),
         ("", "is empty"),
+        ("\x0c\u2003\n", "is empty"),
         ("\n,,\n", "is empty"),
         (HEADER, "no rows of data"),
         ("x\n1\n2\n", "only one column"),
@@ -179,6 +192,10 @@ def test_notes_and_row_numbers_count_the_lines_of_the_file(load):
 def test_a_fault_is_named(load, content, message):
     with pytest.raises(InputError, match=message):
         load(content)
+
+
+def test_a_last_row_with_only_a_label_is_a_row(load):
+    assert load("x,c\n1,min\n3,max\n5,min\n,max\n", labels=True).rows_in_file == 4
 
 
 def test_a_path_that_is_no_file(tmp_path):
@@ -220,6 +237,8 @@ def test_limits_on_the_file(load, monkeypatch):
         load(("1," * limits.COLUMNS + "1\n") * 3)
     with pytest.raises(InputError, match="reaches to XFD1048576"):
         load({"data": [*ROWS, *([[]] * (2**20 - 6)), {"XFD": 1}]})
+    with pytest.raises(InputError, match="Line 1 has 2,000,000 characters"):
+        load("1," * limits.LINE)
     monkeypatch.setattr(limits, "BYTES", 10)
     with pytest.raises(InputError, match="the limit is 10"):
         load(CLEAN)
