@@ -1,1 +1,19 @@
 """Notation, differentiation rules, checking and code generation."""
+
+from derive.derivation import Derivation, DerivationError, Step
+from derive.errors import InputError, NotationError, ShapeError
+from derive.formula import Formula
+from derive.objective import Objective
+from derive.verdict import Verdict
+
+__all__ = [
+    "Derivation",
+    "DerivationError",
+    "Formula",
+    "InputError",
+    "NotationError",
+    "Objective",
+    "ShapeError",
+    "Step",
+    "Verdict",
+]

@@ -1,0 +1,221 @@
+"""Identities of the elementwise functions, on canonical expressions.
+
+Each takes a node and returns an equal one, or None where it does not apply. They hold wherever the node
+is defined.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from fractions import Fraction
+from itertools import permutations
+
+from derive import nodes
+from derive.algebra import canonical as c
+from derive.algebra.signs import is_nonnegative, is_positive
+from derive.functions import FUNCTIONS
+from derive.nodes import HALF, ONE, TWO, Add, Apply, Hadamard, Mul, Node, Num, Power, Reduce, Sym
+
+# f(u) g(u)^k = h(u), where an empty name stands for u itself.
+_PRODUCTS = {
+    ("sign", "", 1): "abs",
+    ("sign", "abs", 1): "",
+    ("step", "", 1): "relu",
+    ("", "abs", -1): "sign",
+    ("sinh", "cosh", -1): "tanh",
+}
+
+
+def _argument(node: Node, name: str) -> Node | None:
+    return node.arg if isinstance(node, Apply) and node.name == name else None
+
+
+def _exponentials(node: Node) -> list[tuple[Fraction, Node]] | None:
+    """A sum of two multiples of exponentials, as their coefficients and exponents. 1 is exp(0)."""
+    pairs = []
+    for term in c.terms(node):
+        coefficient, scalars, word = c.split(term)
+        rest = [factor for factor in scalars + word if not c.is_ones(factor)]
+        exponent = _argument(rest[0], "exp") if len(rest) == 1 else None if rest else nodes.ZERO
+        if exponent is None or (rest and rest[0].shape != node.shape):
+            return None
+        pairs.append((coefficient, exponent))
+    return sorted(pairs, key=lambda pair: pair[1] is not nodes.ZERO) if len(pairs) == 2 else None
+
+
+def _one_plus_exp(node: Node) -> tuple[Fraction, Node] | None:
+    """a and z, for a(1 + exp(z))."""
+    match _exponentials(node):
+        case [(a, nodes.ZERO), (b, z)] if a == b:
+            return a, z
+    return None
+
+
+def _one_minus_sigmoid(node: Node) -> Node | None:
+    return (
+        _argument(c.subtract(ONE, node), "sigmoid") if isinstance(node, Add) and len(node.args) == 2 else None
+    )
+
+
+def _negated(node: Node) -> Node:
+    return c.scale(-1, node)
+
+
+def sigmoid(node: Node) -> Node | None:
+    """1/(1 + exp(z)) = σ(-z), and exp(z)σ(-z) = σ(z)."""
+    if isinstance(node, Power) and isinstance(node.exponent, Num) and node.exponent.value < 0:
+        if (found := _one_plus_exp(node.base)) and node.exponent.value.denominator == 1:
+            inverse = c.product(Num(1 / found[0]), c.apply("sigmoid", _negated(found[1])))
+            return c.power(inverse, _negated(node.exponent))
+    for (first, j), (second, k) in _pairs(node):
+        z = _argument(first, "exp")
+        if z is not None and second is c.apply("sigmoid", _negated(z)) and j >= 1 and k >= 1:
+            return c.hadamard(node, c.reciprocal(first), c.reciprocal(second), c.apply("sigmoid", z))
+    return None
+
+
+def softplus(node: Node) -> Node | None:
+    """log(1 + exp(z)) = softplus(z) = -log σ(-z) = -log(1 - σ(z))."""
+    inside = _argument(node, "log")
+    if inside is None:
+        return None
+    if (found := _one_plus_exp(inside)) and found[0] > 0:
+        return c.add(c.apply("softplus", found[1]), c.apply("log", Num(found[0])))
+    if (z := _argument(inside, "sigmoid")) is not None:
+        return _negated(c.apply("softplus", _negated(z)))
+    z = _one_minus_sigmoid(inside)
+    return None if z is None else _negated(c.apply("softplus", z))
+
+
+def tanh(node: Node) -> Node | None:
+    """(exp(a) - exp(b))/(exp(a) + exp(b)) = tanh((a - b)/2)."""
+    for (top, j), (bottom, k) in _pairs(node):
+        above, below = _exponentials(top), _exponentials(bottom)
+        if above and below and j >= 1 and k <= -1 and {z for _, z in above} == {z for _, z in below}:
+            (p, a), (q, b) = above
+            if p == -q and below[0][0] == below[1][0]:
+                ratio = c.product(
+                    Num(p / below[0][0]), c.apply("tanh", c.scale(HALF.value, c.subtract(a, b)))
+                )
+                return c.hadamard(node, c.reciprocal(top), bottom, ratio)
+    return None
+
+
+def inverses(node: Node) -> Node | None:
+    """log and exp undo each other, and the logarithm of a determinant is one function."""
+    match node:
+        case Apply("log", Apply("exp", inside)) | Apply("exp", Apply("log", inside)):
+            return inside
+        case Apply("log", Reduce("det", matrix)):
+            return Reduce("logdet", matrix)
+    return None
+
+
+def kinks(node: Node) -> Node | None:
+    """Products and powers of abs, sign, step and relu, and of what is only ever 0 or 1."""
+    match node:
+        case Apply("abs" | "relu", u) if is_nonnegative(u):
+            return u
+        case Apply("sign" | "step", u) if is_positive(u):
+            return c.filled(node.shape)
+        case Power(Apply("abs", u), Num(k)) if k % 2 == 0:
+            return c.power(u, node.exponent)
+        case Power(Apply("step") | Sym(assumption="binary"), Num(k)) if k > 0:
+            return node.base
+    for (first, _), (second, k) in _pairs(node):
+        if (u := _argument(first, "step")) is not None and _argument(second, "relu") is u and k > 0:
+            return _exchange(node, [first], ONE)
+    for (first, j), (second, k) in _pairs(node):
+        for (f, g, sign), h in _PRODUCTS.items():
+            u = _argument(first, f) if f else first
+            if u is not None and j >= 1 and k * sign >= 1 and second is (c.apply(g, u) if g else u):
+                return _exchange(node, [first, c.power(second, Num(sign))], c.apply(h, u) if h else u)
+    return None
+
+
+def _exchange(node: Node, factors: list[Node], replacement: Node) -> Node:
+    return c.hadamard(node, *map(c.reciprocal, factors), replacement)
+
+
+def _factors(node: Node) -> tuple[Node, ...]:
+    """Those that multiply entry by entry."""
+    if isinstance(node, Mul) and not c.is_closed(node):
+        return c.split(node).scalars
+    return node.args if isinstance(node, Hadamard) else ()
+
+
+def _pairs(node: Node) -> Iterator[tuple[tuple[Node, Fraction], ...]]:
+    """Each ordered pair of factors, as bases with numeric exponents, if a function is among them."""
+    powers = [(b, e.value) for b, e in map(c.base_and_exponent, _factors(node)) if isinstance(e, Num)]
+    return permutations(
+        [(base, k) for base, k in powers if isinstance(base, Apply | Add) or len(powers) < 8], 2
+    )
+
+
+# These make an expression shorter and its code stable, so they are always applied.
+ALWAYS: dict[str, Callable[[Node], Node | None]] = {
+    "sigmoid": sigmoid,
+    "softplus": softplus,
+    "tanh": tanh,
+    "inverses": inverses,
+    "kinks": kinks,
+}
+
+
+def exponentials(node: Node) -> Node | None:
+    """exp(a)^j exp(b)^k = exp(ja + kb)."""
+    powers = [c.base_and_exponent(factor) for factor in _factors(node) or (node,)]
+    found = [(base, k) for base, k in powers if _argument(base, "exp") is not None and isinstance(k, Num)]
+    if len(found) < 2 and all(k.value > 0 for _, k in found):
+        return None
+    exponent = c.add(*(c.scale(k.value, base.args[0]) for base, k in found))
+    return _exchange(node, [c.power(base, k) for base, k in found], c.apply("exp", exponent))
+
+
+def logarithms(node: Node) -> Node | None:
+    """log(ab) = log a + log b and log(a^k) = k log a, for positive a."""
+    inside = _argument(node, "log")
+    if inside is None or isinstance(inside, Add):
+        return None
+    coefficient, scalars, word = c.split(inside)
+    factors = [Num(abs(coefficient)), *scalars, *(c.entry_factors(word[0]) if len(word) == 1 else ())]
+    powers = [c.base_and_exponent(factor) for factor in factors if factor is not ONE]
+    taken = [(base, k) for base, k in powers if is_positive(base) or _one_minus_sigmoid(base) is not None]
+    if not taken or taken == [(inside, ONE)]:
+        return None
+    rest = _exchange(inside, [c.power(base, k) for base, k in taken], ONE)
+    return c.add(c.apply("log", rest), *(c.hadamard(k, c.apply("log", base)) for base, k in taken))
+
+
+def reflected(node: Node, sign: int) -> Node | None:
+    """f(u) in terms of f(-u), if the first term of u has the sign `sign`."""
+    if not isinstance(node, Apply) or c.leading_sign(node.arg) != sign:
+        return None
+    mirror = c.apply(node.name, _negated(node.arg))
+    if parity := FUNCTIONS[node.name].parity:
+        return c.scale(parity, mirror)
+    match node.name:
+        case "sigmoid":
+            return c.subtract(ONE, mirror)
+        case "softplus":
+            return c.add(mirror, node.arg)
+    return None
+
+
+def pythagoras(node: Node) -> Node | None:
+    """cos² = 1 - sin², and cosh² = 1 + sinh²."""
+    match node:
+        case Power(Apply("cos" | "cosh" as name, u), nodes.TWO):
+            square = c.power(c.apply(name.replace("cos", "sin"), u), TWO)
+            return c.add(ONE, c.scale(-1 if name == "cos" else 1, square))
+    return None
+
+
+def outer_products(node: Node) -> Node | None:
+    """(ab') ⊙ M = diag(a) M diag(b)."""
+    for factor in node.args if isinstance(node, Hadamard) else ():
+        word = c.split(factor).word
+        for k in (k for k, atom in enumerate(word) if k and atom.shape[0] == 1):
+            rest = c.hadamard(*(other for other in node.args if other is not factor))
+            return c.product(c.diag(c.chain(word[:k])), rest, c.diag(c.chain(c.flip(word[k:]))))
+    return None

@@ -1,0 +1,284 @@
+"""From the canonical form back to an expression as a person would write it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from fractions import Fraction
+from functools import lru_cache, reduce
+from itertools import groupby
+from operator import mul
+
+from derive import nodes
+from derive.algebra import canonical as c
+from derive.nodes import (
+    HALF,
+    ONE,
+    TWO,
+    Add,
+    Apply,
+    Delta,
+    Diag,
+    Diagonal,
+    Div,
+    Eye,
+    Hadamard,
+    Inverse,
+    MatrixPower,
+    Mul,
+    Neg,
+    Node,
+    Num,
+    Power,
+    Reduce,
+    Size,
+    Sym,
+    Transpose,
+)
+from derive.notation.text import decimal, text, tokens
+
+_SMALL_DENOMINATOR = 16  # up to this, a number is written as a fraction even if it has a decimal
+_SHORT = 3  # tokens in u, up to which u'u reads better than a squared norm
+
+
+class Presenter:
+    """Where the `models` hold the same sum or scalar, their spelling and their order of factors are kept.
+
+    A minus sign travels as a `Neg` at the front, which the operators of nodes move outward.
+    """
+
+    def __init__(self, *models: Node) -> None:
+        self.spelled: dict[Node, Node] = {}
+        self.rank: dict[Node, int] = {}
+        self.norms: set[Node] = set()
+        for node in nodes.walk(*models):
+            form = c.canonical(node)
+            self.rank.setdefault(form, len(self.rank))
+            if isinstance(node, Reduce) and node.name == "norm2":
+                self.norms.add(c.base_and_exponent(form)[0])
+            elif isinstance(node, Add | Reduce | Mul) and (
+                isinstance(form, Add | Reduce) or c.is_closed(form)
+            ):
+                self.spelled.setdefault(form, node)
+        self.show = lru_cache(1 << 15)(self._show)
+
+    def __call__(self, node: Node) -> Node:
+        """`node` is canonical. The result has the same shape."""
+        return self.show(node)
+
+    def _show(self, node: Node) -> Node:
+        own = self._sum(node) if isinstance(node, Add) else self._term(node)
+        model = self.spelled.get(node)
+        return model if model is not None and tokens(model) <= tokens(own) + 2 else own
+
+    def _sum(self, node: Node) -> Node:
+        if not node.scalar and (value := c.uniform(node)) is not None:
+            return self(value) * nodes.ones(node.shape)
+
+        def place(part: tuple[Node, Node]) -> tuple[bool, int, int, int]:
+            term, shown = part
+            _, scalars, word = c.split(term)
+            constant = shown.scalar or isinstance(word[0], Eye) if word else not scalars
+            return isinstance(shown, Neg), -1 if shown is ONE else constant, -arrays(term), tokens(shown)
+
+        parts = [(term, self(c.uniform(term) or term)) for term in node.args]
+        return Add(*(shown for _, shown in sorted(parts, key=place)))
+
+    def _term(self, node: Node) -> Node:
+        coefficient, scalars, word = c.split(node)
+        if not coefficient:
+            return node
+        above, below = _coefficient(abs(coefficient))
+        top, bottom = self._scalars(scalars)
+        numerator, body = _product([above, *top]), self._word(word)
+        if isinstance(body, Div) and body.top is ONE:
+            whole = numerator / body.bottom
+        else:
+            whole = numerator * body
+        whole = whole / _product([below, *bottom])
+        whole = -whole if coefficient < 0 else whole
+        return (self._absorb(whole.arg) if isinstance(whole, Neg) else None) or whole
+
+    def _absorb(self, node: Node) -> Node | None:
+        """Minus `node`, with the sign taken into a difference that reads as well either way round."""
+        if isinstance(node, Add):
+            form = c.canonical(node)
+            return self(c.scale(-1, form)) if isinstance(form, Add) and self._gain(form) >= 0 else None
+        linear = isinstance(node, Reduce) and node.name in ("sum", "mean", "tr")
+        if linear or isinstance(node, Mul | Hadamard | Div | Transpose | Diag | Diagonal):
+            for k, arg in enumerate(node.args[:1] if isinstance(node, Div) else node.args):
+                if node.args.count(arg) == 1 and (negated := self._absorb(arg)) is not None:
+                    return node.func(*node.args[:k], negated, *node.args[k + 1 :])
+        return None
+
+    def _gain(self, total: Node) -> int:
+        """How much better a sum reads with the other sign."""
+
+        def score(form: Node) -> int:
+            shown = text(self(form))
+            return 4 * (form in self.spelled) - 2 * shown.startswith("-") + shown.startswith("1 - ")
+
+        return score(c.scale(-1, total)) - score(total)
+
+    def _place(self, node: Node) -> tuple[bool, int, int]:
+        """Sorts factors: the differential last, the rest short before long, then as in the models."""
+        base = c.base_and_exponent(node)[0]
+        length = -1 if isinstance(base, Num | Size | nodes.Pi) else 8 * arrays(base) + min(base.order[0], 7)
+        return _moves(node), length, self.rank.get(base, len(self.rank))
+
+    def _scalars(self, scalars: Sequence[Node]) -> tuple[list[Node], list[Node]]:
+        """The factors above and below the line. A sum that is divided by its count is a mean."""
+        sizes = {factor for factor in scalars if isinstance(c.base_and_exponent(factor)[0], Size)}
+        means = {}
+        for factor in filter(c.is_closed, sorted(scalars, key=self._place)):
+            sign, shown = _unsigned(self._atom(factor))
+            if isinstance(shown, Reduce) and shown.name == "sum":
+                counts = [c.reciprocal(Size(dim)) for dim in shown.arg.shape if dim != 1]
+                if len(set(counts)) == len(counts) and sizes.issuperset(counts):
+                    means |= {factor: sign * Reduce("mean", shown.arg), **dict.fromkeys(counts, ONE)}
+                    sizes -= set(counts)
+        return self._fraction(scalars, means)
+
+    def _fraction(self, factors: Iterable[Node], given: dict[Node, Node]) -> tuple[list[Node], list[Node]]:
+        top, bottom = [], []
+        for factor in sorted(factors, key=self._place):
+            base, exponent = (factor.base, factor.exponent) if isinstance(factor, Power) else (factor, ONE)
+            if factor in given:
+                top.append(given[factor])
+            elif isinstance(exponent, Num) and exponent.value < 0:
+                bottom.append(self._power(base, Num(-exponent.value)))
+            else:
+                top.append(self._power(base, exponent))
+        return _under_one_root(top), _under_one_root(bottom)
+
+    def _power(self, base: Node, exponent: Node) -> Node:
+        if (norm := self._norm(base, exponent)) is not None:
+            return norm
+        if not isinstance(exponent, Num) or exponent.value.denominator != 1:
+            return Apply("sqrt", self(base)) if exponent is HALF else Power(self(base), self(exponent))
+        sign, shown = _unsigned(self._atom(base) if exponent is ONE or isinstance(base, Add) else self(base))
+        return (sign if exponent.value % 2 else 1) * shown**exponent
+
+    def _norm(self, base: Node, exponent: Node) -> Node | None:
+        """A power of u'u or of tr(U'U) as a power of a norm."""
+        traced = isinstance(base, Reduce) and base.name == "tr"
+        word = c.split(base.args[0]).word if traced else base.args if c.is_closed(base) else ()
+        if not word or len(word) % 2 or not isinstance(exponent, Num) or _moves(base):
+            return None
+        halves = [c.chain(turned[len(word) // 2 :]) for turned in (c.turns(word) if traced else [word])]
+        shown = [self(c.scale(k, h)) for h in halves if c.total(c.power(h, TWO)) is base for k in (1, -1)]
+        half = min(shown, key=lambda n: (c.canonical(n) not in self.spelled, tokens(n)), default=None)
+        if half is None or (exponent.value % 1 == 0 and base not in self.norms and tokens(half) <= _SHORT):
+            return None
+        return Reduce("norm2", half) ** Num(2 * exponent.value)
+
+    def _word(self, word: Iterable[Node]) -> Node:
+        factors = []
+        for atom, run in groupby(word):
+            times = len(list(run))
+            sign, shown = _unsigned(self._atom(atom))
+            factors.append(sign**times * (MatrixPower(times, shown) if times > 1 else shown))
+        return _product(factors)
+
+    def _atom(self, node: Node) -> Node:
+        if isinstance(node, Mul) and not c.is_closed(node):
+            return self(node)
+        if _is_flipped(node):
+            return self._word([c.transpose(node)]).T
+        match node:
+            case Add():
+                return -self(c.scale(-1, node)) if self._gain(node) > 0 else self(node)
+            case Hadamard() | Power():
+                top, bottom = self._fraction(c.entry_factors(node), {})
+                return reduce(nodes.hadamard, top, ONE) / reduce(nodes.hadamard, bottom, ONE)
+            case Mul():
+                return self.spelled.get(node) or self._closed(node.args)
+            case Reduce("tr", matrix):
+                word = c.split(matrix).word
+                forms = [_unsigned(self._word(t)) for w in (word, tuple(c.flip(word))) for t in c.turns(w)]
+                return self.spelled.get(node) or _best(sign * Reduce("tr", form) for sign, form in forms)
+            case Reduce(name, matrix):
+                return self.spelled.get(node) or _best(
+                    Reduce(name, self(m)) for m in (matrix, c.transpose(matrix))
+                )
+            case Diagonal(matrix):
+                return _best(Diagonal(self(m)) for m in (matrix, c.transpose(matrix)))
+            case Diag() | Inverse() | Apply():
+                return node.func(self(node.args[0]))
+        return node
+
+    def _closed(self, word: c.Word) -> Node:
+        forms = []
+        for atoms in (word, tuple(c.flip(word))):
+            if c.is_ones(atoms[0]):
+                inside = atoms[1:-1] if len(atoms) > 2 and c.is_ones(atoms[-1]) else atoms[1:]
+                sign, shown = _unsigned(self._word(inside))
+                forms.append(sign * Reduce("sum", shown))
+            elif not c.is_ones(atoms[-1]):
+                forms.append(self._word(atoms))
+        if len(word) == 2 and not _moves(Mul(*word)) and any(isinstance(atom, Power) for atom in word):
+            sign, shown = _unsigned(self(c.hadamard(c.transpose(word[0]), word[1])))
+            forms.append(sign * Reduce("sum", shown))
+        return _best(forms)
+
+
+def _product(factors: Sequence[Node]) -> Node:
+    return reduce(mul, factors, ONE)
+
+
+def _unsigned(node: Node) -> tuple[int, Node]:
+    return (-1, node.arg) if isinstance(node, Neg) else (1, node)
+
+
+def _moves(node: Node) -> bool:
+    return any(isinstance(symbol, Delta) for symbol in node.symbols)
+
+
+def _best(forms: Iterable[Node]) -> Node:
+    """Of equal spellings: one that ends in the differential, then the shortest."""
+
+    def cost(form: Node) -> tuple[int, int, str]:
+        last = form
+        while isinstance(last, Neg | Reduce | Mul):
+            last = last.args[-1]
+        return (
+            (0 if isinstance(last, Delta) else 1 if _moves(last) else 2),
+            tokens(form),
+            text(form).swapcase(),
+        )
+
+    return min(forms, key=cost)
+
+
+def _coefficient(value: Fraction) -> tuple[Node, Node]:
+    if value.denominator > _SMALL_DENOMINATOR and decimal(value) is not None:
+        return Num(value), ONE
+    return Num(value.numerator), Num(value.denominator)
+
+
+def _under_one_root(factors: list[Node]) -> list[Node]:
+    roots = [factor.arg for factor in factors if isinstance(factor, Apply) and factor.name == "sqrt"]
+    others = [factor for factor in factors if not (isinstance(factor, Apply) and factor.name == "sqrt")]
+    return [*others, Apply("sqrt", reduce(nodes.hadamard, roots))] if len(roots) > 1 else factors
+
+
+@c.cached
+def arrays(node: Node) -> int:
+    """How many times arrays are named in it."""
+    return (isinstance(node, Sym) and not node.scalar) + sum(map(arrays, node.args))
+
+
+@c.cached
+def _transposes(node: Node) -> int:
+    return isinstance(node, Transpose) + sum(map(_transposes, node.args))
+
+
+def _is_flipped(atom: Node) -> bool:
+    """Does it read better as the transpose of something?"""
+    if atom.scalar or not isinstance(atom, nodes.Entrywise | Inverse | Transpose):
+        return False
+    if isinstance(atom, Transpose):
+        return not isinstance(atom.arg, Sym)
+    return atom.shape[0] == 1 if 1 in atom.shape else _transposes(c.transpose(atom)) < _transposes(atom)
+
+
+plainly = Presenter()

@@ -1,0 +1,175 @@
+"""The search for the shortest spelling: cancel, collect, factor and recognise, from the leaves up."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from functools import partial
+
+from derive import nodes
+from derive.algebra import canonical as c
+from derive.algebra import identities
+from derive.algebra.factoring import content, expand, shares
+from derive.algebra.present import plainly
+from derive.nodes import ONE, Add, Apply, Hadamard, Inverse, Mul, Node, Power
+from derive.notation.text import text, tokens
+
+# The search is counted, not timed, so that its result is the same on every machine.
+_EFFORT = 2500
+_GROUPS = 4
+_LARGEST = 1500  # nodes in a part, above which only its own parts are tidied
+
+Identity = Callable[[Node], Node | None]
+
+
+@c.cached
+def cost(node: Node) -> float:
+    """The length in print, with surcharges.
+
+    That on brackets favours 2a + 2b over 2(a + b), that on names (A + A')x over Ax + A'x, and that on each
+    distinct function value σ(z)(1 - σ(z)) over σ(z)σ(-z).
+    """
+    shown = plainly(node)
+    return tokens(shown) + 0.1 * text(shown).count("(") + _names(node) + 4 * len(function_values(node))
+
+
+@c.cached
+def _names(node: Node) -> float:
+    own = 3 if isinstance(node, nodes.Eye) else (0.15 if node.scalar else 0.5) * isinstance(node, nodes.Sym)
+    return own + sum(map(_names, node.args))
+
+
+@c.cached
+def function_values(node: Node) -> frozenset[Node]:
+    return frozenset([node] * isinstance(node, Apply)).union(*map(function_values, node.args))
+
+
+class Tidier:
+    """Works on canonical expressions. `used` names the identities that were applied.
+
+    The sums in `models` are what the reader already knows, so they are multiplied out last.
+    """
+
+    def __init__(self, *models: Node) -> None:
+        forms = [c.canonical(node) for node in nodes.walk(*models) if isinstance(node, Add)]
+        signed = [c.scale(sign, form) for form in forms for sign in (1, -1)]
+        self.kept = frozenset([*signed, *map(c.transpose, signed)])
+        self.used: dict[str, None] = {}
+        self.effort = _EFFORT
+        self._tidied: dict[Node, Node] = {}
+        self._factored: dict[Node, Node] = {}
+
+    def __call__(self, node: Node) -> Node:
+        for part in nodes.walk(node):
+            if part not in self._tidied:
+                self._tidied[part] = self._improve(c.rebuild(part, [self._tidied[arg] for arg in part.args]))
+        return self._tidied[node]
+
+    def recognise(self, node: Node) -> Node:
+        """Only the identities that are always applied."""
+        while (better := self._everywhere(node, self._known)) is not node:
+            node = better
+        return node
+
+    def _known(self, node: Node) -> Node | None:
+        for name, identity in identities.ALWAYS.items():
+            if (better := identity(node)) is not None and better is not node:
+                self.used[name] = None
+                return better
+        return None
+
+    @staticmethod
+    def _everywhere(root: Node, identity: Identity) -> Node:
+        def rule(node: Node, args: list[Node]) -> Node:
+            node = node if tuple(args) == node.args else c.rebuild(node, args)
+            return identity(node) or node
+
+        return nodes.rewrite(root, rule)
+
+    def _improve(self, node: Node) -> Node:
+        if not node.args:
+            return node
+        node = self.recognise(node) if node.order[0] < _LARGEST or self._known(node) else node
+        while self.effort > 0 and node.order[0] < _LARGEST:
+            best = min(map(self.recognise, self._candidates(node)), key=cost, default=node)
+            if cost(best) >= cost(node):
+                break
+            node = best
+        return node
+
+    def _candidates(self, node: Node) -> Iterator[Node]:
+        if isinstance(node, Add):
+            yield self._factor(node)
+        if (scaled := self._everywhere(node, identities.outer_products)) is not node:
+            yield scaled
+        if isinstance(node, Apply):
+            yield from filter(None, (identities.reflected(node, sign) for sign in (1, -1)))
+        sums = list(_sums_within(node))
+        if isinstance(node, Add) or sums:
+            for variant in self._variants(node):
+                for expanded in dict.fromkeys(expand(variant, kept) for kept in (self.kept, frozenset())):
+                    yield self._factor(self.recognise(expanded))
+        else:
+            yield from self._variants(node)
+        for total in sums:
+            self.effort -= 1
+            for denominators in (False, True):
+                common, rest = content(total, denominators, entrywise=True)
+                if common is not ONE:
+                    rest = min(rest, self._factor(expand(rest)), key=cost)
+                    yield c.substitute(node, {total: c.hadamard(common, rest)})
+
+    def _variants(self, node: Node) -> list[Node]:
+        """The same expression with its functions written in other terms, which may then cancel."""
+        if not any(isinstance(part, Apply) for part in nodes.walk(node)):
+            return [node]
+        split = self.recognise(self._everywhere(node, identities.logarithms))
+        others = [partial(identities.reflected, sign=sign) for sign in (1, -1)]
+        variants = [
+            node,
+            split,
+            *(self._everywhere(split, other) for other in (*others, identities.pythagoras)),
+        ]
+        return list(
+            dict.fromkeys([*variants, self._everywhere(expand(node, self.kept), identities.exponentials)])
+        )
+
+    def _factor(self, total: Node) -> Node:
+        """Greedily take out what terms share, for as long as that shortens the sum."""
+        if not isinstance(total, Add) or self.effort <= 0:
+            return total
+        if total not in self._factored:
+            self._factored[total] = total
+            self.effort -= len(total.args)
+            best = min(map(self.recognise, self._groupings(total)), key=cost, default=total)
+            self._factored[total] = self._factor(best) if cost(best) < cost(total) else total
+        return self._factored[total]
+
+    def _groupings(self, total: Node) -> Iterator[Node]:
+        groups: dict[tuple[str, Node], dict[Node, Node]] = {}
+        joins = {}
+        for term in total.args:
+            for key, rest, join in shares(term):
+                groups.setdefault(key, {}).setdefault(term, rest)
+                joins[key] = join
+        shared = [key for key, members in groups.items() if len(members) > 1 and key != ("number", ONE)]
+        shared.sort(key=lambda key: -(len(groups[key]) - 1) * min(key[1].order[0], 8))
+        for key in shared[:_GROUPS]:
+            others = [term for term in total.args if term not in groups[key]]
+            rests = c.add(*groups[key].values())
+            splits = [content(rests, d, key[0].startswith("entries")) for d in (False, True)]
+            for common, rest in dict.fromkeys(splits + [(ONE, rests)] * (key[0] in ("left", "right"))):
+                if rest is not total:
+                    yield c.add(joins[key](c.hadamard(common, self._inside(rest))), *others)
+
+    def _inside(self, rest: Node) -> Node:
+        """What is left once a factor is out may cancel when it is multiplied out."""
+        return min((self._factor(form) for form in dict.fromkeys([rest, expand(rest, self.kept)])), key=cost)
+
+
+def _sums_within(node: Node) -> Iterator[Node]:
+    """The sums that are factors of a term, at any depth of products and powers."""
+    if isinstance(node, Mul | Hadamard | Power | Inverse | nodes.Diag | nodes.Diagonal) or (
+        isinstance(node, nodes.Reduce) and node.name == "tr"
+    ):
+        for arg in dict.fromkeys(node.args[:1] if isinstance(node, Power) else node.args):
+            yield from [arg] if isinstance(arg, Add) else _sums_within(arg)

@@ -1,0 +1,182 @@
+"""Convex, concave, neither or unknown: argued from structure, or shown by witness points. Never guessed."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import combinations
+from typing import Any, Literal
+
+from derive import nodes
+from derive.algebra import canonical as c
+from derive.algebra.factoring import expand
+from derive.algebra.signs import sign_of
+from derive.algebra.tidy import Tidier
+from derive.calculus.adjoint import Pairing
+from derive.calculus.curvature import Curvature, combined, curvature, has_convex_domain, is_smooth
+from derive.calculus.differential import differential
+from derive.calculus.hessian import directions
+from derive.calculus.problem import AT_LEAST, AT_MOST, EQUALS, Claim, Problem, Writer, assumption, formula
+from derive.check.chords import Chord, chords
+from derive.derivation import Step
+from derive.message import Math, Message
+from derive.nodes import ZERO, D, Node, Sym
+from derive.notation.latex import math
+
+Kind = Literal["convex", "concave", "neither", "unknown"]
+_KINDS: dict[int, Kind] = {0: "convex", 1: "convex", -1: "concave"}
+_MOST_CONDITIONS = 3
+_CONSTANT = Math("+ const", r"+ \mathrm{const}")
+
+
+@dataclass(frozen=True)
+class Convexity:
+    """`argument` is the conclusion in words and `steps` are its lines.
+
+    For `neither`, `witnesses` are a chord that the objective rises above and one that it dips below.
+    """
+
+    kind: Kind
+    argument: Message
+    steps: tuple[Step, ...] = ()
+    witnesses: tuple[Chord, ...] = ()
+
+    @property
+    def verified(self) -> bool:
+        return all(step.status not in ("failed", "not checked") for step in self.steps)
+
+    def __str__(self) -> str:
+        return str(self.argument)
+
+
+@dataclass(frozen=True)
+class _Part:
+    """A part of the objective with its curvature, and its second differential if that is what shows it."""
+
+    form: Node
+    sign: int
+    second: Node | None
+
+
+def convexity(problem: Problem) -> Convexity:
+    if (parts := _argue(problem)) is not None:
+        sign = combined([part.sign for part in parts]) or 0
+        steps = _write(problem, parts)
+        if all(step.status != "failed" for step in steps):
+            key = "steps.is-affine" if sign == 0 else f"steps.is-{_KINDS[sign]}"
+            return Convexity(_KINDS[sign], Message(key), steps)
+        return Convexity("unknown", Message("steps.some-failed"), steps)
+    for condition in _conditions(problem):
+        return Convexity("unknown", condition)
+    if found := chords(problem.expression, problem.variables):
+        ends = [_spelled(end) for chord in found for end in (chord.start, chord.end)]
+        return Convexity(
+            "neither", Message("steps.is-neither", **dict(zip("abcd", ends, strict=True))), (), found
+        )
+    return Convexity("unknown", Message("steps.is-unknown"))
+
+
+def _spelled(values: dict[str, Any]) -> str:
+    return ", ".join(f"{name} = {value}" for name, value in values.items())
+
+
+def _argue(problem: Problem) -> list[_Part] | None:
+    """The whole by its Hessian, or else term by term."""
+    variables, tidier = problem.variables, Tidier(problem.expression)
+    if not has_convex_domain(problem.expression, variables):
+        return None
+    whole = tidier.recognise(c.canonical(problem.expression))
+    for pieces in dict.fromkeys([(whole,), c.terms(whole), c.terms(expand(whole, tidier.kept))]):
+        parts = [_settle(problem, piece) for piece in pieces if not piece.symbols.isdisjoint(variables)]
+        if all(parts) and combined([part.sign for part in parts if part]) is not None:
+            return [part for part in parts if part]
+    return None
+
+
+def _settle(problem: Problem, form: Node) -> _Part | None:
+    for second in _second_differentials(problem, form) if is_smooth(form, problem.variables) else ():
+        sign: Curvature = 0 if nodes.is_zero(second) else sign_of(second) or None
+        if sign is not None:
+            return _Part(form, sign, second)
+    sign = curvature(form, problem.variables)
+    return None if sign is None else _Part(form, sign, None)
+
+
+def _second_differentials(problem: Problem, form: Node) -> Iterator[Node]:
+    """Spellings of the curvature along the problem's directions. One of them may show its sign."""
+    tidier = Tidier(problem.expression)
+    along = {nodes.delta(variable): direction for variable, direction in directions(problem).items()}
+
+    def move(node: Node) -> Node:
+        return tidier(c.canonical(nodes.replace(differential(node, *problem.variables), along)))
+
+    yield (second := move(move(tidier(form))))
+    yield expand(second, tidier.kept)
+    if len(problem.variables) == 1:
+        ((moved, direction),) = along.items()
+        g = tidier(Pairing.of(differential(form, *problem.variables)).coefficient(moved))
+        yield (second := c.total(c.hadamard(direction, move(g))))
+        yield expand(second, tidier.kept)
+
+
+def _write(problem: Problem, parts: list[_Part]) -> tuple[Step, ...]:
+    writer, present = Writer(problem), problem.present
+    along = {nodes.delta(variable): direction for variable, direction in directions(problem).items()}
+    if len(parts) > 1:
+        terms = nodes.plus(*(present(part.form) for part in parts))
+        slopes = (D(side, *problem.variables) for side in (problem.expression, terms))
+        writer.write(
+            Message("steps.term-by-term"),
+            problem.named,
+            EQUALS,
+            terms,
+            _CONSTANT,
+            claims=[Claim(tuple(slopes))],
+        )
+    for part in parts:
+        term = problem.expression if len(parts) == 1 else present(part.form)
+        if part.second is None:
+            kind = Message(f"steps.{_KINDS[part.sign]}")
+            writer.state("theorem", Message("steps.composition", kind=kind), Math("", ""), term)
+            continue
+        shown = present(part.second)
+        # The checker moves along dw, so the claim is made with dw in place of the direction.
+        moving = nodes.replace(shown, {direction: moved for moved, direction in along.items()})
+        claims = [Claim((D(D(term, *problem.variables), *problem.variables), moving))]
+        claims += [Claim((part.sign * shown,), "nonnegative")] * abs(part.sign)
+        bound = [AT_LEAST if part.sign > 0 else AT_MOST, ZERO] * abs(part.sign)
+        reason = Message(
+            "steps.squares" if part.sign else "steps.no-curvature",
+            term=math(problem.named if len(parts) == 1 else term),
+        )
+        writer.write(
+            reason, _quadratic_form(problem), EQUALS, shown, *bound, claims=claims, rules=["curvature"]
+        )
+    return writer.steps()
+
+
+def _quadratic_form(problem: Problem) -> Math:
+    """v'Hv."""
+    (first, v), *others = directions(problem).items()
+    if others or first.shape[1] != 1:
+        return Math(
+            "<v, H v>" if others else f"<{v}, H[{v}]>",
+            r"\langle v, H v \rangle" if others else rf"\langle {math(v).latex}, H[{math(v).latex}] \rangle",
+        )
+    hessian = problem.operator("hessian", first)
+    return Math(f"{math(v.T)}*{hessian}*{v}", formula(v.T, hessian, v).latex)
+
+
+def _conditions(problem: Problem) -> Iterator[Message]:
+    """Assumptions about the data, such as a positive penalty weight, under which the structure would settle it."""
+    free = [s for s in problem.arrays if s not in problem.variables and s.assumption is None and 1 in s.shape]
+    for size in range(1, min(_MOST_CONDITIONS, len(free)) + 1):
+        for chosen in list(combinations(free, size))[:6]:
+            changes = {s: Sym(s.name, s.shape, "positive") for s in chosen}
+            if parts := _argue(replace(problem, expression=nodes.replace(problem.expression, changes))):
+                kind = Message(f"steps.{_KINDS[combined([part.sign for part in parts]) or 0]}")
+                yield Message(
+                    "steps.is-conditional",
+                    kind=kind,
+                    assumptions=[assumption(s.name, "positive") for s in chosen],
+                )

@@ -1,0 +1,155 @@
+"""Convexity by composition, for what a Hessian cannot settle: corners, and log-sum-exp.
+
+Each function takes a canonical expression, and speaks of all its entries at once.
+"""
+
+from __future__ import annotations
+
+from fractions import Fraction
+
+from derive import nodes
+from derive.algebra import canonical as c
+from derive.algebra.signs import definiteness, is_nonnegative, is_positive, sign_of
+from derive.functions import FUNCTIONS
+from derive.nodes import HALF, Add, Apply, Hadamard, Inverse, Mul, Node, Num, Power, Reduce, Sym
+
+# 0 is affine, 1 convex, -1 concave, and None unknown.
+Curvature = int | None
+
+
+def combined(curvatures: list[Curvature]) -> Curvature:
+    kinds = set(curvatures) - {0}
+    return kinds.pop() if len(kinds) == 1 else None if kinds else 0
+
+
+def curvature(node: Node, variables: tuple[Sym, ...]) -> Curvature:
+    if node.symbols.isdisjoint(variables) or isinstance(node, Sym):
+        return 0
+    match node:
+        case Add():
+            return combined([curvature(term, variables) for term in node.args])
+        case nodes.Transpose(u) | nodes.Diag(u) | nodes.Diagonal(u) | Reduce("tr", u):
+            return curvature(u, variables)
+        case Mul() | Hadamard():
+            return _product(node, variables)
+        case Apply("log", u) if _log_convex(u, variables):
+            return 1
+        case Apply(name, u):
+            return _composed(FUNCTIONS[name].curvature, FUNCTIONS[name].increasing, curvature(u, variables))
+        case Power(base, Num(k)):
+            return _power(base, k, variables)
+    return None
+
+
+def _composed(outer: Curvature, increasing: bool, inner: Curvature) -> Curvature:
+    return outer if inner == 0 or (increasing and inner == outer) else None
+
+
+def _power(base: Node, exponent: Fraction | int, variables: tuple[Sym, ...]) -> Curvature:
+    inner = curvature(base, variables)
+    if exponent >= HALF.value and _is_squared_norm(base, variables):
+        return 1
+    if exponent > 1 and (exponent % 2 == 0 or is_nonnegative(base)):
+        return _composed(1, is_nonnegative(base), inner)
+    if 0 < exponent < 1:
+        return _composed(-1, True, inner)
+    return 1 if exponent < 0 and is_positive(base) and inner in (0, -1) else None
+
+
+def _is_squared_norm(node: Node, variables: tuple[Sym, ...]) -> bool:
+    """Is it a constant that is not negative, plus squared norms of affine expressions?"""
+    return all(
+        is_nonnegative(term) and (term.symbols.isdisjoint(variables) or _is_square(term, variables))
+        for term in c.terms(node)
+    )
+
+
+def _is_square(term: Node, variables: tuple[Sym, ...]) -> bool:
+    moving = [f for f in c.split(term).scalars + c.split(term).word if not f.symbols.isdisjoint(variables)]
+    match moving:
+        case [Power(base, nodes.TWO)]:
+            return curvature(base, variables) == 0
+        case [Mul() as square] | [Reduce("tr", Mul() as square)]:
+            ends = [f for f in square.args if not f.symbols.isdisjoint(variables)]
+            return (
+                len(ends) == 2
+                and definiteness(square) > 0
+                and c.transpose(ends[0]) is ends[1]
+                and curvature(ends[1], variables) == 0
+            )
+    return False
+
+
+def _product(node: Node, variables: tuple[Sym, ...]) -> Curvature:
+    moving = [arg for arg in node.args if not arg.symbols.isdisjoint(variables)]
+    if len(moving) == 2 and c.is_closed(node) and len(node.args) == 2 and c.transpose(moving[0]) is moving[1]:
+        return _power(moving[1], 2, variables)
+    inner = curvature(moving[0], variables) if len(moving) == 1 else None
+    for constant in (arg for arg in node.args if arg not in moving and inner):
+        inner = (inner or 0) * sign_of(constant) or None
+    return inner
+
+
+def _log_convex(node: Node, variables: tuple[Sym, ...]) -> bool:
+    """Sums and products of exponentials of convex functions have convex logarithms."""
+    if node.symbols.isdisjoint(variables):
+        return is_nonnegative(node)
+    if isinstance(node, Apply):
+        return node.name == "exp" and curvature(node.arg, variables) in (0, 1)
+    return isinstance(node, Add | Mul | Hadamard | nodes.Transpose) and all(
+        _log_convex(arg, variables) for arg in node.args
+    )
+
+
+def has_convex_domain(expression: Node, variables: tuple[Sym, ...]) -> bool:
+    """Does every condition for being defined hold always, or say that a concave function is positive?"""
+    for node in nodes.walk(expression):
+        if node.symbols.isdisjoint(variables):
+            continue
+        form = (
+            c.canonical(node.args[-1] if isinstance(node, nodes.Div) else node.args[0]) if node.args else node
+        )
+        match node:
+            case _ if form.symbols.isdisjoint(variables):
+                fine = True
+            case Apply(name) if FUNCTIONS[name].domain:
+                fine = is_positive(form) or curvature(form, variables) in (0, -1) or _below_one(form)
+                fine = fine or (name == "sqrt" and is_nonnegative(form))
+            case Power(_, exponent):
+                k = c.canonical(exponent)
+                whole = isinstance(k, Num) and k.value.denominator == 1
+                root = (
+                    isinstance(k, Num)
+                    and k.value > 0
+                    and (is_nonnegative(form) or curvature(form, variables) in (0, -1))
+                )
+                fine = is_positive(form) or root or (whole and is_nonnegative(k))
+            case nodes.Div():
+                fine = is_positive(form)
+            case Inverse() | Reduce("logdet"):
+                fine = definiteness(form) == 2
+            case _:
+                fine = True
+        if not fine:
+            return False
+    return True
+
+
+def _below_one(form: Node) -> bool:
+    """Is it 1 - σ(u), which is never 0?"""
+    rest = c.subtract(nodes.ONE, form)
+    return isinstance(rest, Apply) and rest.name == "sigmoid"
+
+
+def is_smooth(form: Node, variables: tuple[Sym, ...]) -> bool:
+    """A Hessian says nothing about a corner, and a root of something that can be 0 may hide one."""
+    for node in nodes.walk(form):
+        if not node.symbols.isdisjoint(variables):
+            if isinstance(node, Apply) and FUNCTIONS[node.name].kink:
+                return False
+            root = isinstance(node, Power) and not (
+                isinstance(node.exponent, Num) and node.exponent.value.denominator == 1
+            )
+            if root and not is_positive(node.args[0]) and curvature(node.args[0], variables) != 0:
+                return False
+    return True

@@ -1,0 +1,166 @@
+"""The gradient: simplify, differentiate, isolate the differential, tidy, and read it off."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+
+from derive import nodes
+from derive.algebra import canonical as c
+from derive.algebra.signs import is_positive
+from derive.algebra.tidy import Tidier, cost, function_values
+from derive.calculus.narrate import isolate, paired, push_inward
+from derive.calculus.problem import EQUALS, Claim, Problem, Writer, formula, sentences
+from derive.derivation import Derivation
+from derive.functions import FUNCTIONS
+from derive.message import Math, Message
+from derive.nodes import HALF, ONE, Add, Apply, D, Mul, Node, Num, Power, Reduce, Sym
+from derive.notation.latex import math
+from derive.notation.parse import template
+from derive.notation.text import text
+
+# Shown as the reason where `identities` recognised a function. The tests check each of them.
+IDENTITIES = {
+    "sigmoid": ["1/(1 + exp(-u)) = sigmoid(u)"],
+    "softplus": ["softplus(u) = log(1 + exp(u)) = -log(sigmoid(-u)) = -log(1 - sigmoid(u))"],
+    "tanh": ["(exp(u) - exp(-u))/(exp(u) + exp(-u)) = tanh(u)"],
+    "reflected": ["softplus(-u) = softplus(u) - u"],
+}
+
+
+def identity_reasons(used: Iterable[str]) -> list[Message]:
+    reasons = []
+    for name in used:
+        for line in IDENTITIES.get(name, ()):
+            pieces = [piece for side in line.split(" = ") for piece in (EQUALS, template(side)[0])]
+            reasons.append(Message("steps.identity", identity=formula(*pieces[1:])))
+        reasons += [] if name in IDENTITIES else [Message(f"steps.{name}")]
+    return reasons
+
+
+def tidy(problem: Problem, form: Node, *models: Node) -> tuple[Node, list[Message]]:
+    """A canonical expression, tidied, with the identities that this took.
+
+    Where the objective is a product or quotient that appears in it, the objective's symbol stands there.
+    """
+    tidier, whole = Tidier(problem.expression, *models), c.canonical(problem.expression)
+    if sum(not factor.symbols.isdisjoint(problem.variables) for factor in c.split(whole).scalars) > 1:
+        form = nodes.rewrite(
+            form, lambda node, args: _abbreviate(c.rebuild(node, args), whole, Sym(problem.label))
+        )
+    return tidier(form), identity_reasons(tidier.used)
+
+
+def _abbreviate(node: Node, whole: Node, label: Sym) -> Node:
+    own = dict(map(c.base_and_exponent, c.split(node).scalars if isinstance(node, Mul) else ()))
+    for base, exponent in map(c.base_and_exponent, c.split(whole).scalars):
+        k = own.get(base)
+        if base.symbols and not (
+            isinstance(k, Num) and isinstance(exponent, Num) and k.value / exponent.value >= 1
+        ):
+            return node
+    return c.product(label, node, c.reciprocal(whole))
+
+
+def labelled(problem: Problem, shown: Node) -> Node:
+    """For a line: the objective's symbol carries its meaning."""
+    return nodes.replace(shown, {Sym(problem.label): problem.named})
+
+
+def complete(problem: Problem, form: Node) -> Node:
+    """For a result: the objective is written out."""
+    return problem.present(c.substitute(form, {Sym(problem.label): c.canonical(problem.expression)}))
+
+
+def simplify(writer: Writer) -> Node:
+    """Write the objective in the functions that make it short and its derivative plain."""
+    problem = writer.problem
+    tidier, form = Tidier(problem.expression), c.canonical(problem.expression)
+    known = tidier.recognise(form)
+    if known is not form:
+        writer.equals(sentences(*identity_reasons(tidier.used)), problem.present(known), list(tidier.used))
+    short = tidier(known) if function_values(known) else known
+    if len(function_values(short)) < len(function_values(known)) and cost(short) < cost(known):
+        mirrored = any(node.name == "softplus" for node in function_values(known) - function_values(short))
+        reasons = [*identity_reasons(["reflected"] * mirrored), Message("steps.cancel")]
+        writer.equals(sentences(*reasons), problem.present(short), ["tidy"])
+    return writer.last
+
+
+def gradient(problem: Problem, variable: Sym) -> Derivation:
+    writer, moved = Writer(problem), nodes.delta(variable)
+    writer.state("definition", Message("steps.objective"), problem.named, EQUALS, problem.expression)
+    differential = push_inward(writer, problem.named, simplify(writer), (variable,))
+    if variable.scalar:
+        raw, rules = c.canonical(nodes.replace(differential, {moved: ONE})), []
+    else:
+        raw, rules = isolate(writer, differential, moved)
+    g, identities = tidy(problem, raw)
+
+    def collect(reason: Message, form: Node, rules: list[str]) -> list[str]:
+        """Write ⟨form, dX⟩, unless the last line says that already. Returns the rules still to be shown."""
+        line = paired(problem.present, form, moved)
+        if text(line) == text(writer.last):
+            return rules
+        writer.equals(reason, labelled(problem, line), rules)
+        return []
+
+    if variable.scalar:
+        rules = collect(sentences(Message("steps.scalar-variable", d=math(moved)), *identities), g, ["tidy"])
+    elif g is not raw or (isinstance(writer.last, Add) and not isinstance(g, Add)):
+        reason = Message("steps.collect" if cost(g) > cost(raw) - 12 else "steps.cancel")
+        rules = collect(sentences(reason, *identities), g, [*rules, "tidy"])
+    notes = list(conditions(problem, variable))
+    if variable.symmetric:
+        if c.transpose(g) is not g:
+            g = tidy(problem, c.product(HALF, c.add(g, c.transpose(g))))[0]
+            rules = collect(Message("steps.symmetrise", d=math(moved)), g, [*rules, "symmetrise"])
+        notes.append(Message("steps.symmetric-convention", name=math(variable)))
+
+    subject, shown = problem.operator("gradient", variable), labelled(problem, problem.present(g))
+    reading = formula(D(problem.named, variable), EQUALS, _reading(subject, moved))
+    claims = [Claim((writer.last, nodes.inner(shown, moved)))]
+    claims += [Claim((shown, shown.T))] * variable.symmetric
+    writer.write(
+        Message("steps.read-off", rule=reading),
+        subject,
+        EQUALS,
+        shown,
+        claims=claims,
+        rules=[*rules, "read-off"],
+    )
+    return writer.finish(Message("steps.gradient", name=math(variable)), subject, complete(problem, g), notes)
+
+
+def _reading(subject: Math, moved: Node) -> Math:
+    """∇J'dw, or tr(∇J'dW)."""
+    shown = math(nodes.inner(Sym("G", moved.shape), moved))
+    return Math(shown.replace("G", subject, 1), shown.latex.replace("G", subject.latex, 1))
+
+
+def conditions(problem: Problem, variable: Sym, second: bool = False) -> Iterator[Message]:
+    """Where the objective has no derivative, or with `second` no second one."""
+    parts = list(nodes.walk(problem.expression))
+    # Squaring smooths a corner once, and a norm altogether.
+    raised = {
+        n.base for n in parts if isinstance(n, Power) and isinstance(n.exponent, Num) and n.exponent.value > 1
+    }
+    smooth = {
+        n
+        for n in raised
+        if isinstance(n, Apply | Reduce) and n.name in (("norm2",) if second else ("norm2", "abs", "relu"))
+    }
+    bare = {arg for n in parts for arg in n.args if not (isinstance(n, Power) and arg in raised)}
+    for node in parts:
+        if variable not in node.symbols or node in smooth - bare:
+            continue
+        match node:
+            case Apply(name, u) if FUNCTIONS[name].kink:
+                yield Message(
+                    "steps.kink" if not u.scalar else "steps.scalar-kink", function=name, argument=math(u)
+                )
+            case Reduce("norm1", u):
+                yield Message("steps.kink", function="norm1", argument=math(u))
+            case Reduce("norm2" as name, u) | Apply("sqrt" as name, u) if not is_positive(c.canonical(u)):
+                yield Message("steps.cusp", function=name, argument=math(u))
+            case Reduce("det", u):
+                yield Message("steps.invertible", matrix=math(u))

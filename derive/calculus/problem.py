@@ -1,0 +1,209 @@
+"""A scalar expression with its variables, and the writer that turns lines about it into checked steps."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from derive import nodes
+from derive.algebra.naming import Names
+from derive.algebra.present import Presenter
+from derive.check.checker import Check, Checker, Status, combine
+from derive.derivation import Derivation, Step, assumptions_of
+from derive.message import Math, Message
+from derive.nodes import Named, Node, Sym
+from derive.notation.latex import math, symbol
+from derive.notation.shapes import describe
+
+EMPTY = Math("", "")
+EQUALS = Math("=", "=")
+IMPLIES = Math("=>", r"\;\Longrightarrow\;")
+IFF = Math("<=>", r"\;\Longleftrightarrow\;")
+AT_LEAST = Math(">=", r"\ge")
+AT_MOST = Math("<=", r"\le")
+PROPORTIONAL = Math("∝", r"\propto")
+COMMA = Math(";", r",\quad")
+
+Piece = Node | Math
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    expression: Node
+    variables: tuple[Sym, ...]
+    label: str = "J"
+    inferred: tuple[str, ...] = ()
+    symbols: Mapping[str, Any] = field(default_factory=dict)  # the user's own SymPy symbols, by name
+
+    @property
+    def named(self) -> Named:
+        return Named(self.label, self.expression)
+
+    @cached_property
+    def checker(self) -> Checker:
+        return Checker(self.expression)
+
+    @cached_property
+    def present(self) -> Presenter:
+        return Presenter(self.expression)
+
+    @cached_property
+    def arrays(self) -> tuple[Sym, ...]:
+        """The symbols in reading order."""
+        return tuple(node for node in nodes.walk(self.expression) if isinstance(node, Sym))
+
+    @cached_property
+    def taken(self) -> set[str]:
+        return nodes.names_in(self.named)
+
+    @cached_property
+    def setting(self) -> tuple[Message, ...]:
+        """The shapes, and which of them were inferred."""
+        groups = {
+            key: [shape_of(s) for s in self.arrays if (s.name in self.inferred) == guessed]
+            for key, guessed in (("steps.shapes", False), ("steps.inferred", True))
+        }
+        return tuple(Message(key, shapes=shapes) for key, shapes in groups.items() if shapes)
+
+    def operator(self, sign: str, variable: Sym) -> Math:
+        """∇J or H, with the variable below it where there are several."""
+        plain, typeset = {
+            "gradient": ("∇", r"\nabla"),
+            "hessian": ("H", "H") if "H" not in self.taken else ("∇²", r"\nabla^2"),
+        }[sign]
+        if len(self.variables) > 1:
+            plain, typeset = f"{plain}_{variable.name} ", f"{typeset}_{{{symbol(variable.name)}}}"
+        of = EMPTY if plain.startswith("H") else math(self.named)
+        return Math((plain + of).strip(), f"{typeset} {of.latex}".strip())
+
+
+def shape_of(array: Sym) -> Message:
+    if array.scalar:
+        return Message("steps.is-scalar", name=math(array))
+    size = Math(describe(array.shape), r" \times ".join(symbol(str(dim)) for dim in array.shape))
+    return Message("steps.has-shape", name=math(array), shape=size)
+
+
+def formula(*pieces: Piece) -> Math:
+    parts = [math(piece) if isinstance(piece, Node) else piece for piece in pieces]
+    return Math(" ".join(parts).replace(" ;", ";"), " ".join(part.latex for part in parts))
+
+
+@dataclass(frozen=True)
+class Claim:
+    """What a line asserts. `relation` is the checker's method: equal, proportional or nonnegative."""
+
+    sides: tuple[Node, ...]
+    relation: str = "equal"
+
+
+@dataclass(frozen=True)
+class _Line:
+    lead: Piece
+    pieces: tuple[Piece, ...]
+    reason: Message
+    claims: tuple[Claim, ...]
+    rules: tuple[str, ...]
+    status: Status | None
+    checker: Checker | None
+
+
+class Writer:
+    """Collects lines. `steps` then names what they repeat, and checks them as they will be printed."""
+
+    def __init__(self, problem: Problem) -> None:
+        self.problem = problem
+        self.lines: list[_Line] = []
+        self.last: Node = problem.expression
+
+    def state(self, status: Status, reason: Message, lead: Piece, *pieces: Piece) -> None:
+        """A definition or a cited theorem."""
+        self.lines.append(_Line(lead, pieces, reason, (), (), status, None))
+
+    def write(
+        self,
+        reason: Message,
+        lead: Piece,
+        *pieces: Piece,
+        claims: Sequence[Claim],
+        rules: Sequence[str] = (),
+        checker: Checker | None = None,
+    ) -> None:
+        self.lines.append(
+            _Line(lead, pieces, reason, tuple(claims), tuple(dict.fromkeys(rules)), None, checker)
+        )
+
+    def equals(
+        self, reason: Message, after: Node, rules: Sequence[str] = (), lead: Node | None = None
+    ) -> None:
+        """Continue a chain of equalities, or start one from `lead`."""
+        self.write(
+            reason, lead or EMPTY, EQUALS, after, claims=[Claim((lead or self.last, after))], rules=rules
+        )
+        self.last = after
+
+    def steps(self) -> tuple[Step, ...]:
+        derived = [line for line in self.lines if line.status is None]
+        shown = [piece for line in derived for piece in line.pieces if isinstance(piece, Node)]
+        names = Names(shown, self.problem.taken | nodes.names_in(*shown))
+        defined = {self.problem.label}
+        return tuple(
+            self._step(line, names if line.status is None else lambda node: node, defined)
+            for line in self.lines
+        )
+
+    def _step(self, line: _Line, name: Callable[[Node], Node], defined: set[str]) -> Step:
+        lead, *pieces = (name(p) if isinstance(p, Node) else p for p in (line.lead, *line.pieces))
+        shown = [piece for piece in (lead, *pieces) if isinstance(piece, Node)]
+        if isinstance(lead, Named) and line.status == "definition":
+            defined.add(lead.name)
+        new = {
+            node.name: node
+            for node in nodes.walk(*shown)
+            if isinstance(node, Named) and node.name not in defined
+        }
+        defined.update(new)
+        where = tuple(formula(named, EQUALS, named.arg) for named in new.values())
+        if line.status is not None:
+            return Step(formula(lead), formula(*pieces), line.reason, Check(line.status), where=where)
+
+        claims = [Claim(tuple(map(name, claim.sides)), claim.relation) for claim in line.claims]
+
+        def holds(checker: Checker) -> Check:
+            return combine(*(getattr(checker, claim.relation)(*claim.sides) for claim in claims))
+
+        checker = line.checker or self.problem.checker
+        check = holds(checker)
+        used = (
+            checker.needed(holds, *(side for claim in claims for side in claim.sides)) if check.passed else {}
+        )
+        before, after = claims[0].sides[0], claims[0].sides[-1]
+        return Step(
+            formula(lead), formula(*pieces), line.reason, check, line.rules, before, after, used, where
+        )
+
+    def finish(
+        self,
+        title: Message,
+        subject: Piece,
+        result: Node,
+        notes: Sequence[Message] = (),
+        left: Node | None = None,
+    ) -> Derivation:
+        steps = self.steps()
+        used = [assumption(name, kind) for name, kind in assumptions_of(steps).items()]
+        stated = [Message("steps.uses", assumptions=used)] if used else []
+        problem = self.problem
+        return Derivation(
+            title, formula(subject), result, steps, (*stated, *notes), problem.setting, left, problem.symbols
+        )
+
+
+def assumption(name: str, kind: str) -> Message:
+    return Message(f"steps.{kind}", name=Math(name, symbol(name)))
+
+
+def sentences(*messages: Message) -> Message:
+    return messages[0] if len(messages) == 1 else Message("steps.sentences", items=messages)

@@ -1,0 +1,1 @@
+"""The checker. It shares no code with the rules, the algebra or the generator."""

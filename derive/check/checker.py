@@ -1,0 +1,213 @@
+"""Is this line true? Both sides are evaluated to 50 digits at several points of the domain.
+
+Agreement is overwhelming evidence, not a proof.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+
+from derive.check.evaluate import DIGITS, Array, Evaluator, Undefined
+from derive.check.points import SMALL, Point, Sampler, kinks, sides
+from derive.nodes import SCALAR, Delta, Node, Size, Sym, dimensions, is_zero, walk
+from derive.verdict import Counterexample
+
+Status = Literal["checked", "failed", "not checked", "definition", "theorem"]
+
+POINTS = 6
+TOLERANCE = 1e-35
+_FEWEST_POINTS = 3
+_LARGEST_TRUE_SIZE = 20_000  # entries, when a literal size has to be honoured
+
+
+@dataclass(frozen=True)
+class Check:
+    """`error` is the largest relative difference that was measured, over `points` points."""
+
+    status: Status
+    points: int = 0
+    error: float = 0.0
+    counterexample: Counterexample | None = None
+
+    @property
+    def passed(self) -> bool:
+        return self.status == "checked"
+
+
+def combine(*checks: Check) -> Check:
+    """One verdict for a line that makes several claims."""
+    for status in ("failed", "not checked"):
+        for check in checks:
+            if check.status == status:
+                return check
+    return Check("checked", min(c.points for c in checks), max(c.error for c in checks))
+
+
+class Checker:
+    """Compares expressions wherever all the `anchors` are defined.
+
+    `assume` overrides symbols' assumptions by name. With `whole`, points are small and in round numbers.
+    """
+
+    def __init__(
+        self,
+        *anchors: Node,
+        assume: Mapping[str, str | None] | None = None,
+        points: int = POINTS,
+        whole: bool = False,
+        true_sizes: bool = False,
+    ) -> None:
+        self.anchors, self.assume, self.wanted, self.true_sizes = (
+            anchors,
+            dict(assume or {}),
+            points,
+            true_sizes,
+        )
+        self.sampler = Sampler(anchors, assume, whole, true_sizes)
+        self._across: dict[tuple[Node, int], Point | None] = {}
+        self._relaxed: dict[tuple[str, str | None], Checker] = {}
+
+    @cached_property
+    def usual(self) -> list[Point]:
+        return self.sampler.points(self.wanted)
+
+    def points(self, *expressions: Node) -> Iterator[Point]:
+        """The usual points, then one for each side of a kink that none of them is on."""
+        yield from self.usual
+        for argument in kinks(*expressions) if self.usual else ():
+            for sign in (1, -1):
+                if (argument, sign) not in self._across:
+                    met = any(sign in sides(point, argument) for point in self.usual)
+                    self._across[argument, sign] = None if met else self.sampler.across(argument, sign)
+                if point := self._across[argument, sign]:
+                    yield point
+
+    def equal(self, expected: Node, claimed: Node) -> Check:
+        """A claim that has no real value where `expected` has one is false there."""
+        if expected.shape != claimed.shape and not (is_zero(claimed) or is_zero(expected)):
+            return Check("failed")
+        check = self._compare(expected, claimed, lambda a, b: (a, b))
+        stand_ins = [dim for dim in dimensions(*self.anchors) if isinstance(dim, int) and dim > SMALL]
+        if check.status != "failed" or not stand_ins or self.true_sizes:
+            return check
+        # A line may hold only at the literal size that it was written for.
+        entries = max(_entries(node) for node in walk(expected, claimed))
+        if entries > _LARGEST_TRUE_SIZE:
+            return Check("not checked")
+        return Checker(*self.anchors, assume=self.assume, points=_FEWEST_POINTS, true_sizes=True).equal(
+            expected, claimed
+        )
+
+    def proportional(self, expected: Node, claimed: Node) -> Check:
+        """Is `claimed` a multiple of `expected` other than zero, at each point?"""
+
+        def scaled(a: Array, b: Array) -> tuple[Array, Array]:
+            pivot = np.argmax(np.abs(a))
+            return (a, b * (a.flat[pivot] / b.flat[pivot])) if b.flat[pivot] else (a, b)
+
+        return self._compare(expected, claimed, scaled)
+
+    def nonnegative(self, expression: Node) -> Check:
+        return self._compare(expression, expression, lambda a, _: (np.abs(a), a))
+
+    def needed(self, holds: Callable[[Checker], Check], *expressions: Node) -> dict[str, str]:
+        """The assumptions that a true line uses: those without which it fails."""
+        used = {}
+        for symbol in walk(*expressions):
+            if isinstance(symbol, Sym) and not isinstance(symbol, Delta) and symbol.assumption:
+                weaker: list[str | None] = (
+                    [None, "symmetric"] if symbol.assumption == "positive-definite" else [None]
+                )
+                enough = next(
+                    (w for w in weaker if holds(self._with(symbol.name, w)).status != "failed"),
+                    symbol.assumption,
+                )
+                used |= {symbol.name: enough} if enough else {}
+        return used
+
+    def _with(self, name: str, assumption: str | None) -> Checker:
+        if (name, assumption) not in self._relaxed:
+            self._relaxed[name, assumption] = Checker(
+                *self.anchors, assume=self.assume | {name: assumption}, points=_FEWEST_POINTS
+            )
+        return self._relaxed[name, assumption]
+
+    def _compare(
+        self, expected: Node, claimed: Node, prepare: Callable[[Array, Array], tuple[Array, Array]]
+    ) -> Check:
+        errors = []
+        for point in self.points(*self.anchors, expected, claimed):
+            try:
+                point.evaluate(expected)
+            except Undefined:
+                continue
+            try:
+                error = _difference(point, lambda evaluate: prepare(evaluate(expected), evaluate(claimed)))
+            except Undefined as undefined:
+                error = float("inf") if undefined.reason == "outside" else None
+            if error is not None and error > TOLERANCE:
+                return Check("failed", len(errors) + 1, error, counterexample(point, expected, claimed))
+            errors += [] if error is None else [error]
+        if len(errors) < min(_FEWEST_POINTS, self.wanted):
+            return Check("not checked", len(errors))
+        return Check("checked", len(errors), max(errors))
+
+
+def _difference(point: Point, both_sides: Callable[[Evaluator], tuple[Array, Array]]) -> float | None:
+    """The relative difference of two sides, or None if no precision settles it.
+
+    Rounding noise shrinks when the precision is raised and a real difference does not, so no absolute
+    tolerance is needed, however small the sides are.
+    """
+    evaluator, gaps = point.evaluate, []
+    for _ in range(3):
+        left, right = both_sides(evaluator)
+        gap, scale = np.abs(left - right).max(), max(np.abs(left).max(), np.abs(right).max())
+        if gap <= scale * TOLERANCE:
+            return float(gap / scale) if gap else 0.0
+        if gaps and abs(gap - gaps[-1]) <= gap * 1e-6:
+            return float(gap / scale)
+        gaps.append(gap)
+        if len(gaps) == 1 and (span := evaluator.span()) > 6 * DIGITS:
+            return None
+        evaluator = Evaluator(
+            point, evaluator.mp.dps + DIGITS * (1 + (3 * span // DIGITS if len(gaps) == 1 else 1))
+        )
+    return 0.0 if gaps[2] < gaps[1] * 1e-20 else None
+
+
+def _entries(node: Node) -> int:
+    rows, columns = (dim if isinstance(dim, int) else 5 for dim in node.shape)
+    return rows * columns * (rows if rows == columns else 1)
+
+
+def plain(array: np.ndarray, node: Node) -> Any:
+    """A float, a list or a list of rows, as the node is a scalar, a column or a matrix."""
+    values = np.array(array, dtype=float)
+    return (
+        values.item() if node.shape == SCALAR else (values[:, 0] if node.shape[1] == 1 else values).tolist()
+    )
+
+
+def counterexample(point: Point, expected: Node, claimed: Node) -> Counterexample:
+    """A side that is undefined at the point is None."""
+
+    def value(node: Node) -> Any:
+        try:
+            return plain(point.evaluate(node), node)
+        except Undefined:
+            return None
+
+    symbols = sorted(
+        expected.symbols | claimed.symbols, key=lambda symbol: (isinstance(symbol, Delta), symbol.name)
+    )
+    sizes = {
+        str(node.dim): point.size(node.dim) for node in walk(expected, claimed) if isinstance(node, Size)
+    }
+    values = {"d" * isinstance(symbol, Delta) + symbol.name: value(symbol) for symbol in symbols}
+    return Counterexample(values | sizes, value(expected), value(claimed))

@@ -1,0 +1,186 @@
+"""Seeded points at which to compare expressions: inside their domain, and on both sides of each kink."""
+
+from __future__ import annotations
+
+import math
+import random
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from derive.check.evaluate import Evaluator, Undefined
+from derive.functions import FUNCTIONS
+from derive.nodes import Apply, Dim, Node, Num, Power, Reduce, Sym, dimensions, walk
+
+SMALL = 8  # a literal size above this is stood in for by a small one
+_SCALES = (1.0, 0.4, 2.5, 1.0, 0.05, 9.0)
+_ATTEMPTS = 120
+
+
+@dataclass(frozen=True)
+class Style:
+    """How one symbol is drawn. `sign` 0 is mixed; a `dominant` diagonal makes a determinant positive."""
+
+    scale: float = 1.0
+    sign: int = 0
+    dominant: bool = False
+    centre: float = 0.0
+
+
+@dataclass(frozen=True, eq=False)
+class Point:
+    """A value for every symbol, drawn when it is first asked for.
+
+    `assume` overrides symbols' own assumptions. With `whole`, values are round numbers.
+    """
+
+    seed: int
+    sizes: Mapping[Dim, int]
+    usual: Style = field(default_factory=Style)
+    styles: Mapping[Node, Style] = field(default_factory=dict)
+    assume: Mapping[str, str | None] = field(default_factory=dict)
+    whole: bool = False
+
+    @cached_property
+    def evaluate(self) -> Evaluator:
+        return Evaluator(self)
+
+    def size(self, dim: Dim) -> int:
+        return self.sizes.get(dim, dim if isinstance(dim, int) else 2 + self.seed % 5)
+
+    def array(self, symbol: Sym) -> np.ndarray:
+        style = self.styles.get(symbol, self.usual)
+        rng = random.Random(f"{self.seed} {type(symbol).__name__} {symbol.name} {style}")
+        rows, columns = map(self.size, symbol.shape)
+        assumption = self.assume.get(symbol.name, symbol.assumption)
+        if assumption == "binary":
+            first = rng.randrange(2)
+            bits = [first, 1 - first, *rng.choices((0, 1), k=rows * columns)]
+            return np.array(bits[: rows * columns], dtype=float).reshape(rows, columns)
+        sign = 1 if assumption == "positive" else style.sign
+        values = np.array([self._entry(rng, sign) for _ in range(rows * columns)]).reshape(rows, columns)
+        if assumption == "positive-definite":
+            values = values @ values.T + np.eye(rows)
+        elif style.dominant and rows == columns:
+            np.fill_diagonal(values, np.abs(values).sum(axis=1) + np.abs(values).sum(axis=0))
+        if assumption in ("symmetric", "positive-definite"):
+            values = np.triu(values) + np.triu(values, 1).T
+        if assumption == "positive-definite":
+            return values * style.scale
+        return values * style.scale + (abs(style.centre) if assumption == "positive" else style.centre)
+
+    def _entry(self, rng: random.Random, sign: int) -> float:
+        return (sign or rng.choice((-1, 1))) * (rng.randint(1, 3) if self.whole else rng.uniform(0.15, 1.5))
+
+
+class Sampler:
+    """Draws points at which all the `anchors` have a value."""
+
+    def __init__(
+        self,
+        anchors: Sequence[Node],
+        assume: Mapping[str, str | None] | None = None,
+        whole: bool = False,
+        true_sizes: bool = False,
+    ) -> None:
+        self.anchors, self.assume, self.whole = anchors, assume or {}, whole
+        literal = [
+            dim for dim in dimensions(*anchors) if isinstance(dim, int) and (true_sizes or dim <= SMALL)
+        ]
+        self.dims = [dim for dim in dimensions(*anchors) if dim not in literal]
+        choices = [size for size in range(2, 2 * SMALL + len(self.dims) + 2) if size not in literal]
+        self.choices = choices[: len(self.dims) if whole else max(4, len(self.dims) + 1)]
+
+    def points(self, wanted: int) -> list[Point]:
+        found: list[Point] = []
+        for seed in range(3 * wanted):
+            # A domain that was hard to reach is entered again from the last point that was in it.
+            point = self.settle(self.start(seed))
+            if point is None and found:
+                point = self.settle(replace(found[-1], seed=seed))
+            found += [point] if point else []
+            if len(found) == wanted or (seed >= 2 and not found):
+                break
+        return found
+
+    def start(self, seed: int) -> Point:
+        """Each dimension has its own size, and their order turns round from one point to the next."""
+        rng = random.Random(seed // 2)
+        sizes = rng.sample(self.choices, len(self.dims))
+        sizes = [self.choices[-1 - self.choices.index(size)] for size in sizes] if seed % 2 else sizes
+        usual = Style(1.0 if self.whole else _SCALES[seed % len(_SCALES)])
+        return Point(seed, dict(zip(self.dims, sizes, strict=True)), usual, {}, self.assume, self.whole)
+
+    def settle(self, point: Point) -> Point | None:
+        """Move into the domain by drawing again, in other styles, the symbols of whatever is undefined."""
+        rng = random.Random(point.seed)
+        best, fault = point, self._fault(point)
+        for attempt in range(_ATTEMPTS):
+            if fault is None:
+                return best
+            point = self._restyle(best, fault.node, rng, fault.reason == "large")
+            if fault.reason == "pole" and attempt % 2:
+                point = replace(point, sizes=self.start(rng.randrange(1000)).sizes)
+            found = self._fault(point)
+            if found is None or attempt % 8 == 7 or len(point.evaluate.known) >= len(best.evaluate.known):
+                best, fault = point, found
+        return None
+
+    def across(self, argument: Node, sign: int) -> Point | None:
+        """A point at which some entry of `argument` has this sign."""
+        rng = random.Random(sign)
+        for seed in range(100, 100 + _ATTEMPTS // 2):
+            point = self._restyle(self.start(seed), argument, rng, False)
+            inside = self.settle(point) if sign in sides(point, argument) else None
+            if inside and sign in sides(inside, argument):
+                return inside
+        return None
+
+    def _fault(self, point: Point) -> Undefined | None:
+        try:
+            for anchor in self.anchors:
+                point.evaluate(anchor)
+        except Undefined as fault:
+            return fault
+        return None
+
+    def _restyle(self, point: Point, node: Node, rng: random.Random, shrink: bool) -> Point:
+        """The constants in `node` mark where its domain may begin, so they are tried as scales and centres."""
+        marks = [float(n.value) for n in walk(node) if isinstance(n, Num) and 1e-99 < n.value < 1e99]
+        symbols = sorted(node.symbols, key=lambda symbol: symbol.order)
+        square = isinstance(node, Reduce)
+        together = rng.choice((1, 1, 1, None, None))
+        styles = dict(point.styles)
+        for symbol in symbols if rng.random() < 0.6 else rng.sample(symbols, min(1, len(symbols))):
+            mark = rng.choice(marks) if marks and rng.random() < 0.6 else None
+            scale = rng.choice((0.5, 0.5, 1.0, 0.1, 5.0, 40.0))
+            if shrink:
+                scale = styles.get(symbol, point.usual).scale * rng.choice((0.3, 0.1, 0.01, 1 / (mark or 1)))
+            elif mark and rng.random() < 0.7:
+                scale *= rng.choice((4 * mark, 4 / mark))
+            centre = mark * rng.choice((1, -1)) if mark and not shrink and rng.random() < 0.3 else 0.0
+            scale = 10.0 ** round(math.log10(max(scale, 1e-200))) if self.whole else scale
+            sign = together or rng.choice((0, 1, -1))
+            styles[symbol] = Style(scale, sign, square and rng.random() < 0.7, centre)
+        return replace(point, styles=styles, seed=point.seed + 1000)
+
+
+def kinks(*roots: Node) -> Iterator[Node]:
+    """The arguments at whose zeros something in `roots` changes its formula."""
+    for node in walk(*roots):
+        match node:
+            case Apply(name, argument) if FUNCTIONS[name].kink:
+                yield argument
+            case Reduce("norm1", argument):
+                yield argument
+            case Apply("sqrt", Power(argument, _)) | Power(Power(argument, _), _):
+                yield argument
+
+
+def sides(point: Point, argument: Node) -> set[int]:
+    try:
+        return {1 if x > 0 else -1 for x in point.evaluate(argument).flat if x}
+    except Undefined:
+        return set()

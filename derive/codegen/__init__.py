@@ -1,0 +1,1 @@
+"""From expressions to NumPy: lower to array operations, split into row blocks, emit."""

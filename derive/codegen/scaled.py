@@ -1,0 +1,120 @@
+"""Numbers held as mantissa × exp(scale), so that exponentials cancel before they can overflow.
+
+This is the log-sum-exp trick as algebra: a sum takes out the largest scale of its terms, a product adds
+scales, and a logarithm returns them. Softmax, log-cosh and ratios of determinants all follow from it.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import reduce
+
+from derive.codegen import operations as ops
+from derive.nodes import ONE, ZERO, Dim, Node, Num
+
+
+@dataclass(frozen=True)
+class Scaled:
+    """`degree` counts exponentials above the line less those below it. At 0 they have met and cancelled."""
+
+    mantissa: Node
+    scale: Node | None = None
+    degree: float = 0
+
+    @property
+    def value(self) -> Node:
+        return (
+            self.mantissa
+            if self.scale is None
+            else ops.multiply(self.mantissa, ops.each("np.exp", self.scale))
+        )
+
+    @property
+    def T(self) -> Scaled:
+        return Scaled(ops.transpose(self.mantissa), self.scale and ops.transpose(self.scale), self.degree)
+
+    def times(self, other: Scaled) -> Scaled:
+        return Scaled(
+            ops.multiply(self.mantissa, other.mantissa),
+            _sum(self.scale, other.scale),
+            self.degree + other.degree,
+        )
+
+    def over(self, other: Scaled) -> Scaled:
+        scale = _sum(self.scale, other.scale and ops.negative(other.scale))
+        return Scaled(ops.divide(self.mantissa, other.mantissa), scale, self.degree - other.degree)
+
+    def to(self, exponent: Node) -> Scaled:
+        degree = self.degree * (float(exponent.value) if isinstance(exponent, Num) else 1)
+        return Scaled(
+            ops.power(self.mantissa, exponent), self.scale and ops.multiply(exponent, self.scale), degree
+        )
+
+    def negated(self) -> Scaled:
+        return Scaled(ops.negative(self.mantissa), self.scale, self.degree)
+
+    def log(self) -> Node:
+        rest = None if self.mantissa is ONE else ops.each("np.log", self.mantissa)
+        return _sum(self.scale, rest) or ZERO
+
+    def varies_along(self, axis: int) -> bool:
+        return self.scale is not None and self.scale.shape[axis] != 1
+
+    def levelled(self, axis: int) -> Scaled:
+        """The same numbers with one scale along `axis`, ready to be summed along it."""
+        if self.scale is None or not self.varies_along(axis):
+            return self
+        return Scaled(self.value) if not self.degree else self._at(ops.reduce_axis("max", self.scale, axis))
+
+    def summed(self, axis: int, dim: Dim) -> Scaled:
+        level = self.levelled(axis)
+        return Scaled(ops.total(level.mantissa, axis, dim), level.scale, level.degree)
+
+    def _at(self, scale: Node | None) -> Scaled:
+        return Scaled(
+            Scaled(self.mantissa, _sum(self.scale, scale and ops.negative(scale))).value, scale, self.degree
+        )
+
+
+def _sum(left: Node | None, right: Node | None) -> Node | None:
+    if left is None or right is None:
+        return left or right
+    return None if left is ops.negative(right) else ops.add(left, right)
+
+
+def add(terms: list[Scaled]) -> Scaled:
+    terms = [term if term.degree else Scaled(term.value) for term in terms]
+    scales = list(dict.fromkeys(term.scale for term in terms))
+    top = (
+        scales[0]
+        if len(scales) == 1
+        else reduce(lambda a, b: ops.each("np.maximum", a, b), (s or ZERO for s in scales))
+    )
+    return Scaled(
+        reduce(ops.add, (term._at(top).mantissa for term in terms)),
+        top,
+        max((term.degree for term in terms), key=abs),
+    )
+
+
+def matmul(left: Scaled, right: Scaled, inner: Dim) -> Scaled:
+    """The matrix product, over an inner dimension of size `inner`."""
+    # A scale that runs along the inner axis alone can cross to the other factor, and cancel there.
+    if left.scale and left.scale.shape == (1, inner) and right.varies_along(0):
+        left, right = Scaled(left.mantissa), right.times(Scaled(ONE, ops.transpose(left.scale), left.degree))
+    elif right.scale and right.scale.shape == (inner, 1) and left.varies_along(1):
+        left, right = (
+            left.times(Scaled(ONE, ops.transpose(right.scale), right.degree)),
+            Scaled(right.mantissa),
+        )
+    left, right = left.levelled(1), right.levelled(0)
+    a, b = left.mantissa, right.mantissa
+    if a.shape[1] == 1 or b.shape[0] == 1:  # one factor is constant along the inner axis, as ones are
+        product = (
+            ops.multiply(a, ops.total(b, 0, inner))
+            if a.shape[1] == 1
+            else ops.multiply(ops.total(a, 1, inner), b)
+        )
+    else:
+        product = ops.matmul(a, b)
+    return Scaled(product, _sum(left.scale, right.scale), left.degree + right.degree)

@@ -1,0 +1,111 @@
+"""Derivations in a terminal and in a notebook."""
+
+from __future__ import annotations
+
+import re
+import shutil
+import textwrap
+from collections.abc import Sequence
+from typing import Any
+
+from derive.calculus.problem import assumption, sentences
+from derive.derivation import MARKS, Derivation, Step
+from derive.errors import display_width
+from derive.message import Code, Math, Message, pieces, translate
+
+
+def why(step: Step) -> Message:
+    """A step's reason, with the assumptions that it used."""
+    used = [assumption(name, kind) for name, kind in step.assumptions.items()]
+    return sentences(step.reason, Message("steps.assuming", assumptions=used)) if used else step.reason
+
+
+def outcome(steps: Sequence[Step]) -> Message:
+    statuses = {step.status for step in steps}
+    if "failed" in statuses:
+        return Message("steps.some-failed")
+    return Message("steps.some-unchecked" if "not checked" in statuses else "steps.all-checked")
+
+
+def wrap(text: str, indent: int = 0, first: str = "") -> str:
+    """Fill the terminal's width, breaking only at spaces."""
+    width = min(shutil.get_terminal_size().columns, 110)
+    pad = " " * indent
+    return textwrap.fill(
+        text,
+        width,
+        initial_indent=first or pad,
+        subsequent_indent=pad,
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
+
+
+def steps_as_text(steps: Sequence[Step], lang: str = "en") -> str:
+    """Each line with its mark, and its reason under it."""
+    lead = min(12, max(display_width(step.lead) for step in steps))
+    lines = []
+    for step in steps:
+        start = f"{MARKS[step.status] or ' '} {' ' * (lead - display_width(step.lead))}{step.lead} "
+        lines.append(wrap(step.body, lead + 5, start))
+        if step.where:
+            lines.append(wrap(translate(Message("steps.where", definitions=step.where), lang), lead + 5))
+        label = (
+            ""
+            if step.status in ("checked", "definition")
+            else f"[{translate(Message(f'steps.{step.status}'), lang)}] "
+        )
+        lines.append(wrap(label + translate(why(step), lang), lead + 9))
+    return "\n".join(lines)
+
+
+def as_text(derivation: Derivation, lang: str = "en") -> str:
+    remarks = (*derivation.setting, *derivation.notes, outcome(derivation.steps))
+    parts = [translate(derivation.title, lang), steps_as_text(derivation.steps, lang)]
+    return "\n\n".join([*parts, "\n".join(wrap(translate(remark, lang)) for remark in remarks)])
+
+
+def escape_markdown(text: str) -> str:
+    """Character references, since a backslash does not hide $ from every renderer."""
+    return re.sub(
+        r"[\\`*_\[\]<>|$&#~!@^{}\n\r]|:(?=[\w/])|(?<=www)\.", lambda mark: f"&#{ord(mark[0])};", text
+    ).replace("&#36;", r"\$")
+
+
+def markdown(text: Any, lang: str = "en") -> str:
+    """A message as Markdown with $ math. Everything else in it stays text."""
+
+    def shown(piece: str) -> str:
+        if isinstance(piece, Math):
+            return f"${piece.latex.strip()}$" if piece.latex.strip() else ""
+        return (
+            f"`{piece}`"
+            if isinstance(piece, Code) and not re.search(r"[`|\n]", piece)
+            else escape_markdown(piece)
+        )
+
+    return "".join(map(shown, pieces(text, lang)))
+
+
+def as_markdown(derivation: Derivation) -> str:
+    rows = ["| | | |", "|:--|:--|:-:|"]
+    for step in derivation.steps:
+        where = f" {markdown(Message('steps.where', definitions=step.where))}" if step.where else ""
+        mark = MARKS[step.status] or step.status
+        rows.append(rf"| $\displaystyle {step.latex}${where} | {markdown(why(step))} | {mark} |")
+    remarks = (*derivation.setting, *derivation.notes, outcome(derivation.steps))
+    return "\n\n".join(
+        [f"**{markdown(derivation.title)}**", "\n".join(rows), " ".join(map(markdown, remarks))]
+    )
+
+
+def as_latex(steps: Sequence[Step]) -> str:
+    lines = [
+        line
+        for step in steps
+        for line in (
+            f"{step.lead.latex} &{step.body.latex}",
+            *(rf"&\quad \text{{where }} {w.latex}" for w in step.where),
+        )
+    ]
+    return "$$\\begin{aligned}" + r" \\ ".join(lines) + "\\end{aligned}$$"

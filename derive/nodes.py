@@ -1,0 +1,495 @@
+"""Expression trees: SymPy nodes that have a shape of symbolic size and stay as they were written.
+
+SymPy's own matrix classes reorder sums, tell a 1×1 matrix from a scalar and accept mismatched symbolic
+sizes, so the engine works on these and `notation.sympy_bridge` converts at the edge. Equal trees are one
+object, which makes comparing and caching them free.
+
+The classes build exactly the node that is asked for. The operators also drop zeros and ones and move a
+minus sign to the front, so that a rule can be written as its formula.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from fractions import Fraction
+from functools import partial, reduce
+from typing import Any, Self
+from weakref import WeakValueDictionary
+from zlib import crc32
+
+import sympy
+
+Dim = str | int
+Shape = tuple[Dim, Dim]
+SCALAR: Shape = (1, 1)
+ASSUMPTIONS = ("symmetric", "positive-definite", "positive", "binary")
+
+_interned: WeakValueDictionary[tuple[Any, ...], Any] = WeakValueDictionary()
+
+
+def _field(index: int) -> Any:
+    return property(lambda self: self.fields[index])
+
+
+class Node(sympy.Basic):
+    """`fields` are the constructor's arguments: plain data first, then the operands, which are `args`."""
+
+    fields: tuple[Any, ...]
+    args: tuple[Node, ...]
+    shape: Shape
+    symbols: frozenset[Node]
+    order: tuple[int, int]  # a sort key that is the same in every run: the tree's size, then a digest
+
+    def __new__(cls, *fields: Any) -> Self:
+        key = (cls, *fields)
+        if (known := _interned.get(key)) is not None:
+            return known
+        args = tuple(field for field in fields if isinstance(field, Node))
+        self = super().__new__(cls, *args)
+        self.fields = fields
+        self.shape = self._shape()
+        self.symbols = self._symbols()
+        label = crc32(repr((cls.__name__, fields[: len(fields) - len(args)])).encode())
+        self.order = (1 + sum(a.order[0] for a in args), hash((label, *(a.order[1] for a in args))))
+        return _interned.setdefault(key, self)
+
+    def _shape(self) -> Shape:
+        return SCALAR
+
+    def _symbols(self) -> frozenset[Node]:
+        return frozenset().union(*(arg.symbols for arg in self.args))
+
+    __eq__, __ne__, __hash__ = object.__eq__, object.__ne__, object.__hash__
+
+    def __reduce_ex__(self, protocol: Any) -> tuple[Any, ...]:
+        return type(self), self.fields
+
+    @property
+    def func(self) -> Callable[..., Node]:
+        """The constructor, waiting for operands."""
+        return partial(type(self), *self.fields[: len(self.fields) - len(self.args)])
+
+    @property
+    def scalar(self) -> bool:
+        return self.shape == SCALAR
+
+    @property
+    def T(self) -> Node:
+        match self:
+            case Transpose(inner):
+                return inner
+            case Neg(inner):
+                return -inner.T
+            case Zero():
+                return Zero(self.shape[::-1])
+        return self if self.scalar else Transpose(self)
+
+    def __neg__(self) -> Node:
+        if isinstance(self, Add) and isinstance(self.args[0], Neg):
+            return Add(*(-term for term in self.args))
+        return self.args[0] if isinstance(self, Neg) else self if is_zero(self) else Neg(self)
+
+    def __add__(self, other: Node | int) -> Node:
+        return plus(self, _node(other))
+
+    def __sub__(self, other: Node | int) -> Node:
+        return plus(self, -_node(other))
+
+    def __rsub__(self, other: int) -> Node:
+        return plus(_node(other), -self)
+
+    def __mul__(self, other: Node | int) -> Node:
+        return _scaled(Mul, self, _node(other))
+
+    def __rmul__(self, other: int) -> Node:
+        return _node(other) * self
+
+    def __truediv__(self, other: Node | int) -> Node:
+        return _scaled(Div, self, _node(other))
+
+    def __pow__(self, other: Node | int) -> Node:
+        return self if _node(other) is ONE else Power(self, _node(other))
+
+    def _sympystr(self, printer: Any) -> str:
+        from derive.notation.text import text
+
+        return text(self)
+
+    def _latex(self, printer: Any) -> str:
+        from derive.notation.latex import latex
+
+        return latex(self)
+
+
+class Num(Node):
+    __match_args__ = ("value",)
+    value: Fraction = _field(0)
+
+    def __new__(cls, value: Fraction | int) -> Self:
+        return super().__new__(cls, Fraction(value))
+
+
+class Pi(Node):
+    pass
+
+
+class Size(Node):
+    """A dimension used as a number."""
+
+    __match_args__ = ("dim",)
+    dim: Dim = _field(0)
+
+
+class Sym(Node):
+    __match_args__ = ("name",)
+    name: str = _field(0)
+    assumption: str | None = _field(2)
+
+    def __new__(cls, name: str, shape: Shape = SCALAR, assumption: str | None = None) -> Self:
+        return super().__new__(cls, name, shape, assumption)
+
+    def _shape(self) -> Shape:
+        return self.fields[1]
+
+    def _symbols(self) -> frozenset[Node]:
+        return frozenset([self])
+
+    @property
+    def symmetric(self) -> bool:
+        return self.assumption in ("symmetric", "positive-definite")
+
+
+class Delta(Sym):
+    """The differential of the variable of this name: one more free symbol."""
+
+
+class Zero(Node):
+    def _shape(self) -> Shape:
+        return self.fields[0]
+
+
+class Ones(Node):
+    """A column of ones."""
+
+    def _shape(self) -> Shape:
+        return (self.fields[0], 1)
+
+
+class Eye(Node):
+    def _shape(self) -> Shape:
+        return (self.fields[0], self.fields[0])
+
+
+class Entrywise(Node):
+    """An operation on matching entries, in which a scalar operand is broadcast."""
+
+    def _shape(self) -> Shape:
+        shapes = {arg.shape for arg in self.args} - {SCALAR}
+        if len(shapes) > 1:
+            raise TypeError(f"{type(self).__name__} of unlike shapes {shapes}")
+        return shapes.pop() if shapes else SCALAR
+
+
+class Add(Entrywise):
+    pass
+
+
+class Hadamard(Entrywise):
+    pass
+
+
+class Neg(Entrywise):
+    __match_args__ = ("arg",)
+    arg: Node = _field(0)
+
+
+class Div(Entrywise):
+    __match_args__ = ("top", "bottom")
+    top: Node = _field(0)
+    bottom: Node = _field(1)
+
+
+class Power(Entrywise):
+    __match_args__ = ("base", "exponent")
+    base: Node = _field(0)
+    exponent: Node = _field(1)
+
+
+class Apply(Entrywise):
+    """One of `functions.FUNCTIONS`, entry by entry."""
+
+    __match_args__ = ("name", "arg")
+    name: str = _field(0)
+    arg: Node = _field(1)
+
+
+class Mul(Node):
+    """Matrix products and scalings, taken from left to right."""
+
+    def _shape(self) -> Shape:
+        return reduce(_product_shape, (arg.shape for arg in self.args))
+
+
+class Unary(Node):
+    __match_args__ = ("arg",)
+    arg: Node = _field(-1)
+
+
+class Transpose(Unary):
+    def _shape(self) -> Shape:
+        return self.arg.shape[::-1]
+
+
+class Inverse(Unary):
+    def _shape(self) -> Shape:
+        return self.arg.shape
+
+
+class MatrixPower(Unary):
+    __match_args__ = ("times", "arg")  # type: ignore[assignment]
+    times: int = _field(0)
+
+    def _shape(self) -> Shape:
+        return self.arg.shape
+
+
+class Diag(Unary):
+    """The diagonal matrix made from a column."""
+
+    def _shape(self) -> Shape:
+        return (self.arg.shape[0], self.arg.shape[0])
+
+
+class Diagonal(Unary):
+    """The column taken from the diagonal of a square matrix."""
+
+    def _shape(self) -> Shape:
+        return (self.arg.shape[0], 1)
+
+
+class Reduce(Node):
+    """One of `REDUCTIONS`, from an array to a scalar."""
+
+    __match_args__ = ("name", "arg")
+    name: str = _field(0)
+    arg: Node = _field(1)
+
+
+REDUCTIONS = ("sum", "mean", "tr", "det", "logdet", "norm1", "norm2")
+
+
+class Derivative(Node):
+    """A derivative that no rule has been applied to yet. The checker takes it as a difference."""
+
+    __match_args__ = ("arg",)
+    arg: Node = _field(0)
+
+    @property
+    def variables(self) -> tuple[Sym, ...]:
+        return self.fields[1:]
+
+
+class D(Derivative):
+    """`D(expression, *variables)`: the differential."""
+
+    def _shape(self) -> Shape:
+        return self.arg.shape
+
+    def _symbols(self) -> frozenset[Node]:
+        return super()._symbols() | {delta(variable) for variable in self.variables}
+
+
+class Grad(Derivative):
+    """`Grad(expression, variable)`: a scalar's gradient, or the Jacobian of a column by a column."""
+
+    def _shape(self) -> Shape:
+        (variable,) = self.variables
+        return variable.shape if self.arg.scalar else (self.arg.shape[0], variable.shape[0])
+
+
+class Named(Unary):
+    """An expression that prints as a name."""
+
+    __match_args__ = ("name", "arg")  # type: ignore[assignment]
+    name: str = _field(0)
+
+    def _shape(self) -> Shape:
+        return self.arg.shape
+
+
+class Entry(Unary):
+    """`Entry(indices, array)`. One index picks a vector's entry, or a matrix's row, as a column."""
+
+    indices: tuple[str, ...] = _field(0)
+
+    def _shape(self) -> Shape:
+        return (self.arg.shape[1], 1) if len(self.indices) == 1 and 1 not in self.arg.shape else SCALAR
+
+
+class Indexed(Unary):
+    """An operation in which `index` runs over the dimension `dim`."""
+
+    index: str = _field(0)
+    dim: Dim = _field(1)
+
+
+class SumOver(Indexed):
+    def _shape(self) -> Shape:
+        return self.arg.shape
+
+
+class Stack(Indexed):
+    """The column whose entry `index` is the operand."""
+
+    def _shape(self) -> Shape:
+        return (self.dim, 1)
+
+
+ZERO, ONE, TWO, HALF = Num(0), Num(1), Num(2), Num(Fraction(1, 2))
+
+
+def _product_shape(left: Shape, right: Shape) -> Shape:
+    if SCALAR in (left, right):
+        return right if left == SCALAR else left
+    if left[1] != right[0]:
+        raise TypeError(f"product of shapes {left} and {right}")
+    return (left[0], right[1])
+
+
+def _node(value: Node | int) -> Node:
+    return value if isinstance(value, Node) else number(Fraction(value))
+
+
+def _scaled(kind: type[Node], left: Node, right: Node) -> Node:
+    if isinstance(left, Neg):
+        return -_scaled(kind, left.arg, right)
+    if isinstance(right, Neg):
+        return -_scaled(kind, left, right.arg)
+    if right is ONE:
+        return left
+    if left is ONE and kind is not Div:
+        return right
+    whole = kind(left, right)
+    return zero(whole.shape) if is_zero(left) or (is_zero(right) and kind is not Div) else whole
+
+
+def number(value: Fraction) -> Node:
+    return Neg(Num(-value)) if value < 0 else Num(value)
+
+
+def zero(shape: Shape) -> Node:
+    return ZERO if shape == SCALAR else Zero(shape)
+
+
+def is_zero(node: Node) -> bool:
+    return node is ZERO or isinstance(node, Zero)
+
+
+def ones(shape: Shape) -> Node:
+    rows, columns = (ONE if dim == 1 else Ones(dim) for dim in shape)
+    return rows * columns.T
+
+
+def eye(dim: Dim) -> Node:
+    return ONE if dim == 1 else Eye(dim)
+
+
+def count(shape: Shape) -> Node:
+    """The number of entries."""
+    rows, columns = (ONE if dim == 1 else Size(dim) for dim in shape)
+    return rows * columns
+
+
+def spread(node: Node, shape: Shape) -> Node:
+    """`node` at the shape that it is broadcast to."""
+    return node if node.shape == shape else node * ones(shape)
+
+
+def plus(*nodes: Node) -> Node:
+    shape = Add(*nodes).shape
+    terms = [t for n in nodes for t in (n.args if isinstance(n, Add) else [n]) if not is_zero(t)]
+    return spread(Add(*terms) if len(terms) > 1 else terms[0] if terms else ZERO, shape)
+
+
+def hadamard(left: Node, right: Node) -> Node:
+    if right.scalar and not left.scalar:
+        left, right = right, left
+    return _scaled(Mul if left.scalar else Hadamard, left, right)
+
+
+def inner(left: Node, right: Node) -> Node:
+    """The inner product of two arrays of one shape, as it is usually written."""
+    if left.shape[1] == 1:
+        return left.T * right
+    return left * right.T if left.shape[0] == 1 else Reduce("tr", left.T * right)
+
+
+def delta(variable: Sym) -> Delta:
+    """A symmetric matrix can move only in symmetric directions."""
+    return Delta(variable.name, variable.shape, "symmetric" if variable.symmetric else None)
+
+
+def walk(*roots: Node) -> Iterator[Node]:
+    """Each distinct node once, in reading order, with operands before their operation."""
+    seen: set[Node] = set()
+    stack = [(root, False) for root in reversed(roots)]
+    while stack:
+        node, ready = stack.pop()
+        if ready:
+            yield node
+        elif node not in seen:
+            seen.add(node)
+            stack += [(node, True), *((arg, False) for arg in reversed(node.args))]
+
+
+def rewrite(root: Node, rule: Callable[[Node, list[Node]], Node]) -> Node:
+    """Rebuild a tree from the leaves up. `rule` gets each old node and its new operands."""
+    done: dict[Node, Node] = {}
+    for node in walk(root):
+        done[node] = rule(node, [done[arg] for arg in node.args])
+    return done[root]
+
+
+def reassemble(node: Node, args: Sequence[Node]) -> Node:
+    """The operation `node` on other operands, built with the operators."""
+    match node:
+        case Add():
+            return plus(*args)
+        case Mul():
+            return reduce(Node.__mul__, args)
+        case Hadamard():
+            return reduce(hadamard, args)
+        case Div():
+            return args[0] / args[1]
+        case Neg():
+            return -args[0]
+        case Transpose():
+            return args[0].T
+        case Reduce("sum" | "mean" | "tr") | Diag() | Diagonal() if is_zero(args[0]):
+            return zero(node.shape)
+        case Reduce("sum" | "mean" | "tr") | Diag() | Diagonal() if isinstance(args[0], Neg):
+            return -node.func(args[0].arg)
+    return node.func(*args)
+
+
+def replace(root: Node, changes: Mapping[Any, Node]) -> Node:
+    return rewrite(root, lambda node, args: changes[node] if node in changes else node.func(*args))
+
+
+def dimensions(*roots: Node) -> list[Dim]:
+    """The dimensions other than 1, in reading order."""
+    found = (d for node in walk(*roots) for d in ((node.dim,) if isinstance(node, Size) else node.shape))
+    return [dim for dim in dict.fromkeys(found) if dim != 1]
+
+
+def names_in(*roots: Node) -> set[str]:
+    """Every name that is taken: of a symbol, a named part or a dimension."""
+    names = {node.name for node in walk(*roots) if isinstance(node, Sym | Named)}
+    return names | {str(dim) for dim in dimensions(*roots)}
+
+
+def fresh_name(wishes: str, taken: set[str]) -> str:
+    """The first free one of the space-separated `wishes`, or else the first with a number."""
+    names = wishes.split()
+    numbered = (f"{names[0]}{k}" for k in range(1, len(taken) + 2))
+    return next(name for name in (*names, *numbered) if name not in taken)

@@ -1,0 +1,1 @@
+"""Text and SymPy in; text, LaTeX and SymPy out."""

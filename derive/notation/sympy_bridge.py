@@ -1,0 +1,211 @@
+"""To and from SymPy's own classes."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from functools import reduce
+from typing import Any
+
+import sympy
+from sympy.matrices import expressions as mx
+from sympy.matrices.expressions.applyfunc import ElementwiseApplyFunction
+
+from derive import nodes
+from derive.errors import InputError
+from derive.functions import FUNCTIONS
+from derive.nodes import Dim, Node
+from derive.notation.parse import check_name
+from derive.notation.syntax import MAX_DEPTH, MAX_LENGTH
+
+_U = sympy.Dummy("u")
+_CALLS = {type(call): name for name, f in FUNCTIONS.items() if (call := f.symbolic(_U)).args == (_U,)}
+_CALLS |= {
+    mx.Trace: "tr",
+    mx.Determinant: "det",
+    mx.Inverse: "inv",
+    mx.DiagMatrix: "diag",
+    mx.DiagonalOf: "diag",
+}
+
+
+class FromSympy:
+    """Spells a SymPy expression in the notation, so that it meets the same checks as typed text."""
+
+    def __init__(self, expression: Any) -> None:
+        self.shapes: dict[str, tuple[Dim, ...]] = {}
+        self.assume: dict[str, str] = {}
+        self.symbols: dict[str, Any] = {}
+        self.text = self._spell(expression, {}, 0)
+
+    def _name(self, symbol: Any) -> str:
+        name = check_name(symbol.name)
+        if self.symbols.setdefault(name, symbol) != symbol:
+            raise InputError(f"Two different symbols are both called {name}. Rename one.")
+        return name
+
+    def _size(self, dim: Any) -> Dim:
+        if not (dim.is_Symbol or dim.is_Integer):
+            raise InputError(f"The size {dim} is an expression. Give it a symbol of its own.")
+        return self._name(dim) if dim.is_Symbol else int(dim)
+
+    def _spell(self, e: Any, bound: Mapping[Any, str], depth: int) -> str:
+        if depth > MAX_DEPTH:
+            raise InputError(f"The expression is nested too deeply; the limit is {MAX_DEPTH} levels.")
+        spelled = bound[e] if e in bound else self._leaf(e) or self._operation(e, bound, depth + 1)
+        if len(spelled) > MAX_LENGTH:
+            raise InputError(f"The expression is too long; the limit is {MAX_LENGTH:,} characters.")
+        return spelled
+
+    def _leaf(self, e: Any) -> str | None:
+        if isinstance(e, sympy.Symbol | sympy.MatrixSymbol):
+            name = self._name(e)
+            self.shapes[name] = tuple(map(self._size, getattr(e, "shape", ())))
+            self.assume |= {name: "positive"} if isinstance(e, sympy.Symbol) and e.is_positive else {}
+            return name
+        if isinstance(e, mx.Identity):
+            return f"eye({self._size(e.rows)})"
+        if isinstance(e, mx.OneMatrix | mx.ZeroMatrix):
+            return f"({int(isinstance(e, mx.OneMatrix))}*ones({self._size(e.rows)}, {self._size(e.cols)}))"
+        if isinstance(e, sympy.Rational | sympy.Float):
+            return f"({float(e)!r})" if e.is_Float else f"({e})"
+        return {sympy.pi: "pi", sympy.E: "exp(1)"}.get(e)
+
+    def _operation(self, e: Any, bound: Mapping[Any, str], depth: int) -> str:
+        if isinstance(e, ElementwiseApplyFunction):
+            inside = {**bound, e.function.variables[0]: self._spell(e.expr, bound, depth)}
+            return self._spell(e.function.expr, inside, depth)
+        if isinstance(e, mx.matexpr.MatrixElement) and e.parent.shape == (1, 1):
+            return self._spell(e.parent, bound, depth)
+        if isinstance(e, sympy.Sum | mx.matexpr.MatrixElement | sympy.MatrixBase):
+            raise InputError(
+                f"Entries and indices, as in {e}, are not supported. Use MatrixSymbol, and leave a 1×1 product unindexed."
+            )
+        args = [self._spell(arg, bound, depth) for arg in e.args]
+        if type(e) in _CALLS:
+            return f"{_CALLS[type(e)]}({args[0]})"
+        if isinstance(e, mx.Transpose | mx.Adjoint):
+            return f"{args[0]}'"
+        if isinstance(e, sympy.Heaviside):
+            return f"step({args[0]})"
+        if isinstance(e, sympy.Max | sympy.Min):
+            form = "({0} + relu({1} - {0}))" if isinstance(e, sympy.Max) else "({0} - relu({0} - {1}))"
+            return reduce(
+                lambda a, b: f"relu({b})" if a == "(0)" and isinstance(e, sympy.Max) else form.format(a, b),
+                args,
+            )
+        if isinstance(e, mx.MatPow):
+            return f"({args[0]}^{args[1].strip('()') if e.exp.is_Integer else args[1]})"
+        operators = {
+            mx.MatMul: "*",
+            sympy.Add: " + ",
+            sympy.Mul | mx.HadamardProduct: ".*",
+            sympy.Pow | mx.HadamardPower: ".^",
+        }
+        for kind, operator in operators.items():
+            if isinstance(e, kind):
+                return f"({operator.join(args)})"
+        raise InputError(f"There is no rule for SymPy's {type(e).__name__}, as in {e}.")
+
+
+def to_sympy(node: Node, left: Node | None = None, symbols: Mapping[str, Any] | None = None) -> Any:
+    """The expression, or the equation `left` = `node`. `symbols` are used where their names occur."""
+    convert = _ToSympy(symbols or {})
+    return convert(node) if left is None else sympy.Eq(convert(left), convert(node), evaluate=False)
+
+
+class _ToSympy:
+    """A scalar becomes a scalar expression, with a 1×1 product inside a trace."""
+
+    def __init__(self, symbols: Mapping[str, Any]) -> None:
+        self.symbols = symbols
+
+    def size(self, dim: Dim) -> Any:
+        return sympy.Integer(dim) if isinstance(dim, int) else self.symbols.get(dim, sympy.Symbol(dim))
+
+    def filled(self, value: Any, node: Node) -> Any:
+        return value if node.scalar or value.is_Matrix else value * mx.OneMatrix(*map(self.size, node.shape))
+
+    def __call__(self, node: Node) -> Any:
+        args = [self(arg) for arg in node.args]
+        rows, columns = map(self.size, node.shape)
+        match node:
+            case nodes.Sym(name):
+                given = self.symbols.get(
+                    name, sympy.Symbol(name) if node.scalar else sympy.MatrixSymbol(name, rows, columns)
+                )
+                return mx.Trace(given) if node.scalar and given.is_Matrix else given
+            case nodes.Num(value):
+                return sympy.Rational(value.numerator, value.denominator)
+            case nodes.Pi():
+                return sympy.pi
+            case nodes.Size(dim):
+                return self.size(dim)
+            case nodes.Zero() | nodes.Ones():
+                return (mx.ZeroMatrix if isinstance(node, nodes.Zero) else mx.OneMatrix)(rows, columns)
+            case nodes.Eye():
+                return mx.Identity(rows)
+            case nodes.Add():
+                return reduce(lambda a, b: a + b, (self.filled(arg, node) for arg in args))
+            case nodes.Neg():
+                return -args[0]
+            case nodes.Mul():
+                return reduce(_multiply, args)
+            case nodes.Hadamard():
+                return mx.HadamardProduct(*args)
+            case nodes.Div(top, bottom):
+                if bottom.scalar:
+                    return args[0] / args[1]
+                inverse = mx.HadamardPower(args[1], -1)
+                return args[0] * inverse if top.scalar else mx.HadamardProduct(args[0], inverse)
+            case nodes.Power():
+                return args[0] ** args[1] if node.scalar else mx.HadamardPower(*args)
+            case nodes.Apply(name):
+                return _mapped(name, args[0])
+            case nodes.Reduce(name):
+                return _reduced(name, args[0])
+            case nodes.Entry():
+                index = [sympy.Symbol(name, integer=True) for name in node.indices]
+                return args[0][index[0], :].T if not node.scalar else args[0][index[0], [*index, 0][1]]
+            case nodes.SumOver():
+                return sympy.Sum(
+                    args[0], (sympy.Symbol(node.index, integer=True), 0, self.size(node.dim) - 1)
+                )
+            case nodes.MatrixPower(times):
+                return args[0] ** times
+            case nodes.Transpose():
+                return args[0].T
+            case nodes.Named() | nodes.Stack():
+                return args[0]
+        return {nodes.Inverse: mx.Inverse, nodes.Diag: mx.DiagMatrix, nodes.Diagonal: mx.DiagonalOf}[
+            type(node)
+        ](args[0])
+
+
+def _multiply(left: Any, right: Any) -> Any:
+    whole = left * right
+    return mx.Trace(whole) if whole.is_Matrix and whole.shape == (1, 1) else whole
+
+
+def _mapped(name: str, array: Any) -> Any:
+    function = FUNCTIONS[name].symbolic
+    return (
+        ElementwiseApplyFunction(sympy.Lambda(_U, function(_U)), array)
+        if array.is_Matrix
+        else function(array)
+    )
+
+
+def _reduced(name: str, array: Any) -> Any:
+    def total(entries: Any) -> Any:
+        return mx.Trace(mx.MatMul(mx.OneMatrix(*entries.shape[::-1]), entries))
+
+    match name:
+        case "sum" | "mean":
+            return total(array) / (array.rows * array.cols if name == "mean" else 1)
+        case "norm1":
+            return total(_mapped("abs", array))
+        case "norm2":
+            return sympy.sqrt(mx.Trace(array.T * array))
+        case "tr":
+            return mx.Trace(array)
+    return mx.Determinant(array) if name == "det" else sympy.log(mx.Determinant(array))
