@@ -1,0 +1,116 @@
+"""The quadratic model at a point: Newton's step, and from it the test of the gradient.
+
+Each coordinate is measured in the unit in which its own curvature is 1. So nothing here changes when the
+objective or a variable is rescaled.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from numeric.solvers.surface import Point, Surface
+
+EPS = float(np.finfo(float).eps)
+_SMALL_SHARE = 1e-3  # a coordinate smaller than this share of the largest is measured against that share
+_KRYLOV_SIZE, _KRYLOV_ENTRIES = 200, 20_000_000
+
+
+@dataclass(frozen=True)
+class Curvature:
+    """The Hessian is S V diag(values) V' S, for S = diag(scale); if it is large, on a Krylov subspace."""
+
+    scale: np.ndarray
+    values: np.ndarray
+    vectors: np.ndarray
+
+    @property
+    def resolution(self) -> float:
+        """The size below which an eigenvalue is rounding."""
+        return 8 * EPS * max(np.abs(self.values).max(), 1)
+
+    @property
+    def definite(self) -> bool:
+        return bool(self.values[0] > self.resolution)
+
+    def step(self, point: Point, significant: bool = False) -> np.ndarray:
+        """Newton's step, downhill along negative curvature too.
+
+        A slope that is only rounding is ignored along flat directions; with `significant`, along all.
+        """
+        slopes = (point.gradient / self.scale) @ self.vectors
+        noise = 16 * EPS * (np.linalg.norm(point.x * self.scale) + np.sqrt(abs(point.value)))
+        sizes = np.maximum(np.abs(self.values), self.resolution)
+        slopes[(np.abs(slopes) <= noise) & (significant | (sizes < 100 * self.resolution))] = 0
+        return -(self.vectors @ (slopes / sizes)) / self.scale
+
+    def error(self, point: Point, floor: np.ndarray | float = 0) -> float:
+        """The largest relative change in a coordinate that the gradient still asks for."""
+        sizes = np.maximum(np.abs(point.x), floor) * self.scale
+        changes = np.abs(self.step(point, significant=True)) * self.scale
+        return float((changes / np.maximum(sizes, _SMALL_SHARE * sizes.max() + 1e-300)).max())
+
+
+def curvature(surface: Surface, point: Point) -> Curvature:
+    if point.curvature is None:
+        point.curvature = (_dense if surface.dense else _projected)(surface, point)
+    return point.curvature
+
+
+def _scale(diagonal: np.ndarray, point: Point) -> np.ndarray:
+    """A coordinate with no curvature takes the unit in which its slope matches its size."""
+    sloped = np.abs(point.gradient) / np.where(point.x == 0, 1, np.abs(point.x))
+    other = np.where(sloped > 0, sloped, diagonal.max() or 1)
+    return np.sqrt(np.where(diagonal > 1e-290, diagonal, other))
+
+
+def _finite(array: np.ndarray) -> np.ndarray:
+    return np.where(np.isfinite(array), array, 0)
+
+
+def _dense(surface: Surface, point: Point) -> Curvature:
+    hessian = _finite(surface.hessian(point))
+    scale = _scale(np.abs(np.diag(hessian)), point)
+    # Only an indefinite matrix can have an entry above its diagonal ones. Its rows are evened out.
+    scale *= np.sqrt(np.maximum(np.abs(hessian / scale / scale[:, None]).max(axis=0), 1))
+    return Curvature(scale, *np.linalg.eigh(_finite(hessian / scale / scale[:, None])))
+
+
+def _projected(surface: Surface, point: Point) -> Curvature:
+    times, rng, size = surface.products(point.x), np.random.default_rng(0), point.x.size
+    # |Hz| for random signs z stands in for the diagonal, which products do not give.
+    diagonal = np.sqrt(np.mean([times(rng.choice([-1.0, 1.0], size)) ** 2 for _ in range(8)], axis=0))
+    scale = _scale(_finite(diagonal), point)
+    seeds = [point.gradient / scale, rng.normal(size=size)]
+    return Curvature(scale, *_ritz(lambda v: times(v / scale) / scale, seeds))
+
+
+def _ritz(
+    times: Callable[[np.ndarray], np.ndarray], seeds: list[np.ndarray]
+) -> tuple[np.ndarray, np.ndarray]:
+    """Eigenpairs within the Krylov space of `seeds`: Lanczos, with full reorthogonalisation."""
+    size = seeds[0].size
+    most = min(max(_KRYLOV_ENTRIES // size, 20), _KRYLOV_SIZE)
+    basis, projected, count, waiting = np.empty((most, size)), np.zeros((most, most)), 0, list(seeds)
+    while waiting and count < most:
+        v = waiting.pop(0)
+        before = np.linalg.norm(v)
+        for _ in range(2):
+            v = v - (basis[:count] @ v) @ basis[:count]
+        if np.linalg.norm(v) > 1e-12 * before:
+            basis[count] = v / np.linalg.norm(v)
+            waiting.append(_finite(times(basis[count])))
+            projected[count, : count + 1] = basis[: count + 1] @ waiting[-1]
+            count += 1
+    values, vectors = np.linalg.eigh(projected[:count, :count])
+    return values, basis[:count].T @ vectors
+
+
+def spectrum(surface: Surface, point: Point) -> np.ndarray:
+    """The sizes of the Hessian's eigenvalues in the caller's units, ascending; of some, if it is large."""
+    if surface.dense:
+        return np.sort(np.abs(np.linalg.eigvalsh(_finite(surface.hessian(point)))))
+    seed = np.random.default_rng(0).normal(size=point.x.size)
+    return np.sort(np.abs(_ritz(surface.products(point.x), [seed])[0]))

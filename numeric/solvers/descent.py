@@ -1,0 +1,138 @@
+"""Batch, stochastic and mini-batch descent, and Adagrad. An iteration is one pass over the rows."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from derive.message import Message
+from numeric.findings import Finding
+from numeric.solvers.batches import Batches, Gradient
+from numeric.solvers.curvature import curvature, spectrum
+from numeric.solvers.run import Run
+from numeric.solvers.surface import Point
+from numeric.solvers.verdict import error, judge, rounding, runaway
+
+_BATCH_SIZES = {"sgd": 1, "minibatch": 32}
+_UPDATES = 100_000  # allowed by default
+_BLOWN_UP = 1e6  # times the objective's own size
+
+
+def descend(run: Run, method: str) -> None:
+    Descent(run, method).go()
+
+
+class Descent:
+    """A rate set by hand is used as it is. The default comes from the Hessian and is halved if it overshoots.
+
+    By default a batch's gradient is corrected by that batch's own error at the start of the pass (SVRG).
+    The noise then dies away at the minimum, so that a constant rate converges.
+    """
+
+    def __init__(self, run: Run, method: str) -> None:
+        self.run, self.surface, self.settings = run, run.surface, run.settings
+        size = run.settings.batch_size or _BATCH_SIZES.get(method)
+        self.batches = Batches(run.surface, size) if size else None
+        self.rng = np.random.default_rng(run.settings.seed)
+        self.by_hand = run.settings.learning_rate is not None
+        self.adagrad = method == "adagrad"
+        self.squares = np.zeros(run.point.x.size)
+        self.updates, self.caution = 0, 1.0
+        self.rate = run.settings.learning_rate or self._default_rate()
+        per_pass = (self.batches.count if self.batches else 1) * (
+            1 if run.settings.simultaneous else run.point.x.size
+        )
+        run.allow(max(_UPDATES // per_pass, 1000 if per_pass <= 1000 else 100))
+
+    def go(self) -> None:
+        run, tolerance = self.run, self.settings.tolerance
+        model, lowest = curvature(self.surface, run.point), run.point.value
+        ceiling = lowest + _BLOWN_UP * (abs(lowest) + abs(run.point.gradient @ model.step(run.point)))
+        while not run.over:
+            # The Hessian is renewed each time the count doubles, and to confirm a forecast of convergence.
+            renew = run.iterations.bit_count() == 1 and run.iterations >= 4
+            if renew or error(run, model) <= tolerance:
+                model = curvature(self.surface, run.point)
+                if tolerance and error(run) <= tolerance:
+                    if self.by_hand or (lower := judge(run).lower) is None:
+                        return
+                    run.advance(self.surface.point(lower))
+                elif run.iterations >= 256 and self.settings.max_iter is None and runaway(run):
+                    return
+                if not (self.by_hand or self.adagrad or self.settings.decay):
+                    self.rate, self.caution = self._default_rate(), min(1.0, 2 * self.caution)
+            point = self._next()
+            if point is None or point.value == -np.inf:
+                return
+            if point.finite:
+                run.advance(point, self._current_rate(self.updates - 1))
+            if not point.finite or point.value > ceiling:
+                return self._diverged()
+            lowest = min(lowest, point.value)
+        if self.by_hand and run.point.value > run.start.value + rounding(run.start) and self._above_bound():
+            self._diverged()
+
+    def _default_rate(self) -> float:
+        """1/λmax. A single row's curvature is about the trace, and that of m rows lies between the two."""
+        point = self.run.point
+        sizes = spectrum(self.surface, point)
+        slope = float(np.linalg.norm(point.gradient))
+        largest = sizes[-1] or slope / (np.linalg.norm(point.x) or 1) or 1.0
+        if self.adagrad:  # Its rate is a length: that of the first step.
+            return float(2 * slope / largest) or 1.0
+        if self.batches and self.batches.count > 1:
+            largest += 2 * sizes.mean() * point.x.size / self.batches.size
+        return float(1 / largest)
+
+    def _current_rate(self, updates: int) -> float:
+        return self.caution * self.rate / ((updates + 1) ** 0.5 if self.settings.decay else 1)
+
+    def _next(self) -> Point | None:
+        """The point after one pass, or None if no default rate gets anywhere."""
+        point, updates, squares = self.run.point, self.updates, self.squares.copy()
+        noisy = self.adagrad or (self.batches is not None and self.settings.decay)
+        allowed = self.run.start.value if noisy else point.value
+        for _ in range(100):
+            x = point.x.copy()
+            for gradient, share in self._gradients():
+                self._update(x, gradient, share)
+            trial = self.surface.point(x)
+            slack = 1e-12 * (abs(allowed) + abs(self.run.start.value)) + noisy * abs(allowed)
+            if self.by_hand or trial.value == -np.inf or (trial.finite and trial.value <= allowed + slack):
+                return trial
+            self.caution, self.updates, self.squares = self.caution / 2, updates, squares.copy()
+        return None
+
+    def _gradients(self) -> Iterator[tuple[Gradient, float]]:
+        anchor = self.run.point
+        if self.batches is None:
+            yield (lambda _: anchor.gradient) if self.settings.simultaneous else self.surface.gradient, 1
+        elif self.by_hand or self.settings.decay:
+            yield from ((estimate, 1) for estimate, _ in self.batches.epoch(self.rng))
+        else:
+            for estimate, share in self.batches.epoch(self.rng):
+                yield _corrected(estimate, anchor.gradient - estimate(anchor.x)), share
+
+    def _update(self, x: np.ndarray, gradient: Gradient, share: float) -> None:
+        rate = share * self._current_rate(self.updates)
+        for part in [slice(None)] if self.settings.simultaneous else (slice(k, k + 1) for k in range(x.size)):
+            slope = gradient(x)[part]
+            if self.adagrad:
+                self.squares[part] += slope**2
+                slope = slope / np.sqrt(np.where(self.squares[part] > 0, self.squares[part], 1))
+            x[part] -= rate * slope
+        self.updates += 1
+
+    def _above_bound(self) -> bool:
+        return not self.adagrad and self.rate * spectrum(self.surface, self.run.start)[-1] >= 2
+
+    def _diverged(self) -> None:
+        sizes = spectrum(self.surface, self.run.start)
+        facts = {"rate": self.rate, "bound": 2 / sizes[-1], "condition": sizes[-1] / sizes[0]}
+        key = "solvers.diverged" if self._above_bound() else "solvers.diverged-below-bound"
+        self.run.findings.append(Finding("diverged", (), Message(key, **facts)))
+
+
+def _corrected(estimate: Gradient, correction: np.ndarray) -> Gradient:
+    return lambda x: estimate(x) + correction

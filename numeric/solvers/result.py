@@ -1,0 +1,37 @@
+"""What a solver returns."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from derive.message import Message
+from numeric.findings import Finding
+
+
+@dataclass(frozen=True)
+class Record:
+    """The state after an iteration. `rate` is the learning rate, or the fraction of Newton's step taken.
+
+    `parameters` is shaped like the solution, and is None when there are too many to keep.
+    """
+
+    iteration: int
+    value: float
+    gradient_norm: float
+    rate: float | None
+    parameters: dict[str, Any] | None
+
+
+@dataclass(frozen=True)
+class Result:
+    """`history` begins with the start and ends with the solution. That of a long run is thinned."""
+
+    solution: dict[str, Any]
+    value: float
+    converged: bool
+    history: tuple[Record, ...] = field(repr=False)
+    method: str
+    iterations: int
+    findings: tuple[Finding, ...]
+    message: Message

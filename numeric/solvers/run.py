@@ -1,0 +1,83 @@
+"""A run in progress: where it is, its history, and whether it has been told to stop."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from numeric.findings import Finding
+from numeric.solvers.result import Record
+from numeric.solvers.settings import Settings
+from numeric.solvers.surface import Point, Surface
+
+MOST_RECORDS = 4000
+MOST_PARAMETERS = 100  # in a record
+
+
+class Run:
+    """`limit` is the number of iterations allowed, which a method may set if the caller has not."""
+
+    def __init__(self, surface: Surface, settings: Settings, start: Point) -> None:
+        self.surface, self.settings = surface, settings
+        self.start = self.point = start
+        self.iterations, self.limit = 0, 0
+        self.findings: list[Finding] = []
+        self._kept = [self._entry(None)]
+        self._last, self._stride = self._kept[0], 1
+        self._bar: Any = None
+        self.allow(1000)
+
+    def allow(self, iterations: int) -> None:
+        self.limit = iterations if self.settings.max_iter is None else self.settings.max_iter
+
+    @property
+    def reached_threshold(self) -> bool:
+        """For `maximize` the threshold is passed from below."""
+        threshold = self.settings.loss_below
+        return threshold is not None and self.point.value < self.surface.sign * threshold
+
+    @property
+    def over(self) -> bool:
+        return self.iterations >= self.limit or self.reached_threshold
+
+    def advance(self, point: Point, rate: float | None = None) -> None:
+        self.point = point
+        self.iterations += 1
+        self._last = self._entry(rate)
+        if self.iterations % self._stride == 0:
+            self._kept.append(self._last)
+        if len(self._kept) >= MOST_RECORDS:
+            # The first quarter, where most happens, is kept whole. The rest stays evenly spaced.
+            self._stride *= 2
+            self._kept = [e for e in self._kept if e[0] < MOST_RECORDS // 4 or e[0] % self._stride == 0]
+        if self._bar is not None:
+            self._bar.total = self.limit
+            self._bar.set_postfix_str(f"{self.surface.sign * point.value:.6g}", refresh=False)
+            self._bar.update()
+
+    def _entry(self, rate: float | None) -> tuple[int, float, float, float | None, np.ndarray | None]:
+        x, value, gradient = self.point.x, self.surface.sign * self.point.value, self.point.gradient
+        small = x.size <= MOST_PARAMETERS
+        return self.iterations, value, float(np.linalg.norm(gradient)), rate, x if small else None
+
+    def history(self) -> tuple[Record, ...]:
+        entries = self._kept if self._kept[-1] is self._last else [*self._kept, self._last]
+        return tuple(
+            Record(k, value, norm, rate, None if x is None else self.surface.layout.as_given(x))
+            for k, value, norm, rate, x in entries
+        )
+
+    @contextmanager
+    def showing_progress(self, label: str) -> Iterator[None]:
+        asked = self.settings.progress
+        if not (sys.stderr is not None and sys.stderr.isatty() if asked is None else asked):
+            yield
+            return
+        from tqdm import tqdm
+
+        with tqdm(desc=label, delay=0 if asked else 1, leave=bool(asked)) as self._bar:
+            yield

@@ -1,0 +1,116 @@
+"""The entry points: the choice of a method, and the result put into words."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from derive import Objective
+from derive.message import Message
+from numeric.findings import Finding, warn
+from numeric.solvers.descent import descend
+from numeric.solvers.newton import newton
+from numeric.solvers.result import Result
+from numeric.solvers.run import Run
+from numeric.solvers.settings import DESCENTS, Settings
+from numeric.solvers.start import prepare
+from numeric.solvers.verdict import Verdict, judge
+
+
+def minimize(
+    objective: Objective,
+    data: Any = None,
+    start: Any = None,
+    *,
+    method: str = "auto",
+    learning_rate: float | None = None,
+    decay: bool = False,
+    batch_size: int | None = None,
+    simultaneous: bool = True,
+    tol: float | None = None,
+    loss_below: float | None = None,
+    max_iter: int | None = None,
+    seed: int | None = 0,
+    progress: bool | None = None,
+) -> Result:
+    """Find a minimum of `objective`. `data` and `start` give arrays by name.
+
+    `method` is auto, normal, eigen, newton, trust-region, lbfgs, newton-cg, gd, sgd, minibatch or adagrad.
+    The last four take `learning_rate` η, `decay` to η/√(t+1), `batch_size`, and `simultaneous=False` to
+    update one coordinate after another. A run stops when Newton's step would change no parameter by more
+    than the fraction `tol`, when the value falls below `loss_below`, or after `max_iter` passes over the
+    data. Only the first is convergence. `progress` is shown by default on a terminal.
+    """
+    settings = Settings(
+        method, learning_rate, decay, batch_size, simultaneous, tol, loss_below, max_iter, seed, progress
+    )
+    result = _solve(objective, data, start, 1, settings)
+    warn(result.findings)
+    return result
+
+
+def maximize(
+    objective: Objective,
+    data: Any = None,
+    start: Any = None,
+    *,
+    method: str = "auto",
+    learning_rate: float | None = None,
+    decay: bool = False,
+    batch_size: int | None = None,
+    simultaneous: bool = True,
+    tol: float | None = None,
+    loss_below: float | None = None,
+    max_iter: int | None = None,
+    seed: int | None = 0,
+    progress: bool | None = None,
+) -> Result:
+    """`minimize`, uphill. Values keep the objective's sign, so the run stops once one exceeds `loss_below`."""
+    settings = Settings(
+        method, learning_rate, decay, batch_size, simultaneous, tol, loss_below, max_iter, seed, progress
+    )
+    result = _solve(objective, data, start, -1, settings)
+    warn(result.findings)
+    return result
+
+
+def _solve(objective: Objective, data: Any, start: Any, sign: int, settings: Settings) -> Result:
+    # Trial points overflow and leave the domain as a matter of course, and are then rejected.
+    with np.errstate(all="ignore"):
+        surface, point = prepare(objective, data, start, sign, settings.seed)
+        run = Run(surface, settings, point)
+        method = _choose(run) if settings.method == "auto" else settings.method
+        with run.showing_progress(method):
+            descend(run, method) if method in DESCENTS else newton(run)
+        failure = next((finding for finding in run.findings if finding.kind == "diverged"), None)
+        verdict = None if failure else judge(run)
+        if verdict and verdict.kind != "minimum":
+            failure = _explain(run, verdict)
+            run.findings.append(failure)
+        return Result(
+            solution=surface.layout.as_given(run.point.x),
+            value=sign * run.point.value,
+            converged=failure is None,
+            history=run.history(),
+            method=method,
+            iterations=run.iterations,
+            findings=tuple(run.findings),
+            message=failure.message if failure else Message("solvers.converged", iterations=run.iterations),
+        )
+
+
+def _choose(run: Run) -> str:
+    if run.settings.tunes_descent:
+        return "minibatch" if run.settings.batch_size else "gd"
+    return "newton"
+
+
+def _explain(run: Run, verdict: Verdict) -> Finding:
+    goal = Message("solvers.minimum" if run.surface.sign > 0 else "solvers.maximum")
+    if verdict.direction is not None:
+        names = run.surface.layout.names(verdict.direction)
+        return Finding("not-converged", names, Message(f"solvers.{verdict.kind}", goal=goal, names=names))
+    key = "solvers.threshold" if run.reached_threshold else "solvers.limit" if run.over else "solvers.stalled"
+    facts = {"iterations": run.iterations, "error": verdict.error, "tolerance": run.settings.tolerance}
+    return Finding("not-converged", (), Message(key, **facts))

@@ -1,0 +1,124 @@
+"""An objective on its data, as a function of one vector that is to be minimised."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from derive import Objective
+from derive.codegen import blocks, support
+from derive.codegen.program import Program
+from derive.errors import InputError
+from numeric.solvers.layout import Layout
+
+# The most coordinates for which the Hessian is formed: from its formula, and from products.
+_MOST_BY_FORMULA, _MOST_BY_PRODUCTS = 2000, 400
+
+
+@dataclass(eq=False)
+class Point:
+    """Outside the domain the value is +∞. `curvature` is filled in when it is first needed."""
+
+    x: np.ndarray
+    value: float
+    gradient: np.ndarray
+    hessian: np.ndarray | None = None
+    curvature: Any = None
+
+    @property
+    def finite(self) -> bool:
+        return bool(np.isfinite(self.value) and np.isfinite(self.gradient).all())
+
+
+class Surface:
+    """`values` are the arrays and sizes as `Program.read` returns them. `sign` is -1 to maximise."""
+
+    def __init__(self, objective: Objective, values: Mapping[Any, Any], layout: Layout, sign: int) -> None:
+        self.objective, self.compiled = objective, objective.compile()
+        self.layout, self.sign = layout, sign
+        self.large = any(
+            8 * np.size(value) > blocks.BLOCK_BYTES or blocks.is_dask(value) for value in values.values()
+        )
+        self.values = {
+            key: value if self.large or isinstance(value, int) else support.as_floats(value, key)[()]
+            for key, value in values.items()
+        }
+
+    def at(self, x: np.ndarray) -> dict[Any, Any]:
+        return {**self.values, **dict(zip(self.objective.wrt, self.layout.unpack(x), strict=True))}
+
+    def run(self, program: Program, values: Mapping[Any, Any]) -> tuple[Any, ...]:
+        """The shapes were checked once, so on small data the kernel is called directly."""
+        return program.run(values) if self.large else program.kernel(*[values[key] for key in program.keys])
+
+    def _evaluate(self, x: np.ndarray, *wanted: str) -> tuple[Any, ...] | None:
+        if self.layout.constrained and any(True for _ in self.layout.violated(x)):
+            return None
+        program = self.compiled.program(*wanted)
+        try:
+            return self.run(program, self.at(x))
+        except (np.linalg.LinAlgError, InputError):  # a matrix to be inverted is singular
+            return None
+
+    def _signed(self, value: Any) -> float:
+        return np.inf if np.isnan(value) else self.sign * float(value)
+
+    def value(self, x: np.ndarray) -> float:
+        results = self._evaluate(x, "value")
+        return self._signed(results[0]) if results else np.inf
+
+    def point(self, x: np.ndarray, second_order: bool = False) -> Point:
+        """With `second_order`, the Hessian shares the pass over large data."""
+        shared = second_order and self.large and self.dense and bool(self.compiled.hessian_blocks)
+        results = self._evaluate(x, "value", "gradient", *["hessian"] * shared)
+        if results is None:
+            return Point(x, np.inf, np.full(x.size, np.nan))
+        end = 1 + len(self.layout.variables)
+        hessian = self._assembled(results[end:]) if shared else None
+        return Point(x, self._signed(results[0]), self.sign * self.layout.pack(results[1:end]), hessian)
+
+    def gradient(self, x: np.ndarray) -> np.ndarray:
+        results = self._evaluate(x, "gradient")
+        return self.sign * self.layout.pack(results) if results else np.full(x.size, np.nan)
+
+    def products(self, x: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+        """Multiplication by the Hessian at x."""
+        program, values = self.compiled.program("hvp"), self.at(x)
+        names = [direction.name for direction in self.compiled.directions.values()]
+
+        def times(v: np.ndarray) -> np.ndarray:
+            values.update(zip(names, self.layout.unpack(v), strict=True))
+            return self.sign * self.layout.pack(self.run(program, values))
+
+        return times
+
+    @cached_property
+    def dense(self) -> bool:
+        """Is the Hessian small enough to form?"""
+        size = self.layout.size
+        return size <= _MOST_BY_PRODUCTS or (size <= _MOST_BY_FORMULA and bool(self.compiled.hessian_blocks))
+
+    def hessian(self, point: Point) -> np.ndarray:
+        if point.hessian is None and self.compiled.hessian_blocks:
+            point.hessian = self._assembled(self.run(self.compiled.program("hessian"), self.at(point.x)))
+        elif point.hessian is None:
+            columns = np.array(list(map(self.products(point.x), np.eye(point.x.size))))
+            point.hessian = (columns + columns.T) / 2
+        return point.hessian
+
+    def _assembled(self, upper: tuple[Any, ...]) -> np.ndarray:
+        spans = dict(zip(self.objective.wrt, self.layout.spans, strict=True))
+        hessian = np.empty((self.layout.size,) * 2)
+        for (a, b), block in zip(self.compiled.hessian_blocks, upper, strict=True):
+            hessian[spans[a], spans[b]] = np.reshape(block, hessian[spans[a], spans[b]].shape)
+            hessian[spans[b], spans[a]] = hessian[spans[a], spans[b]].T
+        return self.sign * hessian
+
+    @cached_property
+    def level_at_origin(self) -> bool:
+        """Does the gradient vanish at 0? If so, the solution may have no size to measure errors by."""
+        return not self.gradient(np.zeros(self.layout.size)).any()
