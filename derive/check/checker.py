@@ -13,8 +13,8 @@ from typing import Any, Literal
 import numpy as np
 
 from derive.check.evaluate import DIGITS, Array, Evaluator, Undefined
-from derive.check.points import SMALL, Point, Sampler, kinks, sides
-from derive.nodes import SCALAR, Delta, Node, Size, Sym, dimensions, is_zero, walk
+from derive.check.points import MAX_ENTRIES, SMALL, Point, Sampler, edges, entries, kinks, sides
+from derive.nodes import SCALAR, Delta, Node, Num, Size, Sym, is_zero, replace, walk
 from derive.verdict import Counterexample
 
 Status = Literal["checked", "failed", "not checked", "definition", "theorem"]
@@ -22,7 +22,7 @@ Status = Literal["checked", "failed", "not checked", "definition", "theorem"]
 POINTS = 6
 TOLERANCE = 1e-35
 _FEWEST_POINTS = 3
-_LARGEST_TRUE_SIZE = 20_000  # entries, when a literal size has to be honoured
+_SATURATED = 2000  # digits at which no function of the notation rounds to its limit
 
 
 @dataclass(frozen=True)
@@ -52,6 +52,7 @@ class Checker:
     """Compares expressions wherever all the `anchors` are defined.
 
     `assume` overrides symbols' assumptions by name. With `whole`, points are small and in round numbers.
+    A `thorough` checker hunts for near misses: it also goes far out, and counts a pole against a claim.
     """
 
     def __init__(
@@ -61,47 +62,69 @@ class Checker:
         points: int = POINTS,
         whole: bool = False,
         true_sizes: bool = False,
+        thorough: bool = False,
     ) -> None:
-        self.anchors, self.assume, self.wanted, self.true_sizes = (
-            anchors,
-            dict(assume or {}),
-            points,
-            true_sizes,
-        )
+        self.anchors, self.assume, self.wanted = anchors, dict(assume or {}), points
+        self.whole, self.true_sizes, self.thorough = whole, true_sizes, thorough
         self.sampler = Sampler(anchors, assume, whole, true_sizes)
         self._across: dict[tuple[Node, int], Point | None] = {}
         self._relaxed: dict[tuple[str, str | None], Checker] = {}
+
+    def but(self, **changes: Any) -> Checker:
+        """A checker on the same anchors, with some options changed."""
+        options = {name: getattr(self, name) for name in ("assume", "whole", "true_sizes", "thorough")}
+        return Checker(*self.anchors, **(options | {"points": self.wanted} | changes))
 
     @cached_property
     def usual(self) -> list[Point]:
         return self.sampler.points(self.wanted)
 
+    @cached_property
+    def _far(self) -> list[Point]:
+        symbols = [node for node in walk(*self.anchors) if isinstance(node, Sym)]
+        return list(self.sampler.far(self.usual[0], symbols))
+
     def points(self, *expressions: Node) -> Iterator[Point]:
-        """The usual points, then one for each side of a kink that none of them is on."""
+        """The usual points, then one for each side of a kink that none of them is on, then the far ones."""
+        if not self.usual:
+            return
         yield from self.usual
-        for argument in kinks(*expressions) if self.usual else ():
+        borders = dict.fromkeys(kinks(*expressions))
+        if self.thorough:
+            own = set(edges(*self.anchors))
+            borders |= dict.fromkeys(edge for edge in edges(*expressions) if edge not in own)
+        for argument in borders:
             for sign in (1, -1):
                 if (argument, sign) not in self._across:
                     met = any(sign in sides(point, argument) for point in self.usual)
                     self._across[argument, sign] = None if met else self.sampler.across(argument, sign)
                 if point := self._across[argument, sign]:
                     yield point
+        yield from self._far if self.thorough else ()
 
     def equal(self, expected: Node, claimed: Node) -> Check:
         """A claim that has no real value where `expected` has one is false there."""
         if expected.shape != claimed.shape and not (is_zero(claimed) or is_zero(expected)):
             return Check("failed")
         check = self._compare(expected, claimed, lambda a, b: (a, b))
-        stand_ins = [dim for dim in dimensions(*self.anchors) if isinstance(dim, int) and dim > SMALL]
-        if check.status != "failed" or not stand_ins or self.true_sizes:
+        if check.status != "failed" or not self._stand_ins:
             return check
         # A line may hold only at the literal size that it was written for.
-        entries = max(_entries(node) for node in walk(expected, claimed))
-        if entries > _LARGEST_TRUE_SIZE:
-            return Check("not checked")
-        return Checker(*self.anchors, assume=self.assume, points=_FEWEST_POINTS, true_sizes=True).equal(
-            expected, claimed
-        )
+        if entries(lambda dim: dim if isinstance(dim, int) else 5, expected, claimed) <= MAX_ENTRIES:
+            return self.but(points=_FEWEST_POINTS, true_sizes=True, thorough=False).equal(expected, claimed)
+        expected, claimed = self.sized(expected), self.sized(claimed)
+        check = self._compare(expected, claimed, lambda a, b: (a, b))
+        numbers = [abs(node.value) for node in walk(expected, claimed) if isinstance(node, Num)]
+        hidden = any(number and not 1 / SMALL <= number <= SMALL for number in numbers)
+        return Check("not checked") if hidden and not check.passed else check
+
+    @cached_property
+    def _stand_ins(self) -> list[int]:
+        return [dim for dim in self.sampler.dims if isinstance(dim, int)]
+
+    def sized(self, expression: Node) -> Node:
+        """A number that equals a large literal size is read as that size, and so shrinks with it."""
+        return replace(expression, {Num(dim): Size(dim) for dim in self._stand_ins})
 
     def proportional(self, expected: Node, claimed: Node) -> Check:
         """Is `claimed` a multiple of `expected` other than zero, at each point?"""
@@ -146,16 +169,36 @@ class Checker:
                 point.evaluate(expected)
             except Undefined:
                 continue
+            if self.whole and any(_touches_zero(point, kink) for kink in kinks(*self.anchors, claimed)):
+                continue
             try:
                 error = _difference(point, lambda evaluate: prepare(evaluate(expected), evaluate(claimed)))
             except Undefined as undefined:
-                error = float("inf") if undefined.reason == "outside" else None
+                error = float("inf") if self._counts(undefined, point, claimed) else None
             if error is not None and error > TOLERANCE:
-                return Check("failed", len(errors) + 1, error, counterexample(point, expected, claimed))
+                witness = counterexample(point, expected, claimed, *self.anchors)
+                return Check("failed", len(errors) + 1, error, witness)
             errors += [] if error is None else [error]
         if len(errors) < min(_FEWEST_POINTS, self.wanted):
             return Check("not checked", len(errors))
         return Check("checked", len(errors), max(errors))
+
+    def _counts(self, undefined: Undefined, point: Point, claimed: Node) -> bool:
+        """Is a claim without a value false? A pole may come from rounding, as in 1/(1 - tanh(900))."""
+        if not self.thorough or undefined.reason == "large":
+            return undefined.reason == "outside"
+        try:
+            Evaluator(point, _SATURATED)(claimed)
+        except Undefined as again:
+            return again.reason != "large"
+        return False
+
+
+def _touches_zero(point: Point, argument: Node) -> bool:
+    try:
+        return not all(point.evaluate(argument).flat)
+    except Undefined:
+        return False
 
 
 def _difference(point: Point, both_sides: Callable[[Evaluator], tuple[Array, Array]]) -> float | None:
@@ -181,11 +224,6 @@ def _difference(point: Point, both_sides: Callable[[Evaluator], tuple[Array, Arr
     return 0.0 if gaps[2] < gaps[1] * 1e-20 else None
 
 
-def _entries(node: Node) -> int:
-    rows, columns = (dim if isinstance(dim, int) else 5 for dim in node.shape)
-    return rows * columns * (rows if rows == columns else 1)
-
-
 def plain(array: np.ndarray, node: Node) -> Any:
     """A float, a list or a list of rows, as the node is a scalar, a column or a matrix."""
     values = np.array(array, dtype=float)
@@ -194,7 +232,7 @@ def plain(array: np.ndarray, node: Node) -> Any:
     )
 
 
-def counterexample(point: Point, expected: Node, claimed: Node) -> Counterexample:
+def counterexample(point: Point, expected: Node, claimed: Node, *context: Node) -> Counterexample:
     """A side that is undefined at the point is None."""
 
     def value(node: Node) -> Any:
@@ -203,11 +241,10 @@ def counterexample(point: Point, expected: Node, claimed: Node) -> Counterexampl
         except Undefined:
             return None
 
-    symbols = sorted(
-        expected.symbols | claimed.symbols, key=lambda symbol: (isinstance(symbol, Delta), symbol.name)
-    )
-    sizes = {
-        str(node.dim): point.size(node.dim) for node in walk(expected, claimed) if isinstance(node, Size)
-    }
+    used = expected.symbols.union(claimed.symbols, *(node.symbols for node in context))
+    symbols = sorted(used, key=lambda symbol: (isinstance(symbol, Delta), symbol.name))
+    evident = {dim for symbol in symbols for dim in symbol.shape}
+    counts = [node.dim for node in walk(expected, claimed) if isinstance(node, Size)]
+    sizes = {str(dim): point.size(dim) for dim in counts if dim not in evident}
     values = {"d" * isinstance(symbol, Delta) + symbol.name: value(symbol) for symbol in symbols}
     return Counterexample(values | sizes, value(expected), value(claimed))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import random
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -12,11 +12,14 @@ import numpy as np
 
 from derive.check.evaluate import Evaluator, Undefined
 from derive.functions import FUNCTIONS
-from derive.nodes import Apply, Dim, Node, Num, Power, Reduce, Sym, dimensions, walk
+from derive.nodes import Apply, Dim, Node, Num, Power, Reduce, Size, Sym, dimensions, walk
 
 SMALL = 8  # a literal size above this is stood in for by a small one
 _SCALES = (1.0, 0.4, 2.5, 1.0, 0.05, 9.0)
 _ATTEMPTS = 120
+_FAR_SCALES = (1e3, 1e-4, 1e9, 1e-12)
+_FAR_SIZES = (7, 12)
+MAX_ENTRIES = 20_000  # the work of one array, where a size is not ours to choose
 
 
 @dataclass(frozen=True)
@@ -121,7 +124,7 @@ class Sampler:
             if fault is None:
                 return best
             point = self._restyle(best, fault.node, rng, fault.reason == "large")
-            if fault.reason == "pole" and attempt % 2:
+            if (fault.reason == "pole" and attempt % 2) or not fault.node.symbols:
                 point = replace(point, sizes=self.start(rng.randrange(1000)).sizes)
             found = self._fault(point)
             if found is None or attempt % 8 == 7 or len(point.evaluate.known) >= len(best.evaluate.known):
@@ -132,11 +135,38 @@ class Sampler:
         """A point at which some entry of `argument` has this sign."""
         rng = random.Random(sign)
         for seed in range(100, 100 + _ATTEMPTS // 2):
-            point = self._restyle(self.start(seed), argument, rng, False)
+            point = self._resize(self._restyle(self.start(seed), argument, rng, False), argument, rng)
             inside = self.settle(point) if sign in sides(point, argument) else None
             if inside and sign in sides(inside, argument):
                 return inside
         return None
+
+    def far(self, base: Point, symbols: Sequence[Node]) -> Iterator[Point]:
+        """Larger sizes, one sign throughout, and extreme magnitudes: of all symbols, and of each against the rest."""
+
+        def restyled(changes: Mapping[Node, float], sign: int = 0) -> Point:
+            old = {symbol: base.styles.get(symbol, base.usual) for symbol in changes}
+            new = {
+                s: replace(old[s], scale=old[s].scale * k, sign=sign or old[s].sign)
+                for s, k in changes.items()
+            }
+            return replace(base, styles={**base.styles, **new})
+
+        ranked = sorted(self.dims, key=base.size)
+        points = [replace(base, sizes={dim: _FAR_SIZES[0] + k for k, dim in enumerate(ranked)})]
+        points += [replace(base, sizes={**base.sizes, dim: _FAR_SIZES[1]}) for dim in ranked[:4]]
+        points += [restyled(dict.fromkeys(symbols, 1.0), sign) for sign in (1, -1)]
+        points += [restyled(dict.fromkeys(symbols, scale)) for scale in _FAR_SCALES]
+        points += [restyled(dict.fromkeys(symbols, 1e-3) | {symbol: 1e3}) for symbol in symbols[:6]]
+        return (point for point in points if self._fault(point) is None)
+
+    def _resize(self, point: Point, node: Node, rng: random.Random) -> Point:
+        """Where `node` compares a size with a constant, that size is tried just past the constant."""
+        dims = [part.dim for part in walk(node) if isinstance(part, Size) and part.dim in self.dims]
+        if not dims or not (marks := _marks(node)):
+            return point
+        resized = replace(point, sizes={**point.sizes, rng.choice(dims): int(rng.choice(marks)) + 1})
+        return resized if entries(resized.size, *self.anchors) <= MAX_ENTRIES else point
 
     def _fault(self, point: Point) -> Undefined | None:
         try:
@@ -148,7 +178,7 @@ class Sampler:
 
     def _restyle(self, point: Point, node: Node, rng: random.Random, shrink: bool) -> Point:
         """The constants in `node` mark where its domain may begin, so they are tried as scales and centres."""
-        marks = [float(n.value) for n in walk(node) if isinstance(n, Num) and 1e-99 < n.value < 1e99]
+        marks = _marks(node)
         symbols = sorted(node.symbols, key=lambda symbol: symbol.order)
         square = isinstance(node, Reduce)
         together = rng.choice((1, 1, 1, None, None))
@@ -165,6 +195,30 @@ class Sampler:
             sign = together or rng.choice((0, 1, -1))
             styles[symbol] = Style(scale, sign, square and rng.random() < 0.7, centre)
         return replace(point, styles=styles, seed=point.seed + 1000)
+
+
+def _marks(node: Node) -> list[float]:
+    return [float(n.value) for n in walk(node) if isinstance(n, Num) and 1e-99 < n.value < 1e99]
+
+
+def entries(size: Callable[[Dim], int], *roots: Node) -> int:
+    """The most work that one array in `roots` takes. A square one may have to be inverted."""
+    shapes = {node.shape for node in walk(*roots)}
+    return max(
+        size(rows) * size(columns) * (size(rows) if rows == columns else 1) for rows, columns in shapes
+    )
+
+
+def edges(*roots: Node) -> Iterator[Node]:
+    """The arguments at whose zeros the domain of something in `roots` ends."""
+    for node in walk(*roots):
+        match node:
+            case Apply(name, argument) if FUNCTIONS[name].domain:
+                yield argument
+            case Reduce("logdet", argument):
+                yield Reduce("det", argument)
+            case Power(argument, exponent) if not (isinstance(exponent, Num) and exponent.value % 1 == 0):
+                yield argument
 
 
 def kinks(*roots: Node) -> Iterator[Node]:

@@ -1,0 +1,92 @@
+"""A claim about an objective: read in the objective's own names, and judged against what was derived."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import sympy
+
+from derive import nodes
+from derive.calculus.hessian import directions
+from derive.check.checker import Checker
+from derive.claims.equations import Equation
+from derive.claims.judge import Judge, Misfit, remarked
+from derive.claims.misfits import refitted
+from derive.derivation import Derivation
+from derive.errors import InputError, ShapeError
+from derive.message import Message
+from derive.nodes import Grad, Node, Sym
+from derive.notation.latex import math
+from derive.notation.parse import Scope
+from derive.notation.syntax import Syntax, read
+from derive.verdict import Verdict
+
+if TYPE_CHECKING:
+    from derive.objective import Objective
+
+SUBJECTS = ("gradient", "hessian", "solution")
+
+
+def check_claim(objective: Objective, claim: Any, wrt: Any = None, of: str = "gradient") -> Verdict:
+    """A verdict on a claimed gradient, Hessian or stationary point, given as text or in SymPy."""
+    if of not in SUBJECTS:
+        raise InputError(f"A claim cannot be of {of!r}. Choose from {', '.join(SUBJECTS)}.")
+    problem, variable = objective.problem, objective.variable(wrt)
+    names = {**objective.scope.names, problem.label: problem.named}
+    source: Node = Grad(problem.named, variable)
+    expected = _derived(objective.gradient(wrt), source)
+    if of == "hessian" and variable.shape[1] == 1:
+        hessian, is_matrix = objective.hessian_block(wrt)
+        source = Grad(source, variable)
+        expected = _derived(hessian, source) if is_matrix else Grad(expected, variable)
+    elif of == "hessian":  # of a matrix variable, so the claim is its product with a direction
+        direction = directions(problem)[variable]
+        names[direction.name] = direction
+        source = Grad(nodes.inner(source, direction), variable)
+        expected = _derived(objective.hessian(wrt), source)
+    typed = _read(claim, Scope(names))
+    if of == "solution":
+        verdict = Equation(expected, variable, (problem.expression,)).verdict(typed)
+    else:
+        judge = Judge(source, expected, (variable,), Checker(problem.expression, thorough=True))
+        verdict = along_symmetric_directions(judge, typed, variable) or judge.verdict(typed)
+    return replace(verdict, objective=math(problem.expression))
+
+
+def _derived(derivation: Derivation, posed: Node) -> Node:
+    return derivation.expression if derivation.verified else posed
+
+
+def along_symmetric_directions(judge: Judge, claim: Node | Misfit, variable: Sym) -> Verdict | None:
+    """A symmetric matrix moves only in symmetric directions, which see only a gradient's symmetric part."""
+    if not variable.symmetric or isinstance(claim, Misfit) or claim.shape != variable.shape:
+        return None
+    if judge.check(claim).passed or not (check := judge.check((claim + claim.T) / 2)).passed:
+        return None
+    verdict = Verdict(True, None, Message("claims.right", points=check.points), claim=math(claim))
+    return remarked(
+        verdict, Message("claims.symmetric-part", name=math(variable), answer=math(judge.expected))
+    )
+
+
+def _read(claim: Any, scope: Scope) -> Node | Misfit:
+    if isinstance(claim, sympy.Basic):
+        from derive.notation.sympy_bridge import FromSympy
+
+        claim = FromSympy(claim).text
+    elif isinstance(claim, int | float) and not isinstance(claim, bool):
+        claim = repr(claim)
+    if not isinstance(claim, str):
+        raise InputError(f"A claim is text or a SymPy expression, not {type(claim).__name__}.")
+    return built(claim, read(claim), partial(scope.build, claim))
+
+
+def built(text: str, tree: Syntax, build: Callable[[Syntax], Node]) -> Node | Misfit:
+    """Shapes that do not fit are a mistake to be judged. Any other fault is bad input."""
+    try:
+        return build(tree)
+    except ShapeError as error:
+        return Misfit(text[tree.start : tree.end], error, partial(refitted, text, tree, build))

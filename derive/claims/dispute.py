@@ -1,0 +1,92 @@
+"""A claim against what it should equal, and the test that each repair must pass."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from derive import nodes
+from derive.check.checker import Checker
+from derive.check.evaluate import Undefined
+from derive.check.points import Point
+from derive.claims.places import Place, places
+from derive.claims.unfold import has_derivative
+from derive.message import Message
+from derive.nodes import Derivative, Node, Sym
+
+CLOSE = 1e-25  # what a repair must reach at one point before the checker is asked
+_EFFORT = 2_000_000  # counted, not timed, so that the verdict is the same on every machine
+
+
+@dataclass(frozen=True)
+class Repair:
+    """`mended` is the claim after the repair, where that can be written in the claim's own terms."""
+
+    kind: str
+    message: Message
+    mended: Node | None = None
+
+
+@dataclass
+class Dispute:
+    """`source` is `expected` as it was posed, with any derivative in it not yet carried out."""
+
+    source: Node
+    expected: Node
+    claim: Node
+    variables: tuple[Sym, ...]
+    checker: Checker
+    effort: int = _EFFORT
+
+    @cached_property
+    def places(self) -> list[Place]:
+        return places(self.claim)
+
+    @cached_property
+    def objectives(self) -> list[Node]:
+        """What is differentiated."""
+        derivatives = (node for node in nodes.walk(self.source) if isinstance(node, Derivative))
+        return list(dict.fromkeys(node.arg for node in derivatives if not has_derivative(node.arg)))
+
+    @cached_property
+    def witness(self) -> Point | None:
+        """A point at which the two sides visibly differ."""
+        points = self.checker.points(self.expected, self.claim)
+        defined = (point for point in points if has_value(point, self.expected))
+        return next((point for point in defined if not self._close(point, self.expected, self.claim)), None)
+
+    def moves(self, node: Node) -> bool:
+        return not node.symbols.isdisjoint(self.variables)
+
+    def mended_by(self, candidate: Node) -> bool:
+        return self._same(self.expected, candidate)
+
+    def comes_from(self, slip: Node) -> bool:
+        """Is the claim what the answer becomes by this slip?"""
+        return self._same(self.claim, slip)
+
+    def _same(self, target: Node, candidate: Node) -> bool:
+        if self.effort <= 0 or self.witness is None or candidate.shape != target.shape:
+            return False
+        self.effort -= 500 + candidate.order[0]
+        if not self._close(self.witness, target, candidate):
+            return False
+        self.effort -= _EFFORT // 8
+        return self.checker.equal(target, candidate).passed
+
+    def _close(self, point: Point, left: Node, right: Node) -> bool:
+        if not has_value(point, left, right):
+            return False
+        scale = max(np.abs(point.evaluate(node)).max() for node in (left, right, self.expected))
+        return np.abs(point.evaluate(left) - point.evaluate(right)).max() <= CLOSE * scale
+
+
+def has_value(point: Point, *roots: Node) -> bool:
+    try:
+        for root in roots:
+            point.evaluate(root)
+    except Undefined:
+        return False
+    return True

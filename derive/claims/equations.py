@@ -1,0 +1,79 @@
+"""Claimed solutions of an equation, which are checked by putting them back into it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from derive import nodes
+from derive.algebra import canonical as c
+from derive.calculus.stationary import _affine
+from derive.check.checker import Check, Checker
+from derive.claims.judge import Judge, Misfit, as_typed, round_counterexample
+from derive.claims.unfold import has_derivative, tidied, written_out
+from derive.message import Message
+from derive.nodes import Inverse, Node, Sym
+from derive.notation.latex import math
+from derive.verdict import Verdict
+
+
+@dataclass(frozen=True)
+class Equation:
+    """`residual` = 0, for `variable`, wherever all of `domain` is defined."""
+
+    residual: Node
+    variable: Sym
+    domain: tuple[Node, ...] = ()
+
+    @cached_property
+    def root(self) -> Node | None:
+        """The one solution, if the equation is linear in the variable and has only one."""
+        residual = self.residual.T if self.residual.shape != self.variable.shape else self.residual
+        if has_derivative(residual) or residual.shape != self.variable.shape:
+            return None
+        if (system := _affine(c.canonical(written_out(residual)), self.variable)) is None:
+            return None
+        left, right, constant = system
+        root = tidied(c.product(c.inverse(left), constant, c.inverse(right)), residual)
+        return root if self.solved_by(root).passed else None
+
+    def at(self, node: Node, value: Node) -> Node:
+        return nodes.replace(node, {self.variable: nodes.spread(value, self.variable.shape)})
+
+    def checker(self, value: Node) -> Checker:
+        """A closed form is held only to the points where the matrices that it inverts are invertible."""
+        inverses = [node for node in nodes.walk(value) if isinstance(node, Inverse)]
+        divisors = [nodes.ONE / node.bottom for node in nodes.walk(value) if isinstance(node, nodes.Div)]
+        return Checker(*self.domain, self.residual, *inverses, *divisors, thorough=True)
+
+    def solved_by(self, value: Node) -> Check:
+        if self.variable in value.symbols or not (value.shape == self.variable.shape or nodes.is_zero(value)):
+            return Check("failed")
+        return self.checker(value).equal(nodes.zero(self.residual.shape), self.at(self.residual, value))
+
+    def verdict(self, claim: Node | Misfit) -> Verdict:
+        if isinstance(claim, Node) and self.variable in claim.symbols:
+            return Verdict(
+                False, "other", Message("claims.not-closed", name=math(self.variable)), claim=math(claim)
+            )
+        check = self.solved_by(claim) if isinstance(claim, Node) else Check("failed")
+        shown = math(claim) if isinstance(claim, Node) else as_typed(claim.text)
+        if check.passed:
+            return Verdict(True, None, Message("claims.solves", points=check.points), claim=shown)
+        if self.root is not None:
+            anchor = self.root if isinstance(claim, Misfit) else nodes.Add(*map(_total, (self.root, claim)))
+            verdict = Judge(self.root, self.root, (), self.checker(anchor)).verdict(claim)
+            if verdict.correct is False:
+                return verdict
+        if check.status == "not checked":
+            return Verdict(None, None, Message("claims.no-point"), claim=shown)
+        if isinstance(claim, Misfit) or (claim.shape != self.variable.shape and not nodes.is_zero(claim)):
+            misshapen = Judge(self.variable, self.variable, (), Checker(self.variable)).verdict(claim)
+            return replace(misshapen, answer=None)
+        zero, left_over = nodes.zero(self.residual.shape), self.at(self.residual, claim)
+        witness = round_counterexample(self.checker(claim), zero, left_over, check)
+        return Verdict(False, "other", Message("claims.not-a-root"), witness, claim=shown)
+
+
+def _total(node: Node) -> Node:
+    return nodes.Reduce("sum", node)

@@ -1,0 +1,262 @@
+"""The kinds of mistake. Each is a search for a repair, and is named only if that repair passes the check."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from itertools import combinations
+
+import numpy as np
+
+from derive import nodes
+from derive.algebra import canonical as c
+from derive.algebra.factoring import expand
+from derive.calculus.differential import slope
+from derive.claims.dispute import Dispute, Repair, has_value
+from derive.claims.factors import measure, recognise, scaled, scalings
+from derive.claims.places import places, summands, unsigned
+from derive.claims.unfold import has_derivative, tidied, unfolded, written_out
+from derive.functions import FUNCTIONS
+from derive.message import Message
+from derive.nodes import ONE, TWO, Add, Apply, Div, Hadamard, Mul, Neg, Node, Power, Size, Sym
+from derive.notation.latex import math
+
+Repairs = Iterator[Repair]
+_MOST_TERMS = 8
+
+
+def _negated(node: Node) -> Node:
+    return Add(*(-term for term in node.args)) if isinstance(node, Add) else -node
+
+
+def wrong_sign(d: Dispute) -> Repairs:
+    if d.mended_by(mended := _negated(d.claim)):
+        yield Repair("sign", Message("claims.sign"), mended)
+    for place in d.places:
+        if place.term and d.mended_by(mended := place.put(_negated(place.node))):
+            yield Repair("sign", Message("claims.sign-of-term", term=math(unsigned(place.node))), mended)
+
+
+def wrong_sign_inside(d: Dispute) -> Repairs:
+    for place in d.places:
+        if isinstance(place.parent, Apply) and d.mended_by(mended := place.put(_negated(place.node))):
+            yield Repair("sign", Message("claims.sign-inside", call=math(place.parent)), mended)
+
+
+def transposed(d: Dispute) -> Repairs:
+    if not d.claim.scalar and d.mended_by(d.claim.T):
+        yield Repair("transpose", Message("claims.transpose"), d.claim.T)
+
+
+def transposed_part(d: Dispute) -> Repairs:
+    for place in d.places:
+        square = place.node.shape[0] == place.node.shape[1] != 1
+        if square and d.mended_by(mended := place.put(place.node.T)):
+            yield Repair("transpose", Message("claims.transposed-part", part=math(place.node)), mended)
+
+
+def needs_symmetry(d: Dispute) -> Repairs:
+    symbols = [node for node in nodes.walk(d.source, d.claim) if type(node) is Sym and not node.scalar]
+    needed = [s for s in symbols if s.shape[0] == s.shape[1] and not s.symmetric]
+
+    def holds(matrices: list[Sym]) -> bool:
+        checker = d.checker.but(assume={s.name: "symmetric" for s in matrices}, thorough=False)
+        return checker.equal(d.expected, d.claim).passed
+
+    if not needed or not holds(needed) or holds([]):
+        return
+    for matrix in list(needed):
+        if holds(fewer := [s for s in needed if s is not matrix]):
+            needed = fewer
+    averaged = nodes.replace(d.claim, {s: (s + s.T) / 2 for s in needed})
+    mends = [repair.mended for repair in transposed_part(d)]
+    mends += [tidied(averaged, d.claim)] if not has_derivative(averaged) and d.mended_by(averaged) else []
+    key = "claims.symmetry" if len(needed) == 1 else "claims.symmetries"
+    yield Repair("symmetry", Message(key, names=list(map(math, needed))), next(iter(mends), None))
+
+
+def other_convention(d: Dispute) -> Repairs:
+    """Taking S[i, j] and S[j, i] as one variable gives 2G - diag(G)."""
+    if any(variable.symmetric and variable.shape == d.claim.shape for variable in d.variables):
+        diagonal = nodes.Diag(nodes.Diagonal(d.claim))
+        if d.mended_by((d.claim + diagonal) / 2):
+            yield Repair("symmetry", Message("claims.doubled"))
+
+
+def _scaled_terms(d: Dispute, constant: bool) -> Repairs:
+    kind = "factor" if constant else "chain-rule"
+    for scaling in scalings(d):
+        measured = measure(d, scaling, constant)
+        columns = [{point: row[k] for point, row in measured.items()} for k in range(len(scaling.parts))]
+        factors = [factor for values in columns if values and (factor := recognise(d, values, constant))]
+        if len(factors) == len(columns) and d.mended_by(mended := scaling.by(factors)):
+            changed = {part: k for part, k in zip(scaling.parts, factors, strict=True) if k is not ONE}
+            if all(factor is Neg(ONE) for factor in changed.values()):
+                terms = [math(unsigned(part)) for part in changed]
+                yield Repair("sign", Message("claims.sign-of-term", term=terms), mended)
+            else:
+                yield Repair(kind, _lacking(d, changed, constant), mended)
+
+
+def _lacking(d: Dispute, factors: dict[Node, Node], constant: bool) -> Message:
+    parts = [
+        Message("claims.factor", factor=math(factor))
+        if part is d.claim
+        else Message("claims.factor-of-term", term=math(unsigned(part)), factor=math(factor))
+        for part, factor in factors.items()
+    ]
+    parts += [Message("claims.either-side")] if constant and d.claim in factors and d.objectives else []
+    parts += [] if constant else [Message("claims.varies", names=list(map(math, d.variables)))]
+    return Message("claims.sentences", parts=parts)
+
+
+def constant_factor(d: Dispute) -> Repairs:
+    yield from _scaled_terms(d, constant=True)
+    # Inside an inverse or a function a factor cannot be measured, so the usual ones are tried.
+    usual = [TWO, *map(Size, nodes.dimensions(d.expected))]
+    for place in d.places:
+        for factor in [*usual, *(ONE / k for k in usual)] if place.term and not place.linear else ():
+            if d.mended_by(mended := place.put(scaled(factor, place.node))):
+                yield Repair("factor", _lacking(d, {place.node: factor}, True), mended)
+
+
+def varying_factor(d: Dispute) -> Repairs:
+    yield from _scaled_terms(d, constant=False) if d.objectives else ()
+
+
+def nameless_factor(d: Dispute) -> Repairs:
+    """A claim that points the right way, with a length that no short formula puts right."""
+    whole, names = next(scalings(d)), list(map(math, d.variables))
+    if not d.claim.scalar and measure(d, whole, False) and d.checker.proportional(d.expected, d.claim).passed:
+        if measure(d, whole, True):
+            yield Repair("factor", Message("claims.some-factor"))
+        elif d.objectives and not d.checker.but(thorough=False).equal(d.expected, d.claim).passed:
+            yield Repair("chain-rule", Message("claims.some-varying-factor", names=names))
+
+
+def missing_objective_term(d: Dispute) -> Repairs:
+    for objective in d.objectives:
+        terms = summands(objective, d.variables)
+        sizes = range(1, min(3, len(terms)) if len(terms) <= _MOST_TERMS else 2)
+        for chosen in (group for k in sizes for group in combinations(terms[: 4 * _MOST_TERMS], k)):
+            share = unfolded(nodes.replace(d.source, {objective: nodes.plus(*chosen)}))
+            if d.mended_by(mended := d.claim + share):
+                names = [math(unsigned(term)) for term in chosen]
+                yield Repair("missing-term", Message("claims.term-from", term=names), mended)
+
+
+def missing_term(d: Dispute) -> Repairs:
+    """The claim is the answer less one of its terms, or less some of those that it multiplies out to."""
+    if nodes.is_zero(d.claim) or has_derivative(d.expected):
+        return
+    for place in places(d.expected):
+        if place.term and d.comes_from(place.put(nodes.zero(place.node.shape))):
+            if not place.linear or has_derivative(d.claim):
+                yield Repair("missing-term", Message("claims.term", term=math(unsigned(place.node))))
+            else:
+                yield from _added(d, d.expected - place.put(nodes.zero(place.node.shape)))
+    terms = c.terms(expand(c.canonical(written_out(d.expected))))
+    points = [point for point in d.checker.usual if has_value(point, d.claim, *terms)]
+    if len(terms) > 1 and points:
+        gap = d.expected - d.claim
+        blocks = [np.column_stack([point.evaluate(n).ravel() for n in (*terms, gap)]) for point in points]
+        table = np.vstack([block / (np.abs(block).max() or 1) for block in blocks]).astype(float)
+        weights = np.linalg.lstsq(table[:, :-1], table[:, -1])[0]
+        chosen = [term for term, weight in zip(terms, weights, strict=True) if abs(weight - 1) < 1e-3]
+        if 0 < len(chosen) < len(terms) and d.mended_by(d.claim + c.add(*chosen)):
+            yield from _added(d, c.add(*chosen))
+
+
+def _added(d: Dispute, missing: Node) -> Repairs:
+    term = tidied(missing, *d.objectives, d.claim)
+    if d.mended_by(d.claim + term):
+        yield Repair("missing-term", Message("claims.term", term=math(term)), d.claim + term)
+
+
+def _links(d: Dispute) -> dict[Node, tuple[str, Message]]:
+    """The factors that the chain rule brings in: functions' slopes, and the constants in their arguments."""
+    links: dict[Node, tuple[str, Message]] = {}
+    moving = [node for node in nodes.walk(*d.objectives) if d.moves(node)]
+    curved = [node for node in moving if isinstance(node, Apply | Power | nodes.Reduce)]
+    for node in curved:
+        if isinstance(node, Apply) and d.moves(factor := slope(node.name, node.arg)):
+            links[factor] = "chain-rule", Message("claims.slope", function=node.name, factor=math(factor))
+    inside = set(nodes.walk(*(node for node in curved if not is_sum(node))))
+    for node in moving:
+        kind, key = ("chain-rule", "claims.inner") if node in inside else ("factor", "claims.weights")
+        for arg in node.args if isinstance(node, Mul | Hadamard) else ():
+            for factor in dict.fromkeys([arg.T, arg]) if not arg.scalar and not d.moves(arg) else ():
+                links.setdefault(factor, (kind, Message(key, factor=math(factor))))
+    for node in nodes.walk(d.expected):
+        for factor in node.args if isinstance(node, Hadamard) else ():
+            links.setdefault(factor, ("chain-rule", Message("claims.inner", factor=math(factor))))
+    return links
+
+
+def is_sum(node: Node) -> bool:
+    return isinstance(node, nodes.Reduce) and node.name in ("sum", "mean", "tr")
+
+
+def _multiples(node: Node, factor: Node) -> Iterator[Node]:
+    """The products of the two that have the shape of `node`."""
+    if factor.scalar or factor.shape == node.shape:
+        reciprocal = isinstance(factor, Div) and factor.top is ONE
+        yield node / factor.args[1] if reciprocal else nodes.hadamard(node, factor)
+    if not factor.scalar and factor.shape == (node.shape[0],) * 2:
+        yield factor * node
+    if not factor.scalar and factor.shape == (node.shape[1],) * 2:
+        yield node * factor
+
+
+def missing_link(d: Dispute) -> Repairs:
+    links = _links(d) if d.objectives else {}
+    for factor, (kind, message) in links.items():
+        for place in (place for place in d.places if place.linear):
+            for multiple in _multiples(place.node, factor):
+                if d.mended_by(mended := place.put(multiple)):
+                    yield Repair(kind, message, mended)
+    for factor, (kind, message) in links.items():
+        for place in places(d.expected):
+            if (
+                place.linear
+                and factor.shape == place.node.shape
+                and d.comes_from(place.put(place.node / factor))
+            ):
+                yield Repair(kind, message)
+
+
+def stray_part(d: Dispute) -> Repairs:
+    """Slips that have no kind of their own, but do have a repair."""
+    for place in d.places:
+        node = place.node
+        if place.term and d.mended_by(mended := place.put(nodes.zero(node.shape))):
+            yield Repair("other", Message("claims.extra-term", term=math(unsigned(node))), mended)
+        for name in FUNCTIONS if isinstance(node, Apply) else ():
+            if isinstance(node, Apply) and d.mended_by(mended := place.put(Apply(name, node.arg))):
+                yield Repair("other", Message("claims.function", wrong=node.name, right=name), mended)
+        square = isinstance(node, Mul) and all(arg.shape == node.shape for arg in node.args)
+        if square and not node.scalar and d.mended_by(mended := place.put(Mul(*node.args[::-1]))):
+            yield Repair("other", Message("claims.order", part=math(node)), mended)
+
+
+# Where two repairs both work, the more telling comes first: a claim that lacks 1 - tanh(z)^2 is also
+# short of a term, and one that lacks the exp(z) in exp(z)/(1 + exp(z)) also has a wrong sign inside.
+SEARCHES: tuple[Callable[[Dispute], Repairs], ...] = (
+    wrong_sign,
+    transposed,
+    needs_symmetry,
+    other_convention,
+    transposed_part,
+    constant_factor,
+    missing_objective_term,
+    missing_link,
+    missing_term,
+    varying_factor,
+    nameless_factor,
+    wrong_sign_inside,
+    stray_part,
+)
+
+
+def diagnose(dispute: Dispute) -> Repair:
+    repairs = (repair for search in SEARCHES for repair in search(dispute))
+    return next(repairs, None) or Repair("other", Message("claims.other"))
