@@ -90,6 +90,8 @@ class _Trial:
         match tree.kind:
             case "'":
                 return shapes[0][::-1]
+            case "together":  # formulas that share only their names
+                return SCALAR
             case "call":
                 return self.call(tree, shapes[0])
             case "*":

@@ -1,0 +1,88 @@
+"""What the writer takes things to be after a slip, so that the slip is counted once."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+from derive import nodes
+from derive.check.checker import Checker, Status
+from derive.claims.unfold import has_derivative, unfolded
+from derive.message import Message
+from derive.nodes import D, Derivative, Grad, Node
+from derive.verdict import Verdict
+from derive.worksheets import limits
+
+
+@dataclass(frozen=True)
+class Mark:
+    """What the check of one equals sign found."""
+
+    status: Status
+    right: bool | None = None
+    verdict: Verdict | None = None
+    note: Message | None = None
+
+
+RIGHT = Mark("checked", True)
+CARRIED = Mark("checked", False, note=Message("worksheets.carried"))
+ADRIFT = Mark("not checked", False, note=Message("worksheets.adrift"))
+
+
+def mark_of(verdict: Verdict) -> Mark:
+    if verdict.correct is None:
+        return Mark("not checked", note=verdict.message)
+    return RIGHT if verdict.correct else Mark("failed", False, verdict)
+
+
+class Beliefs:
+    """The wrong value that was last given to each subject; None if that had no meaning."""
+
+    def __init__(self) -> None:
+        self.values: dict[Node, Node | None] = {}
+
+    def learn(self, subject: Node, value: Node | None, right: bool) -> None:
+        stated = [subject, *([subject.arg] if isinstance(subject, nodes.Named) else [])]
+        for node in stated[: 1 + isinstance(stated[-1], Derivative)]:
+            self.values.pop(node, None)
+            if not right and node.args:
+                self.values[node] = value
+
+    def applied(self, root: Node) -> Node | None:
+        """`root` as the writer has it. None if a part of it was given a value that does not fit there."""
+        if root in self.values:
+            return self.values[root]
+        changes: dict[Node, Node] = {}
+        for node in nodes.walk(root):
+            value = self.values[node] if node in self.values else self._read_off(node)
+            if value is None or (value.shape != node.shape and not nodes.is_zero(value)):
+                return None
+            changes |= {node: nodes.spread(value, node.shape)} if value is not node else {}
+        result = nodes.replace(root, changes)
+        return result if result.order[0] <= 4 * limits.PARTS else None
+
+    def _read_off(self, node: Node) -> Node | None:
+        """The gradient is the coefficient of dw in the differential."""
+        for subject, value in reversed(self.values.items()) if isinstance(node, Grad) else ():
+            assert isinstance(node, Grad)
+            if (
+                isinstance(subject, D)
+                and _core(subject.arg) is _core(node.arg)
+                and node.variables[0] in subject.variables
+            ):
+                fits = value is not None and value.shape == subject.shape
+                return Grad(value, nodes.delta(node.variables[0])) if fits else None
+        return node
+
+
+def _core(node: Node) -> Node:
+    return _core(node.arg) if isinstance(node, nodes.Named) else node
+
+
+@lru_cache(maxsize=256)
+def carried_out(node: Node) -> Node:
+    """Formulas are quicker to evaluate than differences. They stand in once they agree with the differences."""
+    if not has_derivative(node):
+        return node
+    formula = unfolded(node)
+    return formula if Checker(node, points=3).equal(node, formula).passed else node

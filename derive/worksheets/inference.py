@@ -1,0 +1,115 @@
+"""The shapes that a derivation leaves out, inferred from its definitions and first lines together."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+
+from derive.errors import ShapeError
+from derive.nodes import Shape
+from derive.notation import shapes as shaping
+from derive.notation.syntax import Syntax
+from derive.worksheets import limits
+from derive.worksheets.outline import Formula, Outline, names_in
+from derive.worksheets.spellings import DERIVATIVES, is_call
+
+IDENTITY = "I"
+_ONE = Syntax("number", 0, 0, token="1")
+
+
+class Inference:
+    """Later lines take no part, so that a slip in one cannot make two sizes equal and so hide itself."""
+
+    def __init__(self, outline: Outline) -> None:
+        self.outline = outline
+        self._written: dict[str, tuple[Syntax, int] | None] = {}
+        for statement in outline.statements:
+            for formula in statement.formulas:
+                self.plain(formula)
+
+    def plain(self, formula: Formula) -> Syntax:
+        """A tree of the same shape, without derivatives and with its definitions written out."""
+        return self._plain(formula.tree, formula, 0)[0]
+
+    def _plain(self, tree: Syntax, formula: Formula, level: int) -> tuple[Syntax, int]:
+        if level > limits.DEPTH:
+            raise _too_large(formula)
+        if tree.token in self.outline.definitions:
+            written, size = self._definition(tree, formula, level)
+            return written, size * (1 + sum(self._plain(part, formula, level + 1)[1] for part in tree.parts))
+        if tree.kind == "name" and tree.token == IDENTITY:
+            return _ONE, 1
+        parts = [self._plain(part, formula, level + 1) for part in tree.parts]
+        size, depth = 1 + sum(size for _, size in parts), 1 + max((p.depth for p, _ in parts), default=0)
+        if size > limits.PARTS or depth > limits.DEPTH:
+            raise _too_large(formula)
+        trees = tuple(part for part, _ in parts)
+        if is_call(tree, "hess"):
+            return Syntax("*", 0, 0, (trees[-1], Syntax("'", 0, 0, trees[-1:])), depth=depth), size
+        if is_call(tree, *DERIVATIVES):
+            return replace(trees[-1], depth=depth), size
+        return replace(tree, parts=trees, depth=depth), size
+
+    def _definition(self, use: Syntax, formula: Formula, level: int) -> tuple[Syntax, int]:
+        name = use.token
+        if name not in self._written:
+            self._written[name] = None
+            definition = self.outline.definitions[name]
+            self._written[name] = self._plain(definition.tree, definition, level + 1)
+        if (written := self._written[name]) is None:
+            raise formula.span.refuse(
+                f"{name} is defined in terms of itself.", "Rename one.", use.start, use.end
+            )
+        return written
+
+    def _seeds(self, scalar: bool) -> Iterator[Syntax]:
+        """With `scalar`, what is differentiated or is the objective must be a scalar, as a divisor must."""
+        seen = set(self.outline.definitions)
+        for statement in self.outline.statements:
+            lead, *rest = statement.formulas
+            operands = [p for p in lead.tree.walk() if is_call(p, *DERIVATIVES)]
+            for call in operands:
+                operand = self.plain(replace(lead, tree=call.parts[0]))
+                wanted = scalar and (call.token != "d" or call.parts[0].token == statement.objective)
+                yield Syntax("/", 0, 0, (_ONE, operand)) if wanted else operand
+                seen |= set(names_in(operand))
+            sides = tuple(map(self.plain, statement.formulas[:2]))
+            tree = sides[0] if statement.defines else Syntax("+", 0, 0, sides)
+            anchored = is_call(lead.tree, *DERIVATIVES) or (
+                lead.tree.kind == "name" and not statement.defines
+            )
+            if statement.defines and statement.defines == statement.objective and scalar:
+                yield Syntax("/", 0, 0, (_ONE, tree))
+            elif not (anchored and set(names_in(sides[0])) <= seen) and not set(names_in(tree)) <= seen:
+                yield tree
+            else:
+                continue
+            seen |= set(names_in(tree))
+
+    def shapes(self) -> dict[str, Shape]:
+        """Those of the names that have none declared."""
+        declared = self.outline.declared
+        known = {
+            name: shape for name, shape in declared.shapes.items() if name not in self.outline.definitions
+        }
+
+        def infer(*trees: Syntax) -> dict[str, Shape]:
+            together = Syntax("together", 0, 0, trees)
+            return shaping.infer("", together, known, declared.square, tuple(self.outline.variables))
+
+        for scalar in (True, False):
+            with suppress(ShapeError):
+                return infer(*self._seeds(scalar))
+        # Some line does not fit. The others go first, and its own names are taken at their spelling.
+        seeds, inferred = list(self._seeds(False)), {}
+        for tree in [*seeds, *(part for seed in seeds for part in seed.walk() if part.kind == "name")]:
+            with suppress(ShapeError):
+                inferred |= infer(tree)
+                known |= inferred
+        return inferred
+
+
+def _too_large(formula: Formula) -> Exception:
+    limit = f"the limits are {limits.PARTS:,} parts and {limits.DEPTH} levels"
+    return formula.span.refuse(f"With its definitions written out, this formula is too large; {limit}.")

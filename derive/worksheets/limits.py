@@ -1,0 +1,8 @@
+"""The largest derivation that is read. Each is far above a page of algebra."""
+
+CHARACTERS = 200_000
+LINES = 5_000
+FORMULAS = 500
+PARTS = 2_000  # names, numbers and operations in one formula, with its definitions written out
+DEPTH = 80  # levels of nesting, likewise
+ORDER = 3  # derivatives of derivatives

@@ -1,0 +1,218 @@
+"""The expression that each formula of a derivation stands for."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property, partial
+from itertools import islice, product
+
+from derive import nodes
+from derive.calculus.problem import assumption, shape_of
+from derive.claims.check import built
+from derive.claims.judge import Misfit
+from derive.claims.unfold import unfolded, written_out
+from derive.errors import NotationError, ShapeError
+from derive.message import Message
+from derive.nodes import D, Derivative, Dim, Grad, Named, Node, Size, Sym
+from derive.notation.latex import math
+from derive.notation.parse import Scope, symbols
+from derive.notation.shapes import describe
+from derive.notation.syntax import Syntax, read
+from derive.worksheets import limits
+from derive.worksheets.declarations import not_understood
+from derive.worksheets.inference import IDENTITY, Inference
+from derive.worksheets.outline import Formula, Outline, Statement, differentials
+from derive.worksheets.spellings import DERIVATIVES, is_call
+
+
+class Meaning:
+    def __init__(self, outline: Outline) -> None:
+        self.outline, declared = outline, outline.declared
+        self.inferred = Inference(outline).shapes()
+        shapes = declared.shapes | self.inferred
+        sizes = {dim for shape in shapes.values() for dim in shape}
+        self.arrays: dict[str, Sym] = {}
+        for name in [name for name in shapes if name not in (*outline.definitions, *sizes, IDENTITY)]:
+            if name in declared.unsupported:
+                raise not_understood(declared.unsupported[name])
+            if name in declared.assume:
+                with declared.places[name].located():
+                    self.arrays |= symbols({name: shapes[name]}, {name: declared.assume[name]})
+            self.arrays.setdefault(name, Sym(name, shapes[name]))
+        self.variables = tuple(self.arrays[name] for name in outline.variables if name in self.arrays)
+        self._named: dict[str, Named] = {}
+        for name in outline.definitions:
+            self.named(name)
+
+    @cached_property
+    def domain(self) -> tuple[Node, ...]:
+        """What the stated conditions require to have a value. Those on names that no formula has are left out."""
+        conditions, known = [], {*self.arrays, *self._named, *map(str, self._sizes), IDENTITY}
+        for span in self.outline.declared.domain:
+            with span.located():
+                formula = Formula(span, read(span.text))
+                if all(part.token in known for part in formula.tree.walk() if part.kind == "name"):
+                    conditions.append(self._build(formula, self.variables, None, formula.tree))
+        return tuple(conditions)
+
+    @property
+    def setting(self) -> tuple[Message, ...]:
+        arrays, variables = (
+            self.arrays.values(),
+            [math(v) for v in self.variables if self.outline.differentiates],
+        )
+        groups = [
+            ("steps.shapes", "shapes", [shape_of(a) for a in arrays if a.name not in self.inferred]),
+            ("steps.inferred", "shapes", [shape_of(a) for a in arrays if a.name in self.inferred]),
+            (
+                "worksheets.assumed",
+                "items",
+                [assumption(a.name, a.assumption) for a in arrays if a.assumption],
+            ),
+            ("worksheets.domain", "items", list(map(math, self.domain))),
+            ("worksheets.variables", "items", variables),
+        ]
+        return tuple(Message(key, **{slot: items}) for key, slot, items in groups if items)
+
+    @cached_property
+    def _sizes(self) -> list[Dim]:
+        return nodes.dimensions(*self.arrays.values())
+
+    def named(self, name: str) -> Named:
+        if name not in self._named:
+            formula = self.outline.definitions[name]
+            for part in formula.tree.walk():
+                if part.token in self.outline.definitions:
+                    self.named(part.token)
+            with formula.span.located():
+                self._named[name] = node = Named(
+                    name, self._build(formula, self.variables, None, formula.tree)
+                )
+            if (declared := self.outline.declared.shapes.get(name, node.shape)) != node.shape:
+                raise formula.span.refuse(
+                    f"{name} was declared {describe(declared)}, but this is {describe(node.shape)}."
+                )
+        return self._named[name]
+
+    def sides(self, statement: Statement) -> list[Node | Misfit]:
+        moving, sides = self._moving(statement), []
+        for formula in statement.formulas:
+            shape = sides[0].shape if sides and isinstance(sides[0], Node) else None
+            with formula.span.located():
+                sides.append(
+                    built(formula.span.text, formula.tree, partial(self._build, formula, moving, shape))
+                )
+        return sides
+
+    def _moving(self, statement: Statement) -> tuple[Sym, ...]:
+        """Unless the variables are declared, the differential of a name is by those whose own appear in it."""
+        lead = statement.formulas[0].tree
+        own = {name for formula in statement.formulas for name in differentials(formula.tree)}
+        partial = is_call(lead, "d") and lead.parts[0].kind == "name" and not self.outline.declared.variables
+        return tuple(v for v in self.variables if partial and v.name in own) or self.variables
+
+    def _build(
+        self, formula: Formula, moving: tuple[Sym, ...], shape: nodes.Shape | None, tree: Syntax
+    ) -> Node:
+        """Each I gets the size that makes the formula fit."""
+        count = sum(part.kind == "name" and part.token == IDENTITY for part in tree.walk())
+        fitting, faults = [], []
+        for sizes in islice(
+            product(self._sizes or [1], repeat=count * (IDENTITY not in self.outline.definitions)), 64
+        ):
+            try:
+                fitting.append(_Builder(self, formula.span.text, moving, list(sizes)).node(tree))
+            except ShapeError as fault:
+                faults.append(fault)
+        if not fitting:
+            raise faults[0]
+        return next((node for node in fitting if node.shape == shape), fitting[0])
+
+
+class _Builder:
+    """Gives each part that the notation does not have a name in the scope, and leaves the rest to the scope."""
+
+    def __init__(self, meaning: Meaning, text: str, moving: tuple[Sym, ...], sizes: list[Dim]) -> None:
+        self.meaning, self.text, self.moving, self.sizes = meaning, text, moving, sizes
+        self.names: dict[str, Node] = {**meaning.arrays, **meaning._named}
+
+    def node(self, tree: Syntax) -> Node:
+        lifted = self._lifted(tree)
+        return Scope(self.names).build(self.text, lifted)
+
+    def refuse(self, tree: Syntax, problem: str, mend: str = "") -> NotationError:
+        return NotationError(problem, self.text, tree.start, tree.end, mend)
+
+    def _lifted(self, tree: Syntax) -> Syntax:
+        if is_call(tree, *DERIVATIVES):
+            node = self._differential(tree) if tree.token == "d" else self._gradient(tree)
+            if _order(node) > limits.ORDER:
+                raise self.refuse(
+                    tree, f"This derivative is of too high an order; the limit is {limits.ORDER}."
+                )
+        elif is_call(tree, *self.meaning.outline.definitions):
+            node = self._at(tree, self.names[tree.token])
+        elif tree.kind == "name" and tree.token == IDENTITY and IDENTITY not in self.names:
+            node = nodes.eye(self.sizes.pop())
+        else:
+            return replace(tree, parts=tuple(map(self._lifted, tree.parts)))
+        self.names[name := f"({len(self.names)})"] = node
+        return replace(tree, kind="name", token=name, parts=())
+
+    def _at(self, call: Syntax, function: Node) -> Node:
+        """`function` with the call's arguments in the place of those in the definition."""
+        own = self.meaning.outline.parameters[call.token] or tuple(v.name for v in self.meaning.variables)
+        values = list(map(self.node, call.parts))
+        if len(own) != len(values) or any(
+            self.names[name].shape != v.shape
+            for name, v in zip(own, values, strict=False)
+            if name in self.names
+        ):
+            raise self.refuse(
+                call,
+                f"This does not fit {call.token}({', '.join(own)}).",
+                f"For a product write {call.token}*(...).",
+            )
+        changes = {self.names.get(name): value for name, value in zip(own, values, strict=True)}
+        return nodes.replace(written_out(unfolded(function)), changes)
+
+    def _differential(self, tree: Syntax) -> Node:
+        if len(tree.parts) > 1 or not self.moving:
+            raise self.refuse(
+                tree, "This does not say what varies.", "Write d(...), after a line such as: wrt w"
+            )
+        inside = self.node(tree.parts[0])
+        return (
+            nodes.delta(inside)
+            if isinstance(inside, Sym) and inside in self.moving
+            else D(inside, *self.moving)
+        )
+
+    def _gradient(self, tree: Syntax) -> Node:
+        operand, by = tree.parts[0], self.node(tree.parts[-1])
+        if len(tree.parts) != 2 or not isinstance(by, Sym | Named):
+            raise self.refuse(tree, "A derivative is taken by one name.", "Write it as grad(J, w).")
+        elsewhere = is_call(operand, *self.meaning.outline.definitions)
+        node = self.names[operand.token] if elsewhere else self.node(operand)
+        # By a defined name, as in dJ/dz, that name is a variable for the moment.
+        variable = by if isinstance(by, Sym) else Sym(by.name, by.shape)
+        node = nodes.replace(node, {by: variable})
+        for _ in range(1 + (tree.token == "hess")):
+            if not node.scalar and (node.shape[1] != 1 or variable.shape[1] != 1):
+                problem = f"The derivative of {describe(node.shape)} by {describe(by.shape)} is no matrix."
+                raise self.refuse(tree, problem, "Write its differential, d(...).")
+            node = Grad(node, variable)
+        if variable is not by:
+            node = Named(
+                f"d{self.text[operand.start : operand.end].lstrip('d')}/d{by.name}",
+                nodes.replace(unfolded(node), {variable: by}),
+            )
+        return self._at(operand, node) if elsewhere else node
+
+
+def _order(root: Node) -> int:
+    orders: dict[Node, int] = {}
+    for node in nodes.walk(root):
+        orders[node] = isinstance(node, Derivative) + max((orders[arg] for arg in node.args), default=0)
+    return orders[root]

@@ -1,0 +1,224 @@
+"""The role of each chain and of each name: what is defined, what is a variable, and what is the objective."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from derive.notation.shapes import CALLS
+from derive.notation.syntax import NAME, Syntax
+from derive.worksheets.declarations import Declarations
+from derive.worksheets.reading import Chain, Reading
+from derive.worksheets.source import Span
+from derive.worksheets.spellings import DERIVATIVES, OBJECTIVE, Spelling, is_call
+
+_HEAD = re.compile(rf"({NAME})\s*(?:\(\s*({NAME}(?:\s*[,;]\s*{NAME})*)\s*\))?")
+_OPERATORS = re.compile(r"(?i)(?:grad|gradient|hess|hessian|nabla)(?:_\w+)?|d")
+_OPTIMUM = r"_?(?:hat|star|opt|min|ols|ls|mle?|map|ridge)|\u0302"
+_USUAL_VARIABLES = ("w", "theta", "θ", "beta", "β", "W", "x")
+
+
+@dataclass(frozen=True)
+class Formula:
+    span: Span
+    tree: Syntax
+
+
+@dataclass(frozen=True)
+class Statement:
+    """A chain, parsed. With `defines`, its first two formulas are a name and that name's meaning."""
+
+    formulas: list[Formula]
+    numbers: list[int]
+    mood: str
+    defines: str | None
+    objective: str | None
+
+
+def names_in(tree: Syntax) -> list[str]:
+    return [part.token for part in tree.walk() if part.kind == "name"]
+
+
+def differentials(tree: Syntax) -> list[str]:
+    return [
+        part.parts[0].token for part in tree.walk() if is_call(part, "d") and part.parts[0].kind == "name"
+    ]
+
+
+class Outline:
+    def __init__(self, reading: Reading) -> None:
+        mentions = [(word, side) for chain in reading.chains for side in chain.sides for word in _words(side)]
+        self.words, self._first = [word for word, _ in mentions], dict(reversed(mentions))
+        self.declared = Declarations(set(self.words))
+        for remark in reading.remarks:
+            self.declared.read(remark)
+        self.names = {word for word in self.words if not self._is_derivative(word)}
+        chains = [chain for chain in reading.chains if not self._is_aside(chain)]
+        self.parameters: dict[str, tuple[str, ...]] = {}
+        self.variables = self._variables(chains)
+        defined = [self._defines(chain) for chain in chains]
+        self.definitions: dict[str, Formula] = {}
+        self._spelling = Spelling(self.names, self.parameters)
+        parsed = [self._parse(chain, name) for chain, name in zip(chains, defined, strict=True)]
+        self.variables = [name for name in self.variables if name not in self.parameters] or self._guess()
+        self.objective = self._first_objective()
+        self.differentiates = False
+        self.statements = list(map(self._statement, chains, parsed, defined))
+
+    def _is_derivative(self, word: str) -> bool:
+        if word in self.declared.shapes or word in CALLS:
+            return False
+        stem = re.sub(r"^(?:d2?|[Gg]rad_?|[Hh]ess_?)", "", word)
+        return bool(_OPERATORS.fullmatch(word)) or (stem != word and stem in self.declared.used)
+
+    def _is_aside(self, chain: Chain) -> bool:
+        """dX = 0 says that X is constant and n = 100 gives a size, and a check needs neither."""
+        if len(chain.sides) != 2:
+            return False
+        lead, value = (side.text for side in chain.sides)
+        sizes = {"n", *(dim for shape in self.declared.shapes.values() for dim in shape)}
+        constant = lead[:1] == "d" and lead[1:] in self.names and value == "0" and self.words.count(lead) == 1
+        return (constant and chain.mood != "set") or (lead in sizes and value.isdigit())
+
+    def _variables(self, chains: list[Chain]) -> list[str]:
+        """Those that are declared, or else those that the derivatives or the functions' arguments name."""
+        sides = [side.text for chain in chains for side in chain.sides]
+        below = rf"(?:\bd|∂|(?:∇|grad|nabla|hess)\S*?_\{{?)\s*({NAME})|\b(?:grad|hess)\w*\(.*,\s*({NAME})\)"
+        named = [a or b for text in sides for a, b in re.findall(below, text)]
+        heads = [_HEAD.fullmatch(chain.sides[0].text) for chain in chains]
+        defined = {
+            head[1]
+            for head, chain in zip(heads, chains, strict=True)
+            if head and self._precedes(chain, head[1])
+        }
+        named = [name for name in named if name in self.names - defined and f"d{name}" not in self.names]
+        functions = (head[2] for head in heads if head and head[2] and head[1] in self.names - set(CALLS))
+        arguments = [name for group in functions for name in re.findall(NAME, group)]
+        solved = [head[1] for head, chain in zip(heads, chains, strict=True) if head and chain.announced]
+        solved = [name for name in solved[-1:] if name not in defined]
+        return list(dict.fromkeys([*self.declared.variables, *named] or arguments or solved))
+
+    def _precedes(self, chain: Chain, name: str) -> bool:
+        """Is the chain a definition for sure: called one, or the first place where the name stands?"""
+        return chain.mood == "let" or self._first[name] is chain.sides[0]
+
+    def _defines(self, chain: Chain) -> str | None:
+        head = _HEAD.fullmatch(chain.sides[0].text)
+        if not head or head[1] not in self.names or (head[2] and head[1] in CALLS) or len(chain.sides) < 2:
+            return None
+        name = head[1]
+        if name in self.parameters and chain.mood == "let":
+            raise chain.sides[0].refuse(f"{name} is defined twice.", "Give this one another name.")
+        if name in self.parameters or name in self.variables or self._optimum(name):
+            return None
+        if name in _words(chain.sides[1]) and chain.mood != "let":
+            return None
+        self.parameters[name] = tuple(re.findall(NAME, head[2] or ""))
+        return name
+
+    def _optimum(self, name: str) -> str | None:
+        """The variable whose best value is called w_hat, w* or the like."""
+        spelled = unicodedata.normalize("NFD", name)
+        return next(
+            (v for v in self.variables if re.fullmatch(f"{re.escape(v)}(?:{_OPTIMUM})", spelled, re.I)), None
+        )
+
+    def _parse(self, chain: Chain, name: str | None) -> list[Formula]:
+        formulas = [Formula(*self._spelling.tree(side, not k)) for k, side in enumerate(chain.sides)]
+        if name:
+            self.definitions[name] = formulas[1]
+        return formulas
+
+    def _guess(self) -> list[str]:
+        return [name for name in _USUAL_VARIABLES if name in self.names and name not in self.parameters][:1]
+
+    def _first_objective(self) -> str | None:
+        """A definition that no other uses, or by preference one that is written as a function."""
+        plain = {
+            name: f.tree
+            for name, f in self.definitions.items()
+            if not any(is_call(p, *DERIVATIVES) for p in f.tree.walk())
+        }
+        inner = {part.token for tree in plain.values() for part in tree.walk()}
+        return min(
+            plain,
+            key=lambda name: (name not in ("J", "L", "loss"), name in inner, not self.parameters[name]),
+            default=None,
+        )
+
+    def _statement(self, chain: Chain, formulas: list[Formula], defines: str | None) -> Statement:
+        lead = formulas[0]
+        if (
+            defines == "H"
+            and chain.mood != "let"
+            and self.differentiates
+            and self._first["H"] is chain.sides[0]
+        ):
+            defines, formulas[0] = None, self._derivative(lead, "hess")
+            self.definitions["H"] = replace(lead, tree=self._resolved(formulas[0].tree, lead.span))
+        elif is_call(lead.tree, "d") and lead.tree.parts[0].token in self.variables and self.objective:
+            formulas[0] = self._derivative(lead, "grad", lead.tree.parts[0])  # dW for dJ/dW, as in programs
+        for part in (part for formula in formulas for part in formula.tree.walk()):
+            if (
+                is_call(part, "grad", "hess")
+                and part.parts[0].token in self.definitions
+                and part is formulas[0].tree
+            ):
+                self.objective = part.parts[0].token
+            self.differentiates |= is_call(part, *DERIVATIVES)
+        formulas = [replace(formula, tree=self._resolved(formula.tree, formula.span)) for formula in formulas]
+        if defines:
+            self.definitions[defines] = formulas[1]
+        elif self._optimum(name := lead.tree.token) and name not in self.definitions and len(formulas) > 1:
+            self.definitions[name], self.parameters[name] = formulas[1], ()
+        return Statement(formulas, chain.numbers, chain.mood, defines, self.objective)
+
+    @staticmethod
+    def _derivative(lead: Formula, operator: str, *variable: Syntax) -> Formula:
+        objective = replace(lead.tree, kind="name", token=OBJECTIVE, parts=())
+        return replace(
+            lead, tree=replace(lead.tree, kind="call", token=operator, parts=(objective, *variable))
+        )
+
+    def _resolved(self, tree: Syntax, span: Span) -> Syntax:
+        """With the objective and the variable filled in where the text leaves them out."""
+        tree = replace(tree, parts=tuple(self._resolved(part, span) for part in tree.parts))
+        if tree.kind == "name" and tree.token not in self.definitions:
+            if tree.token == OBJECTIVE and not self.objective:
+                raise span.refuse(
+                    "This does not say what is differentiated.", "Define it first, as in J(w) = ..."
+                )
+            name = self.objective if tree.token == OBJECTIVE else self._optimum(tree.token)
+            return replace(tree, token=name or tree.token)
+        if tree.kind == "call" and self._spelling.is_plain(tree):
+            return replace(tree, kind="name", parts=())
+        if is_call(tree, "grad", "hess") and len(tree.parts) == 1:
+            if tree.parts[0].token in self.variables and self.objective:  # grad(w), as a function of w
+                return replace(tree, parts=(replace(tree.parts[0], token=self.objective), tree.parts[0]))
+            inside = set(self.reach(tree.parts[0]))
+            wanted = [name for name in self.variables if name in inside] or self.variables
+            if len(wanted) != 1:
+                problem = "This does not say which variable it is taken by."
+                raise span.refuse(problem, "Name it, as in dJ/dw or grad(J, w).", tree.start, tree.end)
+            return replace(tree, parts=(*tree.parts, replace(tree, kind="name", token=wanted[0], parts=())))
+        return tree
+
+    def reach(self, tree: Syntax) -> Iterator[str]:
+        """The names in a tree and in the definitions that it uses."""
+        found = dict.fromkeys(part.token for part in tree.walk())
+        waiting = list(found)
+        for name in waiting:
+            inner = (
+                [part.token for part in self.definitions[name].tree.walk()]
+                if name in self.definitions
+                else []
+            )
+            waiting += [token for token in dict.fromkeys(inner) if token not in found]
+            found |= dict.fromkeys(inner)
+        return iter(found)
+
+
+def _words(side: Span) -> list[str]:
+    return re.findall(rf"(?<![\d.]){NAME}", side.text)

@@ -1,0 +1,121 @@
+"""A derivation's text, and pieces of it that remember where they were typed."""
+
+from __future__ import annotations
+
+import re
+from bisect import bisect_right
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import accumulate
+from pathlib import Path
+
+from derive.errors import InputError, NotationError
+from derive.worksheets import limits
+
+ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gb18030", "cp1252")
+_PLAIN = str.maketrans("：，；＝（）＋－＊。、＃\t\u00a0\u3000\ufeff\u200b`$", ":,;=()+-*.,#       ")
+
+
+def load(path: Path, encoding: str | None = None) -> str:
+    import chardet
+
+    most = 4 * limits.CHARACTERS
+    try:
+        with path.open("rb") as file:
+            data = file.read(most + 1)
+    except OSError as error:
+        reason = "it is a folder" if path.is_dir() else (error.strerror or str(error)).lower()
+        raise InputError(f"Cannot read {path}: {reason}.") from None
+    if len(data) > most:
+        raise InputError(f"{path} is too large; the limit is {limits.CHARACTERS:,} characters.")
+    encoding = encoding or chardet.detect(data, include_encodings=ENCODINGS, max_bytes=most)["encoding"]
+    if not encoding:
+        raise InputError(f"{path} is not a text file. Save the derivation as plain text.")
+    try:
+        return data.decode(encoding)
+    except (LookupError, UnicodeError):
+        raise InputError(f"{path} cannot be read as {encoding} text. Save it as UTF-8.") from None
+
+
+class Source:
+    def __init__(self, text: str, name: str) -> None:
+        if len(text) > limits.CHARACTERS:
+            raise InputError(f"{name} is too large; the limit is {limits.CHARACTERS:,} characters.")
+        self.name, self.lines = name, re.split(r"\r\n|\r|\n", text.removeprefix("\ufeff"))
+        if len(self.lines) > limits.LINES:
+            raise InputError(f"{name} has {len(self.lines):,} lines; the limit is {limits.LINES:,}.")
+        self.starts = [0, *accumulate(len(line) + 1 for line in self.lines)]
+
+    def spans(self) -> Iterator[Span]:
+        """Each line, with full-width punctuation and odd spaces made plain."""
+        for start, line in zip(self.starts, self.lines, strict=False):
+            yield Span(line.translate(_PLAIN), tuple(range(start, start + len(line))), self)
+
+    def number(self, offset: int) -> int:
+        return bisect_right(self.starts, offset)
+
+
+@dataclass(frozen=True)
+class Span:
+    """`offsets` holds the place in the source of each character of `text`."""
+
+    text: str
+    offsets: tuple[int, ...]
+    source: Source
+
+    def __getitem__(self, part: slice) -> Span:
+        return Span(self.text[part], self.offsets[part], self.source)
+
+    def __add__(self, other: Span) -> Span:
+        return Span(
+            f"{self.text} {other.text}", (*self.offsets, self.offsets[-1], *other.offsets), self.source
+        )
+
+    @property
+    def number(self) -> int:
+        return self.source.number(self.offsets[0])
+
+    def strip(self, trailing: str = " ") -> Span:
+        return self[len(self.text) - len(self.text.lstrip()) : len(self.text.rstrip(trailing))]
+
+    def put(self, start: int, end: int, text: str) -> Span:
+        """With `text` in the place of some characters."""
+        last = len(self.offsets) - 1
+        spread = (self.offsets[min(start + k, max(start, end - 1), last)] for k in range(len(text)))
+        offsets = (*self.offsets[:start], *spread, *self.offsets[end:])
+        return Span(self.text[:start] + text + self.text[end:], offsets, self.source)
+
+    def sub(self, pattern: str, spelling: str | Callable[[re.Match[str]], str]) -> Span:
+        span = self
+        for found in reversed(list(re.finditer(pattern, self.text))):
+            span = span.put(*found.span(), spelling(found) if callable(spelling) else found.expand(spelling))
+        return span
+
+    def split(self, pattern: str) -> list[tuple[str, Span]]:
+        """The pieces between separators outside brackets, each with the separator before it."""
+        depths = list(accumulate((c in "([{") - (c in ")]}") for c in self.text))
+        pieces, start, separator = [], 0, ""
+        for found in re.finditer(pattern, self.text, re.IGNORECASE):
+            if depths[found.start()] <= 0:
+                pieces.append((separator, self[start : found.start()].strip()))
+                start, separator = found.end(), found[0].strip().lower()
+        return [*pieces, (separator, self[start:].strip())]
+
+    def refuse(self, problem: str, mend: str = "", start: int = 0, end: int | None = None) -> NotationError:
+        """An error that names the line, with a caret under the place as it was typed."""
+        offsets = self.offsets[start:end] or self.offsets[-1:]
+        number = self.source.number(offsets[0])
+        line, origin = self.source.lines[number - 1], self.source.starts[number - 1]
+        first, last = offsets[0] - origin, min(offsets[-1] + 1 - origin, len(line))
+        return NotationError(f"{self.source.name}, line {number}: {problem}", line, first, last, mend)
+
+    @contextmanager
+    def located(self) -> Iterator[None]:
+        """Turns an error about this text into one about its place in the file."""
+        try:
+            yield
+        except NotationError as error:
+            raise self.refuse(error.problem, error.mend, error.start, error.end) from None
+        except InputError as error:
+            raise self.refuse(str(error)) from None
