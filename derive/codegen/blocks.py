@@ -7,9 +7,11 @@ threads.
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from functools import cache, partial, reduce
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -18,28 +20,55 @@ BLOCK_BYTES = 1 << 20
 _MOST_TASKS = 64
 
 Sums = tuple[Any, ...]
+Joins = Sequence[Callable[[Any, Any], Any]]
 
 
 def is_dask(array: Any) -> bool:
     return hasattr(array, "__dask_graph__")
 
 
+@dataclass(frozen=True)
+class Mapped:
+    """An array that is never held whole: `function` makes its rows, each of shape `row`, from `source`'s."""
+
+    function: Callable[[Any], Any]
+    source: Any
+    row: tuple[int, ...] = ()
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return (self.source.shape[0], *self.row)
+
+    @property
+    def size(self) -> int:
+        return prod(self.shape)
+
+    def __getitem__(self, rows: Any) -> Mapped:
+        return Mapped(self.function, self.source[rows], self.row)
+
+    def whole(self) -> Any:
+        return self.function(np.asarray(self.source))
+
+
 def block_length(arrays: Sequence[Any]) -> int:
     """Rows in a block. A wide one is long enough to be worth the d×d sum that it may produce."""
-    width = sum(int(np.prod(array.shape[1:])) for array in arrays)
+    width = sum(prod(array.shape[1:]) for array in arrays)
     return max(BLOCK_BYTES // (8 * max(width, 8)), min(2 * width, 4096), 1)
 
 
-def fold(function: Callable[..., Sums], arrays: Sequence[Any], combine: Sequence[str] | None = None) -> Sums:
-    """Join `function(*blocks)` over all blocks of rows. `combine` names a ufunc for each result: add if None."""
+def fold(function: Callable[..., Sums], arrays: Sequence[Any], combine: Joins | None = None) -> Sums:
+    """Join `function(*blocks)` over all blocks of rows. `combine` joins each result; by default they add."""
     join, length = partial(_join, combine), block_length(arrays)
+    if any(isinstance(array, Mapped) for array in arrays):
+        function = partial(_after_maps, function, [getattr(array, "function", None) for array in arrays])
+        arrays = [array.source if isinstance(array, Mapped) else array for array in arrays]
     if any(map(is_dask, arrays)):
         return _fold_chunks(partial(_fold_span, function, join, length), join, arrays)
     rows = arrays[0].shape[0]
+    if rows <= length:
+        return function(*arrays)
     span = length * -(-rows // (length * _MOST_TASKS))
     tasks = ([array[start : start + span] for array in arrays] for start in range(0, rows, span))
-    if rows <= span:
-        return _fold_span(function, join, length, *arrays)
     errors = np.geterr()
 
     def work(task: list[Any]) -> Sums:
@@ -63,11 +92,12 @@ def _blas() -> Any:
     return ThreadpoolController()
 
 
-def _join(combine: Iterable[str] | None, left: Sums, right: Sums) -> Sums:
-    return tuple(
-        getattr(np, name)(a, b)
-        for name, a, b in zip(combine or ["add"] * len(left), left, right, strict=True)
-    )
+def _after_maps(function: Callable[..., Sums], maps: Sequence[Any], *blocks: Any) -> Sums:
+    return function(*(make(block) if make else block for make, block in zip(maps, blocks, strict=True)))
+
+
+def _join(combine: Joins | None, left: Sums, right: Sums) -> Sums:
+    return tuple(join(a, b) for join, a, b in zip(combine or [np.add] * len(left), left, right, strict=True))
 
 
 def _fold_span(

@@ -85,7 +85,7 @@ class Program:
         return self.run(self.read(given))
 
     def run(self, values: Mapping[Any, Any]) -> tuple[Any, ...]:
-        """`values` are as `read` returns them."""
+        """`values` are as `read` returns them, or `blocks.Mapped` arrays."""
         known = dict(zip(self.parameters, (values[key] for key in self.keys), strict=True))
         largest = max((p for p in self.parameters if not p.scalar), key=lambda p: known[p].size, default=None)
         large = largest is not None and (
@@ -101,11 +101,12 @@ class Program:
 
 
 def _ready(value: Any) -> Any:
-    return (
-        value
-        if isinstance(value, int) or (isinstance(value, np.ndarray | np.generic) and value.dtype.char in "dD")
-        else support.as_floats(value, "")
-    )
+    """In memory and in float64. An array class with arithmetic of its own is left as it is."""
+    if isinstance(value, blocks.Mapped):
+        return _ready(value.whole())
+    if isinstance(value, np.ndarray | np.generic):
+        return value if value.dtype.char in "dD" else support.as_floats(value, "")
+    return support.as_floats(value, "") if blocks.is_dask(value) else value
 
 
 def _on_block(kernel: Kernel, shared: tuple[Any, ...], *arrays: Any) -> tuple[Any, ...]:
@@ -118,11 +119,7 @@ def _in_passes(plan: rows.RowPlan, known: dict[Node, Any]) -> tuple[Any, ...]:
 
     for each in plan.passes:
         function = partial(_on_block, each.block, call(each.prepare))
-        known.update(
-            zip(
-                each.sums,
-                blocks.fold(function, [known[array] for array in each.arrays], each.combine),
-                strict=True,
-            )
-        )
+        joins = [getattr(np, name) for name in each.combine]
+        sums = blocks.fold(function, [known[array] for array in each.arrays], joins)
+        known.update(zip(each.sums, sums, strict=True))
     return call(plan.finish)

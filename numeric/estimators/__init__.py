@@ -1,0 +1,7 @@
+"""Three models with scikit-learn's conventions, fitted by code that is generated from `derive.models`."""
+
+from numeric.estimators.discriminant import LinearDiscriminantAnalysis
+from numeric.estimators.linear import LinearRegression
+from numeric.estimators.logistic import LogisticRegression
+
+__all__ = ["LinearDiscriminantAnalysis", "LinearRegression", "LogisticRegression"]

@@ -1,0 +1,239 @@
+"""What the estimators share: scikit-learn's protocol, prediction in blocks, and display."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cache, partial
+from html import escape
+from numbers import Real
+from typing import Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+from scipy.special import log_softmax
+
+from derive.codegen.blocks import block_length, is_dask
+from derive.errors import InputError
+from numeric.estimators import inputs
+from numeric.estimators.basis import Basis, centred
+from numeric.estimators.descent import DESCENTS
+from numeric.estimators.design import Design
+from numeric.estimators.summary import Summary
+from numeric.estimators.terms import expand
+from numeric.findings import Finding, warn
+from numeric.solvers import Record
+
+
+class NotFittedError(InputError, AttributeError):
+    """A model was used before `fit`."""
+
+
+class Sample(NamedTuple):
+    X: np.ndarray
+    y: np.ndarray
+
+
+@dataclass(frozen=True)
+class Scorer:
+    """Linear scores, computed from shifted columns so that a large offset costs no digits."""
+
+    design: Design
+    weights: np.ndarray
+
+    def __call__(self, block: np.ndarray) -> np.ndarray:
+        if not np.isfinite(block).all():
+            inputs.extremes(block, self.design.terms.columns)
+        return self.design(block) @ self.weights
+
+
+@cache
+def _defaults(kind: type) -> dict[str, Any]:
+    return {name: parameter.default for name, parameter in inspect.signature(kind).parameters.items()}
+
+
+class Estimator:
+    """Subclasses are dataclasses whose fields are the parameters."""
+
+    SOLVERS: ClassVar[tuple[str, ...]]
+    solver: str
+    degree: int
+    converged_: bool
+    findings_: list[Finding]
+    history_: tuple[Record, ...]
+    n_iter_: int
+    _scorer: Scorer
+
+    def fit(self, X: Any, y: Any, names: Sequence[str] | None = None, indicators: Iterable[Any] = ()) -> Self:
+        """`names` are those of the columns, which a data frame has already.
+
+        `indicators` are 0/1 columns, by name or position, which `degree` is not to square. The columns of one
+        category go in a list of their own, and are not multiplied with each other either.
+        """
+        for name in [name for name in vars(self) if name.endswith("_") and not name.startswith("_")]:
+            delattr(self, name)
+        method, ridge = self._method(), getattr(self, "ridge", 0.0)
+        if not (isinstance(ridge, Real) and 0 <= float(ridge) < np.inf):
+            raise InputError(f"ridge must be zero or a positive number, not {ridge!r}.")
+        data = inputs.features(X, names)
+        y = inputs.target(y, data.rows, numeric=not isinstance(self, Classifier))
+        terms = expand(data.names, self.degree, getattr(self, "fit_intercept", True), indicators)
+        self.solver_, self.converged_, self.history_, self.n_iter_ = method, True, (), 1
+        # Overflow and NaN are looked for in the sums, which costs no pass over the data.
+        with np.errstate(all="ignore"):
+            self._fit(centred(data, terms, float(ridge)), y)
+        self.n_features_in_, self.n_rows_ = len(data.names), data.rows
+        self.columns_, self.terms_, self.monomials_ = data.names, terms.names, terms.monomials
+        if (given := inputs.column_names(X)) is not None:
+            self.feature_names_in_ = np.array(given, dtype=object)
+        self.sample_ = Sample(data.sample, np.asarray(y[data.sampled]))
+        warn(self.findings_)
+        return self
+
+    def _fit(self, basis: Basis, y: Any) -> None:
+        raise NotImplementedError
+
+    def summary(self, level: float = 0.95) -> Summary:
+        raise NotImplementedError
+
+    def _method(self) -> str:
+        if self.solver not in self.SOLVERS:
+            choices = ", ".join(self.SOLVERS)
+            raise InputError(f"{type(self).__name__} has no solver {self.solver!r}. Choose from {choices}.")
+        changed = self._changed().keys() & {"learning_rate", "decay", "batch_size", "simultaneous"}
+        if self.solver == "auto":
+            return "minibatch" if "batch_size" in changed else "gd" if changed else self.SOLVERS[1]
+        if changed and self.solver not in DESCENTS:
+            raise InputError(f"{min(changed)} is a setting of descent, not of the solver {self.solver}.")
+        return self.solver
+
+    def _require_fit(self) -> None:
+        if not self.__sklearn_is_fitted__():
+            error = inputs.from_scikit_learn("NotFittedError") or NotFittedError
+            raise error(f"This {type(self).__name__} is not fitted yet. Call fit first.")
+
+    def _read(self, given: Any) -> Any:
+        self._require_fit()
+        X, names = inputs.matrix(given), inputs.column_names(given)
+        if names and hasattr(self, "feature_names_in_") and names != tuple(self.feature_names_in_):
+            raise InputError(
+                "The feature names should match those that were passed during fit, in the same order: "
+                f"{', '.join(self.feature_names_in_)}. These are {', '.join(names)}."
+            )
+        if X.shape[1] != self.n_features_in_:
+            raise InputError(
+                f"X has {X.shape[1]} features, but {type(self).__name__} is expecting "
+                f"{self.n_features_in_} features as input."
+            )
+        return X
+
+    def _by_rows(self, given: Any, then: Callable[[np.ndarray], Any] = np.asarray, scorer: str = "") -> Any:
+        """A function of the scores. For a Dask array the result is one too."""
+        X = self._read(given)
+        function = partial(_in_blocks, getattr(self, scorer or "_scorer"), then)
+        if not is_dask(X):
+            if X.dtype.kind == "f" and not np.isfinite(X.sum()):
+                inputs.extremes(X, self.columns_)
+            return function(X)
+        like = function(self.sample_.X[:1])
+        shape = {"chunks": (X.chunks[0], *like.shape[1:]), "drop_axis": () if like.ndim == 2 else 1}
+        return X.rechunk({1: -1}).map_blocks(function, meta=like[:0], **shape)
+
+    def design_matrix(self, X: Any) -> np.ndarray:
+        """A column for each of `terms_`, in the user's units."""
+        return Design.plain(self._scorer.design.terms)(np.asarray(self._read(X)))
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in _defaults(type(self))}
+
+    def set_params(self, **parameters: Any) -> Self:
+        for name in parameters.keys() - _defaults(type(self)).keys():
+            choices = ", ".join(_defaults(type(self)))
+            raise InputError(f"{type(self).__name__} has no parameter {name}. It has {choices}.")
+        vars(self).update(parameters)
+        return self
+
+    def _changed(self) -> dict[str, Any]:
+        values = ((name, getattr(self, name), default) for name, default in _defaults(type(self)).items())
+        return {name: v for name, v, default in values if not (v is default or np.array_equal(v, default))}
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "sample_")
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn import utils
+
+        classifies = isinstance(self, Classifier)
+        return utils.Tags(
+            estimator_type="classifier" if classifies else "regressor",
+            target_tags=utils.TargetTags(required=True),
+            classifier_tags=utils.ClassifierTags() if classifies else None,
+            regressor_tags=None if classifies else utils.RegressorTags(),
+            transformer_tags=utils.TransformerTags() if hasattr(self, "transform") else None,
+        )
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({', '.join(f'{k}={v!r}' for k, v in self._changed().items())})"
+
+    def _repr_html_(self) -> str:
+        heading = f"<p><code>{escape(repr(self))}</code></p>"
+        return heading + (self.summary()._repr_html_() if self.__sklearn_is_fitted__() else "")
+
+
+def _in_blocks(scorer: Scorer, then: Callable[[np.ndarray], Any], X: np.ndarray) -> np.ndarray:
+    length = block_length([X, scorer.weights.T])
+    return np.concatenate(
+        [then(scorer(X[start : start + length])) for start in range(0, len(X) or 1, length)]
+    )
+
+
+def per_class(scores: np.ndarray) -> np.ndarray:
+    """Two classes have one score: the log-odds of the last."""
+    return np.column_stack([np.zeros(len(scores)), scores]) if scores.ndim == 1 else scores
+
+
+def winners(scores: np.ndarray) -> np.ndarray:
+    return (scores > 0).astype(int) if scores.ndim == 1 else scores.argmax(axis=1)
+
+
+def confusion(classes: int, weights: np.ndarray, X: np.ndarray, codes: np.ndarray) -> tuple[np.ndarray]:
+    """Counts with a row for each true class and a column for each predicted one."""
+    pairs = codes.astype(int) * classes + winners(X @ weights)
+    return (np.bincount(pairs, minlength=classes**2).reshape(classes, classes),)
+
+
+def _label(classes: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    return classes[winners(scores)]
+
+
+def _log_probabilities(scores: np.ndarray) -> np.ndarray:
+    return log_softmax(per_class(scores), axis=1)
+
+
+class Classifier(Estimator):
+    classes_: np.ndarray
+
+    def decision_function(self, X: Any) -> Any:
+        """The log-odds of the last of two classes, or a score for each of more."""
+        return self._by_rows(X)
+
+    def predict(self, X: Any) -> Any:
+        self._require_fit()
+        return self._by_rows(X, partial(_label, self.classes_))
+
+    def predict_log_proba(self, X: Any) -> Any:
+        return self._by_rows(X, _log_probabilities)
+
+    def predict_proba(self, X: Any) -> Any:
+        return np.exp(self.predict_log_proba(X))
+
+    def score(self, X: Any, y: Any) -> float:
+        """The share of rows that are classified rightly."""
+        predicted = self.predict(X)
+        return float(np.mean(predicted == inputs.target(y, len(predicted), numeric=False)))
+
+    def _codes(self, y: Any, rows: int) -> np.ndarray:
+        marks = np.asarray(inputs.target(y, rows, numeric=False))[:, None] == self.classes_
+        if not marks.any(axis=1).all():
+            raise InputError("y has a label that is not among the model's classes.")
+        return marks.argmax(axis=1)

@@ -1,0 +1,122 @@
+"""The design matrix, made a block of rows at a time from shifted and scaled columns.
+
+Powers are taken after the shift. They span the same space as the user's, and are far better conditioned.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
+from itertools import product
+from math import comb, prod
+from typing import Any
+
+import numpy as np
+
+from derive.codegen.blocks import BLOCK_BYTES, Mapped
+from derive.errors import InputError
+from numeric.doubledouble import DoubleDouble
+from numeric.estimators.terms import Terms
+
+
+def middle(sample: np.ndarray) -> np.ndarray:
+    """A central value that each column really takes, so that a constant column becomes exactly zero."""
+    rows = sample[:: len(sample) // 32 + 1]
+    values = np.sort(rows, axis=0)[(len(rows) - 1) // 2]
+    return values if values.dtype.kind in "iu" and values.itemsize == 8 else values.astype(float)
+
+
+def reciprocal_power_of_two(sizes: Any) -> Any:
+    """Scaling by it brings `sizes` near 1 and rounds nothing."""
+    return np.ldexp(1.0, -np.frexp(sizes)[1].clip(-990, 990))
+
+
+def shifted(block: np.ndarray, shift: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
+    """Integers that float64 would round are shifted before they are converted."""
+    if shift.dtype.kind != "f" and block.dtype.kind in "iu" and np.abs(shift).max() > 2**52:
+        return np.positive((DoubleDouble.of(block) - DoubleDouble.of(shift)).hi, out=out)
+    return np.subtract(block, shift, out=out, dtype=float)
+
+
+@dataclass(frozen=True)
+class Design:
+    """Monomials of (x - shift) × scale. With `mix`, the columns are those times that matrix."""
+
+    terms: Terms
+    shift: np.ndarray
+    scale: np.ndarray | None = None
+    mix: np.ndarray | None = None
+
+    @classmethod
+    def plain(cls, terms: Terms) -> Design:
+        return cls(terms, np.zeros(len(terms.columns)))
+
+    @property
+    def width(self) -> int:
+        return len(self.terms) if self.mix is None else self.mix.shape[1]
+
+    def __call__(self, block: np.ndarray) -> np.ndarray:
+        by_column = bool(self.terms.products) or block.strides[0] < block.strides[1] or block.shape[1] < 8
+        rows = np.empty((len(block), len(self.terms)), order="F" if by_column else "C")
+        shifted(block, self.shift, rows[:, self.terms.linear])
+        self._complete(rows)
+        return rows if self.mix is None else rows @ self.mix
+
+    def exact(self, block: np.ndarray) -> DoubleDouble:
+        """The monomials in double-double, not mixed."""
+        rows = DoubleDouble(np.empty((len(block), len(self.terms)), order="F"))
+        rows[:, self.terms.linear] = DoubleDouble.of(block) - DoubleDouble.of(self.shift)
+        self._complete(rows)
+        return rows
+
+    def _complete(self, rows: Any) -> None:
+        rows[:, : self.terms.first] = 1.0
+        if self.scale is not None:
+            rows[:, self.terms.linear] = rows[:, self.terms.linear] * self.scale
+        for j, a, b in self.terms.products:
+            rows[:, j] = rows[:, a] * rows[:, b]
+
+    def of(self, X: Any) -> Any:
+        """The whole matrix: in memory if it is no larger than a block."""
+        rows = Mapped(self, X, (self.width,))
+        return rows.whole() if 8 * rows.size <= BLOCK_BYTES else rows
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "to_user"}
+
+    @cached_property
+    def to_user(self) -> DoubleDouble:
+        """The upper triangular matrix that turns coefficients of these monomials into those of the user's."""
+        size, linear = len(self.terms), self.terms.linear
+        scale = np.ones(len(self.shift)) if self.scale is None else self.scale
+        matrix = DoubleDouble(np.diag(np.append(np.ones(self.terms.first), scale)))
+        if self.terms.products:
+            matrix = DoubleDouble(np.zeros((size, size)))
+            self._binomial(matrix, scale)
+        elif self.terms.first:
+            shift = DoubleDouble.of(self.shift)
+            matrix[0, linear] = DoubleDouble(-shift.hi * scale, -shift.lo * scale)
+        return matrix
+
+    def _binomial(self, matrix: DoubleDouble, scale: np.ndarray) -> None:
+        position = {monomial: j for j, monomial in enumerate(self.terms.monomials)}
+        shifts, scales = ([Fraction(value) for value in array.tolist()] for array in (self.shift, scale))
+        for monomial, column in position.items():
+            choices = [
+                [((j,) * i, comb(k, i) * (-shifts[j]) ** (k - i) * scales[j] ** k) for i in range(k + 1)]
+                for j, k in Counter(monomial).items()
+            ]
+            for choice in product(*choices):
+                if not (value := prod(factor for _, factor in choice)):
+                    continue
+                part = tuple(j for factors, _ in choice for j in factors)
+                if abs(value) > 1e300 or (part == monomial and value < 1e-305):
+                    raise InputError(
+                        f"The term {self.terms.names[column]} is outside the range of float64. "
+                        "Rescale its columns or lower the degree."
+                    )
+                matrix[position[part], column] = DoubleDouble(
+                    float(value), float(value - Fraction(float(value)))
+                )

@@ -1,0 +1,196 @@
+"""The caller's arrays, checked but neither copied nor changed. Some phrases are those scikit-learn expects."""
+
+from __future__ import annotations
+
+import sys
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from derive.codegen.blocks import fold, is_dask
+from derive.errors import InputError
+
+SAMPLE_ROWS = 2000
+MOST_CLASSES = 1000
+
+
+class NotNumbersError(InputError, TypeError):
+    """Input of a type that cannot be read as an array of numbers."""
+
+
+def from_scikit_learn(name: str) -> Any:
+    """scikit-learn's class of exception where that is loaded, so that its tools recognise ours."""
+    return getattr(sys.modules.get("sklearn.exceptions"), name, None)
+
+
+@dataclass(frozen=True)
+class Features:
+    """`epsilon` is the relative rounding of each column's type. `sample` holds the rows at `sampled`."""
+
+    X: Any
+    names: tuple[str, ...]
+    epsilon: np.ndarray
+    sampled: Any
+    sample: np.ndarray
+
+    @property
+    def rows(self) -> int:
+        return self.X.shape[0]
+
+
+def features(given: Any, names: Sequence[str] | None) -> Features:
+    X = matrix(given)
+    rows, width = X.shape
+    names = getattr(given, "columns", None) if names is None else names
+    names = tuple(f"x{j + 1}" for j in range(width)) if names is None else tuple(map(str, names))
+    if len(names) != width:
+        raise InputError(f"There are {len(names)} names for the {width} columns of X.")
+    types = list(getattr(given, "dtypes", [X.dtype]))
+    epsilon = np.array([_epsilon(kind) for kind in types]) * np.ones(width)
+    sampled: Any = np.arange(rows) if rows <= SAMPLE_ROWS else _draw(rows)
+    return Features(X, names, epsilon, sampled, np.asarray(X[sampled]))
+
+
+def _draw(rows: int) -> np.ndarray:
+    return np.sort(np.random.default_rng(0).choice(rows, SAMPLE_ROWS, replace=False))
+
+
+def _epsilon(kind: Any) -> float:
+    kind = getattr(kind, "numpy_dtype", kind)
+    return float(np.finfo(kind if getattr(kind, "kind", "") == "f" and kind.itemsize < 8 else float).eps)
+
+
+def column_names(given: Any) -> tuple[str, ...] | None:
+    """Those of a data frame whose columns are named with text."""
+    names = tuple(getattr(given, "columns", ()))
+    return names if names and all(isinstance(name, str) for name in names) else None
+
+
+def matrix(given: Any) -> Any:
+    X = numbers(given, "X")
+    if X.ndim != 2:
+        raise InputError(
+            f"X must have a row for each case and a column for each feature, but its shape is {X.shape}. "
+            "Reshape your data with X.reshape(-1, 1) for one feature, or X.reshape(1, -1) for one row."
+        )
+    if not X.shape[0]:
+        raise InputError(f"X has no rows: its shape is {X.shape}.")
+    if not X.shape[1]:
+        raise InputError(f"X has 0 feature(s) (shape={X.shape}) while a minimum of 1 is required.")
+    return X
+
+
+def _array(given: Any, name: str) -> Any:
+    if hasattr(given, "tocsr"):
+        raise NotNumbersError(f"{name} is sparse, and sparse input is not supported. Pass {name}.toarray().")
+    if np.ma.is_masked(given):
+        raise InputError(f"{name} has masked entries. Drop or fill those rows.")
+    try:
+        array = given if is_dask(given) else np.asarray(given)
+    except ValueError:
+        raise InputError(f"The rows of {name} are not all of the same length.") from None
+    if is_dask(array) and np.isnan(array.shape).any():
+        raise InputError(f"The size of {name} is unknown. Call {name}.compute_chunk_sizes() first.")
+    if array.dtype.kind == "c":
+        raise InputError(f"Complex data not supported: {name} must be real.")
+    return array
+
+
+def numbers(given: Any, name: str) -> Any:
+    array = _array(given, name)
+    if array.dtype.kind in "biuf":
+        return array
+    if array.dtype.kind in "Mm":
+        raise NotNumbersError(f"{name} holds dates or durations. Turn them into numbers, such as days.")
+    if hasattr(given, "isna"):
+        array = np.where(given.isna(), np.nan, array)
+    try:
+        return array.astype(float)
+    except (TypeError, ValueError) as error:
+        where = _text_column(array, list(getattr(given, "columns", ())))
+        raise NotNumbersError(f"{name} must hold numbers{where}: {error}.") from None
+
+
+def _text_column(array: np.ndarray, names: list[Any]) -> str:
+    for j in range(array.shape[1] if array.ndim == 2 else 0):
+        try:
+            array[:, j].astype(float)
+        except (TypeError, ValueError):
+            return f", and column {names[j] if names else j + 1} does not"
+    return ""
+
+
+def target(given: Any, rows: int, numeric: bool) -> Any:
+    if given is None:
+        raise InputError("This model requires y to be passed, but the target y is None.")
+    y = numbers(given, "y") if numeric else _array(given, "y")
+    if y.dtype.kind == "U" and isinstance(given, list | tuple) and any(label != label for label in given):
+        raise InputError("y has a missing label (NaN). Drop those rows.")
+    if y.ndim == 2 and y.shape[1] == 1:
+        if category := from_scikit_learn("DataConversionWarning"):
+            warnings.warn(
+                "A column-vector y was passed when a 1d array was expected.", category, stacklevel=4
+            )
+        y = y[:, 0]
+    if y.ndim != 1:
+        raise InputError(f"y must have one value for each row, but its shape is {y.shape}.")
+    if len(y) != rows:
+        raise InputError(f"X has {rows:,} rows but y has {len(y):,}. They must be of the same length.")
+    return y
+
+
+def extremes(array: Any, names: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+    """Each column's least and greatest value. Raises if one is not finite."""
+    low, high = (np.atleast_1d(end).astype(float) for end in fold(_ends, [array], [np.minimum, np.maximum]))
+    for j in np.flatnonzero(~(np.isfinite(low) & np.isfinite(high)))[:1]:
+        column = array[:, j] if array.ndim == 2 else array
+        row = int(np.argmin(np.isfinite(column)))
+        what = "NaN" if np.isnan(np.asarray(column[row])) else "infinity"
+        where = f"Column {names[j]} of X" if array.ndim == 2 else "y"
+        raise InputError(f"{where} has {what}, first in row {row} (counting from 0). Drop or fill such rows.")
+    return low, high
+
+
+def _ends(block: np.ndarray) -> tuple[Any, Any]:
+    return block.min(axis=0), block.max(axis=0)
+
+
+def labels(y: Any) -> tuple[np.ndarray, Any]:
+    """The classes in sort order, and each row's position among them."""
+    if y.dtype.kind == "f":
+        extremes(y, ())
+    try:
+        (classes,) = fold(_distinct, [y], [_union])
+    except TypeError:
+        raise InputError("y has missing labels, or labels of types that cannot be put in order.") from None
+    if any(label is None or label != label for label in classes):
+        raise InputError("y has a missing label (NaN). Drop those rows.")
+    if classes.dtype.kind == "f" and len(classes) > max(len(y) / 2, 10) and np.any(classes % 1):
+        raise InputError("Unknown label type: y looks continuous, not like classes. Use LinearRegression.")
+    if len(classes) < 2:
+        raise InputError(f"y has only one class, {classes[0]}. Telling classes apart takes two or more.")
+    encode = partial(_encode, classes)
+    return classes, y.map_blocks(encode, dtype=np.int16) if is_dask(y) else encode(y)
+
+
+def _distinct(block: np.ndarray) -> tuple[np.ndarray]:
+    return (_union(block, block[:0]),)
+
+
+def _union(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    classes = np.array(sorted({*a, *b}), dtype=object) if a.dtype == object else np.union1d(a, b)
+    if len(classes) > MOST_CLASSES:
+        raise InputError(f"y has over {MOST_CLASSES:,} classes, the limit. Is it continuous?")
+    return classes
+
+
+def _encode(classes: np.ndarray, y: np.ndarray) -> np.ndarray:
+    return (y == classes[1] if len(classes) == 2 else np.searchsorted(classes, y)).astype(np.int16)
+
+
+def one_hot(classes: int, codes: np.ndarray) -> np.ndarray:
+    return (np.arange(classes, dtype=codes.dtype)[:, None] == codes).astype(float).T

@@ -1,0 +1,173 @@
+"""The log-likelihood of a classifier in a basis, and Newton's method with a proof that a maximum exists."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from itertools import combinations_with_replacement
+from typing import Any
+
+import numpy as np
+
+from derive import Objective, models
+from derive.codegen.blocks import Mapped, fold
+from numeric.estimators import generated, rank
+from numeric.estimators.basis import Arrays
+from numeric.estimators.inputs import one_hot
+from numeric.solvers import Record
+from numeric.solvers.run import MOST_PARAMETERS
+
+TOLERANCE = 1e-8  # on the scores' relative change. The step that passes it is taken, which squares the error.
+_RESOLVED = 1e-11  # the least curvature, relative to the Gram matrix, that rounding leaves meaningful
+_THINNING, _ROWS_PER_PARAMETER = 16, 40
+
+
+def objective(classes: int, penalty: models.Penalty, loss: bool = False) -> Objective:
+    return (models.logistic if classes == 2 else models.softmax)(penalty, loss)
+
+
+def target(codes: Any, classes: int) -> Arrays:
+    return {"y": codes} if classes == 2 else {"Y": Mapped(partial(one_hot, classes), codes, (classes,))}
+
+
+@dataclass(frozen=True)
+class Likelihood:
+    """θ has a row for each class but the first: its coefficients less those of the first.
+
+    `gram` is that of the basis whose `arrays` these are, and `root` its inverse root.
+    """
+
+    arrays: Arrays
+    codes: Any
+    classes: int
+    gram: np.ndarray
+    root: np.ndarray
+
+    @cached_property
+    def contrasts(self) -> np.ndarray:
+        """θ' times this gives coefficients that sum to zero over the classes."""
+        return np.ones(1) if self.classes == 2 else np.eye(self.classes)[1:] - 1 / self.classes
+
+    def weights(self, theta: np.ndarray) -> np.ndarray:
+        return theta.T @ self.contrasts
+
+    def size(self, theta: np.ndarray) -> float:
+        """The Euclidean norm of all the rows' scores."""
+        return float(np.sqrt(abs(np.vdot(theta @ self.gram, theta))))
+
+    def evaluate(self, theta: np.ndarray, hessian: bool) -> tuple[float, np.ndarray, np.ndarray | None]:
+        """The value, the gradient and perhaps the Hessian negated, in one pass if there are two classes."""
+        model = objective(self.classes, generated.penalty(self.arrays))
+        arrays = {**self.arrays, **target(self.codes, self.classes), model.wrt[0]: self.weights(theta)}
+        if self.classes == 2:
+            results = generated.evaluate(model, "value", "gradient", *["hessian"] * hessian, **arrays)
+            return results[0], results[1][None], -results[2] if hessian else None
+        value, gradient = generated.evaluate(model, "value", "gradient", **arrays)
+        return value, self.contrasts @ gradient.T, self._information(arrays["W"]) if hessian else None
+
+    def _information(self, weights: np.ndarray) -> np.ndarray:
+        (information,) = fold(partial(_softmax_information, weights), [self.arrays["X"]])
+        if "P" not in self.arrays:
+            return information
+        (penalty,) = generated.evaluate(models.ridge_penalty(), "hessian", **self.arrays)
+        return information + np.kron(self.contrasts @ self.contrasts.T, penalty)
+
+    def thinned(self) -> Likelihood | None:
+        """The same on evenly spaced rows, if enough of them are left."""
+        if len(self.codes) < _THINNING * max(_ROWS_PER_PARAMETER * len(self.gram) * (self.classes - 1), 500):
+            return None
+        arrays = {**self.arrays, "X": self.arrays["X"][::_THINNING]}
+        if "lam" in arrays:
+            arrays["lam"] /= _THINNING
+        scaled = self.gram / _THINNING, self.root * _THINNING**0.5
+        return Likelihood(arrays, self.codes[::_THINNING], self.classes, *scaled)
+
+
+def _softmax_information(weights: np.ndarray, X: np.ndarray) -> tuple[np.ndarray]:
+    width, classes = weights.shape
+    scores, model = X @ weights, models.softmax_of_scores()
+    along, blocks = model.compile().directions["Z"].name, np.empty((classes - 1, width, classes - 1, width))
+    for a, b in combinations_with_replacement(range(classes - 1), 2):
+        if a == b:
+            direction = np.broadcast_to(np.eye(classes)[a + 1], scores.shape)
+            (curvature,) = generated.evaluate(model, "hvp", Z=scores, **{along: direction})
+        blocks[a, :, b] = blocks[b, :, a] = generated.weighted_gram(X, -curvature[:, b + 1])
+    return (blocks.reshape(width * (classes - 1), -1),)
+
+
+@dataclass(frozen=True)
+class Ascent:
+    """Where Newton's method stands. `root` times its transpose is the inverse of the information.
+
+    `bounded` says that a finite maximum is proved to exist. `flat` spans the directions with no information.
+    """
+
+    theta: np.ndarray
+    history: tuple[Record, ...] = ()
+    value: float = -np.inf
+    step: Any = None
+    root: Any = None
+    flat: np.ndarray | None = None
+    bounded: bool = False
+    converged: bool = False
+
+
+def warm_start(likelihood: Likelihood, zero: np.ndarray) -> Ascent:
+    """The fit to a part of the rows, which saves the passes over all of them that are far from the answer."""
+    if (thinned := likelihood.thinned()) is None:
+        return Ascent(zero)
+    rough = newton(thinned, warm_start(thinned, zero), 12, 1e-2)
+    return Ascent(rough.theta, root=rough.root / _THINNING**0.5) if rough.converged else Ascent(zero)
+
+
+def newton(
+    likelihood: Likelihood, state: Ascent, limit: int, tolerance: float = TOLERANCE, limiting: bool = False
+) -> Ascent:
+    """Up to `limit` steps in all. With `limiting`, it leaves alone the directions that separate classes."""
+    theta, history, previous = state.theta, list(state.history[:-1]), np.inf
+    rate = state.history[-1].rate if state.history else None
+    penalised, rows = "P" in likelihood.arrays, len(likelihood.codes)
+    value, gradient, information = likelihood.evaluate(theta, True)
+    while True:
+        history.append(_record(likelihood, len(history), theta, value, gradient, rate))
+        root, flat, resolved = _factorise(likelihood, information, limiting)
+        step = (root @ (gradient.ravel() @ root)).reshape(theta.shape)
+        moved, scores = likelihood.size(step), np.sqrt(rows) + likelihood.size(theta)
+        # If no score moves by 1, the step gives every row a positive weight in a vanishing sum of the signed
+        # rows. By Stiemke's lemma, no direction then separates the classes.
+        bounded = state.bounded or penalised or (resolved and moved < 0.25)
+        settled = moved <= tolerance * scores or previous / 2 < moved <= min(1e-6 * scores, 1e-2)
+        state = Ascent(theta, tuple(history), value, step, root, flat, bounded)
+        if settled and moved < 0.25 * np.sqrt(rows):
+            value += np.vdot(gradient, step) / 2
+            return replace(state, theta=theta + step, value=value, converged=True)
+        # Above -log 2, every row's own class has a probability above one half.
+        if len(history) > limit or (value > -np.log(2) and not (bounded or limiting)):
+            return state
+        for rate in 0.5 ** np.arange(60):
+            trial = likelihood.evaluate(theta + rate * step, True)
+            if trial[0] >= value + 1e-4 * rate * np.vdot(gradient, step) - 1e-14 * scores * np.sqrt(rows):
+                break
+        else:
+            return state
+        theta, previous, (value, gradient, information) = theta + rate * step, moved, trial
+
+
+def _factorise(likelihood: Likelihood, information: Any, limiting: bool) -> tuple[np.ndarray, Any, bool]:
+    """The inverse root of the information, its flat directions, and whether rounding leaves it meaningful."""
+    blocks = likelihood.classes - 1
+    if not limiting and (root := rank.inverse_root(information)) is not None:
+        parts = root.reshape(blocks, len(likelihood.gram), -1)
+        return root, None, np.vdot(likelihood.gram @ parts, parts) < 1 / _RESOLVED
+    whitener = np.kron(np.eye(blocks), likelihood.root)
+    values, vectors = np.linalg.eigh(whitener.T @ information @ whitener)
+    vectors, flat = whitener @ vectors, values < (_RESOLVED if limiting else 1e-16 * values[-1])
+    return vectors[:, ~flat] / np.sqrt(values[~flat]), vectors[:, flat], False
+
+
+def _record(
+    likelihood: Likelihood, k: int, theta: np.ndarray, value: float, gradient: np.ndarray, rate: Any
+) -> Record:
+    weights = likelihood.weights(theta)
+    parameters = {"w" if weights.ndim == 1 else "W": weights} if weights.size <= MOST_PARAMETERS else None
+    return Record(k, float(value), float(np.linalg.norm(gradient)), rate and float(rate), parameters)

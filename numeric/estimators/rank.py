@@ -1,0 +1,113 @@
+"""Factorisations, and the decision whether a column is a combination of earlier ones."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.linalg import lapack
+
+from derive.codegen.blocks import fold
+
+_MOST_INFLATION = 1e6  # of a coefficient's variance, for a Gram matrix to be good enough
+
+
+def norms(matrix: np.ndarray, axis: int) -> np.ndarray:
+    """Euclidean, without overflow."""
+    return np.hypot.reduce(matrix, axis=axis, initial=0.0)
+
+
+def inverse_root(matrix: np.ndarray) -> np.ndarray | None:
+    """The upper triangular F with FF' the inverse of `matrix`, if that is positive definite."""
+    factor, failed = lapack.dpotrf(matrix)
+    return None if failed or not np.isfinite(factor[-1, -1]) else lapack.dtrtri(factor, overwrite_c=True)[0]
+
+
+def inflation(gram: np.ndarray, root: np.ndarray) -> np.ndarray:
+    """How many times each coefficient's variance exceeds what it would be with orthogonal columns."""
+    return np.einsum("ij,ij->i", root, root) * gram.diagonal()
+
+
+def safe_root(gram: np.ndarray, noise: np.ndarray) -> np.ndarray | None:
+    """`inverse_root`, if the columns are far from dependent, and their relative `noise` cannot make them so."""
+    squares = gram.diagonal()
+    root = inverse_root(gram) if squares.min() > 1e-100 and squares.max() < 1e100 else None
+    if root is None:
+        return None
+    factors = inflation(gram, root)
+    return root if factors.max() < _MOST_INFLATION and factors @ noise**2 < 1e-2 / len(gram) else None
+
+
+def triangle(*arrays: Any) -> np.ndarray:
+    """R of the QR factorisation of the arrays side by side, from those of their blocks."""
+    return fold(_block_triangle, arrays, [stacked])[0]
+
+
+def _block_triangle(*blocks: np.ndarray) -> tuple[np.ndarray]:
+    return (np.linalg.qr(np.hstack(blocks), "r"),)
+
+
+def stacked(upper: np.ndarray, lower: np.ndarray) -> np.ndarray:
+    return np.linalg.qr(np.vstack([upper, lower]), "r")
+
+
+@dataclass(frozen=True)
+class Revealed:
+    """`whitener` makes orthonormal columns from those `kept`. `null` has a column for each of the others.
+
+    That column is 1 at its own position, and `errors` bounds what noise leaves uncertain in its entries.
+    """
+
+    kept: np.ndarray
+    whitener: np.ndarray
+    null: np.ndarray
+    errors: np.ndarray
+
+
+def reveal(factor: np.ndarray, noise: np.ndarray) -> Revealed:
+    """Take the columns of a triangular factor in order, and keep each that `noise` cannot explain away."""
+    width = factor.shape[1]
+    sizes = norms(factor, 0)
+    sizes[sizes == 0] = 1
+    unit, noise = factor / sizes, noise / sizes
+    work, inverse = unit.copy(), np.zeros((len(factor), len(factor)))
+    null, errors, spreads = np.zeros((width, width)), np.zeros((width, width)), np.zeros(len(factor))
+    kept: list[int] = []
+    for j in range(width):
+        k = len(kept)
+        weights, tail = inverse[:k, :k] @ work[:k, j], work[k : j + 1, j]
+        allowed = noise[j] + np.abs(weights) @ noise[kept]
+        if np.linalg.norm(tail) <= allowed:
+            errors[j, kept] = allowed * np.sqrt(spreads[:k])
+            null[j, kept] = -_pruned(unit, kept, j, weights, errors[j, kept], allowed)
+            null[j, j] = 1
+            continue
+        _reflect(work[k : j + 1, j:])
+        inverse[: k + 1, k] = np.append(-weights, 1) / work[k, j]
+        spreads += inverse[:, k] ** 2
+        kept.append(j)
+    whitener, dropped = np.zeros((width, len(kept))), np.setdiff1d(np.arange(width), kept)
+    whitener[kept] = inverse[: len(kept), : len(kept)] / sizes[kept, None]
+    units = sizes[dropped] / sizes[:, None]
+    return Revealed(np.array(kept, dtype=int), whitener, null[dropped].T * units, errors[dropped].T * units)
+
+
+def _reflect(part: np.ndarray) -> None:
+    """Householder's reflection that clears the first column below its top."""
+    if len(part) > 1:
+        normal = part[:, 0].copy()
+        normal[0] += np.copysign(np.linalg.norm(normal), normal[0])
+        part -= np.outer(normal, 2 * (normal @ part) / (normal @ normal))
+
+
+def _pruned(
+    unit: np.ndarray, kept: list[int], j: int, weights: np.ndarray, errors: np.ndarray, allowed: float
+) -> np.ndarray:
+    """The weights, refitted without those that are only noise."""
+    real = np.abs(weights) > errors
+    if real.all():
+        return weights
+    columns, refitted = unit[:, np.array(kept)[real]], np.zeros(len(kept))
+    refitted[real] = np.linalg.lstsq(columns, unit[:, j], rcond=0)[0]
+    return refitted if np.linalg.norm(columns @ refitted[real] - unit[:, j]) <= 4 * allowed else weights

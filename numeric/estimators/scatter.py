@@ -1,0 +1,86 @@
+"""Class means and scatter, and coordinates in which the scatter within classes is the identity."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from derive import models
+from derive.codegen.blocks import Mapped
+from derive.errors import InputError
+from derive.message import Message
+from numeric.estimators import generated, rank
+from numeric.estimators.basis import Basis, factorised, relative_noise
+from numeric.estimators.dependencies import combination, in_user_terms, some
+from numeric.estimators.inputs import one_hot
+from numeric.findings import Finding
+
+
+@dataclass(frozen=True)
+class Scatter:
+    """Of the columns of the basis's design, the intercept's included.
+
+    `whitener` has unit scatter within the classes, and `null` has none: along it J is unbounded.
+    """
+
+    basis: Basis
+    counts: np.ndarray
+    means: np.ndarray
+    within: np.ndarray
+    whitener: np.ndarray
+    null: np.ndarray
+    findings: list[Finding]
+
+
+def moments(X: Any, codes: Any, classes: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The classes' sizes and means, and the scatter about those means."""
+    arrays = {"X": X, "Y": Mapped(partial(one_hot, classes), codes, (classes,))}
+    sizes, sums = generated.run(generated.linear_system(models.class_means()), arrays)
+    means = np.linalg.solve(sizes, sums)
+    return (
+        sizes.diagonal(),
+        means,
+        generated.evaluate(models.within_spread(), "hessian", M=means, **arrays)[0],
+    )
+
+
+def measure(basis: Basis, codes: Any, classes: np.ndarray) -> Scatter:
+    counts, means, within = moments(basis.arrays["X"], codes, len(classes))
+    if counts.max() < 2:
+        raise InputError(
+            f"Each class has only one member ({', '.join(map(str, some(classes)))}), so there is no spread "
+            "within classes to measure. At least one class needs two rows."
+        )
+    squares = within.diagonal() + counts @ means**2
+    noise = (relative_noise(basis, squares) * np.sqrt(squares / within.diagonal()))[1:]
+    if (root := rank.safe_root(within[1:, 1:], noise)) is not None:
+        whitener = np.vstack([np.zeros(len(root)), root])
+        return Scatter(basis, counts, means, within, whitener, whitener[:, :0], [])
+    return _factorised(factorised(basis), codes, len(classes))
+
+
+def _factorised(basis: Basis, codes: Any, classes: int) -> Scatter:
+    """After the classes' indicators, QR leaves the factor of the scatter within them."""
+    X, kept, size = basis.design.of(basis.data.X), basis.kept[1:], basis.design.width
+    if not kept.size or basis.noise is None:
+        raise InputError("Every column of X is constant, so nothing tells the classes apart.")
+    factor = rank.triangle(Mapped(partial(one_hot, classes), codes, (classes,)), X)
+    found = rank.reveal(factor[classes:, classes + kept], basis.noise[kept])
+    whitener, null, errors = (np.eye(size)[:, kept] @ m for m in (found.whitener, found.null, found.errors))
+    findings = basis.findings() + ([_unbounded(basis, null, errors)] if null.size else [])
+    return Scatter(basis, *moments(X, codes, classes), whitener, null, findings)
+
+
+def _unbounded(basis: Basis, null: np.ndarray, errors: np.ndarray) -> Finding:
+    terms = basis.design.terms
+    user, errors = in_user_terms(basis.design, null, errors)
+    user[0] = 0
+    rules = []
+    for vector, error in zip(user.T, errors.T, strict=True):
+        last = vector[np.flatnonzero(vector)[-1]]
+        rules.append(combination(vector / last, error / abs(last), terms))
+    columns = tuple(terms.names[j] for j in np.flatnonzero(user.any(axis=1)))
+    return Finding("singular-scatter", columns, Message("fits.singular-scatter", rules=some(rules)))

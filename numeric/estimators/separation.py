@@ -1,0 +1,201 @@
+"""Directions along which a classifier's likelihood rises for ever.
+
+A margin is a row's score for its own class less that for another. Classes are separated by a direction with
+no negative margin and some positive ones. That is a linear program with a constraint for each margin. Only
+the constraints that bind are ever formed: a pass over the rows finds those that a trial direction breaks.
+"""
+
+from __future__ import annotations
+
+from bisect import bisect_left
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from derive.codegen.blocks import fold
+from derive.message import Message
+from numeric.estimators.basis import Basis
+from numeric.estimators.dependencies import combination, some
+from numeric.findings import Finding
+
+# Shares of |row| × |direction|, up to which a negative or a positive margin counts as zero.
+_NEGATIVE, _POSITIVE = 1e-12, 1e-10
+_MOST_ROUNDS = 200
+_MOST_FOR_SPARSE = 200  # unknowns, above which no search is made for fewer columns
+
+
+@dataclass(frozen=True)
+class Separation:
+    """`direction` has a row of working coefficients for each class but the first. Its least positive margin is 1.
+
+    `rows` counts the rows that it predicts with certainty, or rules a class out for.
+    """
+
+    direction: np.ndarray
+    rows: int
+    complete: bool
+
+    def finding(self, basis: Basis, classes: np.ndarray) -> Finding:
+        terms, change = basis.design.terms, basis.design.to_user.hi
+        user = change @ self.direction.T
+        user[np.abs(user) <= 1e-11 * np.abs(change) @ np.abs(self.direction.T)] = 0
+        used = terms.first + np.flatnonzero(user[terms.first :].any(axis=1))
+        columns = tuple(terms.names[j] for j in used)
+        rule: Any = ""
+        if len(classes) == 2 and used.size:
+            weights = user[:, 0] / user[used[0], 0]
+            bound, weights[: terms.first] = 0.0 - weights[: terms.first].sum(), 0
+            left = combination(weights, 1e-6 * np.abs(weights), terms)
+            key = "fits.rule" if self.complete else "fits.partial-rule"
+            signs = "><" if user[used[0], 0] > 0 else "<>"
+            above, below = (f"{left} {sign} {bound:.12g}" for sign in signs)
+            rule = Message(key, above=above, below=below, positive=str(classes[1]), negative=str(classes[0]))
+        key = "fits.separation" if self.complete else "fits.quasi-separation"
+        message = Message(key, columns=some(columns), rule=rule, rows=self.rows, total=basis.data.rows)
+        return Finding("separation", columns, message)
+
+
+def find(basis: Basis, codes: Any, theta: np.ndarray, step: np.ndarray | None) -> Separation | None:
+    """`theta` is where Newton's method stopped. Its last `step`, if given, says which columns to search."""
+    kept, first = basis.kept, basis.design.terms.first
+    # A column's typical size, unlike its norm, is not set by one outlier.
+    sizes = np.abs(basis.design(basis.data.sample))[:, kept]
+    sizes = np.array([np.median(column[column > 0]) if column.any() else 1.0 for column in sizes.T])
+    mix = np.eye(basis.design.width)[:, kept] / sizes
+    search = Search(replace(basis, mix=mix).arrays["X"], codes, theta.shape)
+    direction, free = basis.working(theta.T).T[:, kept] * sizes, np.ones(len(kept), dtype=bool)
+    if search.census(direction).open:
+        if step is not None:
+            moves = np.abs(basis.working(step.T)[kept]).max(axis=1) * sizes
+            free = (moves > 1e-3 * moves.max()) | (kept < first)
+        direction = search.widest(free)
+    if not direction.any():
+        return None
+    if len(theta) * free.sum() <= _MOST_FOR_SPARSE:
+        direction = search.sparsest(direction, free, first)
+    census = search.census(direction)
+    return Separation(direction @ mix.T / census.least, census.rows, not census.open)
+
+
+@dataclass(frozen=True)
+class Census:
+    """Of a direction: the `rows` with a positive margin, the `least` such, and how many margins are not."""
+
+    rows: int
+    least: float
+    open: int
+    pull: np.ndarray  # the gradient of the sum of those `open` margins
+
+
+class Search:
+    """Keeps the constraints that have been found to matter: each is a row, its class, and a rival class."""
+
+    def __init__(self, X: Any, codes: Any, shape: tuple[int, ...]) -> None:
+        self.arrays, self.shape = [X, codes], shape
+        self.constraints = np.empty((0, shape[1] + 2))
+
+    def census(self, direction: np.ndarray) -> Census:
+        return Census(*fold(partial(_census, direction), self.arrays, [np.add, np.minimum, np.add, np.add]))
+
+    def widest(self, free: np.ndarray) -> np.ndarray:
+        """A direction with as many positive margins as any has. The sum of two has those of both."""
+        direction = np.zeros(self.shape)
+        census = self.census(direction)
+        while census.open and (more := self._solve(free, census.pull, None)) is not None:
+            if (after := self.census(direction + more)).open >= census.open:
+                break
+            direction, census = direction + more, after
+        return direction
+
+    def sparsest(self, known: np.ndarray, free: np.ndarray, first: int) -> np.ndarray:
+        """The same positive margins from few columns: those that weigh most in the least 1-norm."""
+        costs = np.broadcast_to(1.0 * (np.arange(self.shape[1]) >= first), self.shape)
+        if (best := self._solve(free, costs, known)) is None:
+            return known
+        ranks = np.argsort(np.argsort(-np.where(costs, np.abs(best), np.inf).max(axis=0), kind="stable"))
+        found = {}
+
+        def suffices(count: int) -> bool:
+            found[count] = self._solve(free & (ranks < count), costs, known)
+            return found[count] is not None
+
+        counts = range(first + 1, first + np.count_nonzero(best[:, first:].any(axis=0)))
+        fewest = found.get(first + 1 + bisect_left(counts, True, key=suffices))
+        return best if fewest is None else fewest
+
+    def _solve(self, free: np.ndarray, aim: np.ndarray, known: np.ndarray | None) -> np.ndarray | None:
+        """The greatest ⟨aim, v⟩ in a box; or the least ⟨aim, |v|⟩ with margins of 1 where `known` has any."""
+        count = max(50, 2 * self.shape[0] * int(free.sum()))
+        for _ in range(_MOST_ROUNDS):
+            if (direction := self._program(free, aim, known)) is None:
+                return None
+            (broken,) = fold(partial(_broken, direction, known, count), self.arrays, [partial(_worst, count)])
+            if not len(broken):
+                return direction
+            before = len(self.constraints)
+            self.constraints = np.unique(np.vstack([self.constraints, broken[:, 1:]]), axis=0)
+            if len(self.constraints) == before:  # It was feasible only within the solver's tolerance.
+                break
+        return None
+
+    def _program(self, free: np.ndarray, aim: np.ndarray, known: np.ndarray | None) -> np.ndarray | None:
+        from scipy.optimize import linprog
+
+        (own, rival), rows = self.constraints[:, :2].T.astype(int), self.constraints[:, 2:]
+        signs = (np.eye(self.shape[0] + 1)[own] - np.eye(self.shape[0] + 1)[rival])[:, 1:]
+        matrix = (signs[:, :, None] * rows[:, None, free]).reshape(len(rows), self.shape[0] * free.sum())
+        costs, lengths = aim[:, free].ravel(), _lengths(rows)
+        if known is None:
+            options = {"primal_feasibility_tolerance": 1e-10}
+            costs = -costs / (np.abs(costs).max() or 1)
+            result = linprog(costs, -matrix / lengths[:, None], 0 * lengths, bounds=(-1, 1), options=options)
+        else:
+            positive = np.sum(signs * (rows @ known.T), axis=1) > _POSITIVE * lengths * np.abs(known).max()
+            result = linprog(np.tile(costs, 2), np.hstack([-matrix, matrix]), -1.0 * positive)
+        if not result.success:
+            return None
+        direction = np.zeros(self.shape)
+        solution = result.x if known is None else np.subtract(*result.x.reshape(2, -1))
+        direction[:, free] = solution.reshape(self.shape[0], -1)
+        return direction
+
+
+def _lengths(X: np.ndarray) -> np.ndarray:
+    return np.sqrt(np.einsum("ij,ij->i", X, X)) + 1e-300
+
+
+def _margins(direction: np.ndarray, X: np.ndarray, codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A column for each class, and the size by which their rounding goes."""
+    scores = np.column_stack([np.zeros(len(X)), X @ direction.T])
+    own = np.take_along_axis(scores, codes[:, None], axis=1)
+    return own - scores, _lengths(X)[:, None] * np.abs(direction).max()
+
+
+def _census(direction: np.ndarray, X: np.ndarray, codes: np.ndarray) -> tuple[Any, ...]:
+    margins, sizes = _margins(direction, X, codes)
+    positive, own = margins > _POSITIVE * sizes, codes[:, None] == np.arange(margins.shape[1])
+    rivals = ~positive & ~own
+    signs = (own * rivals.sum(axis=1, keepdims=True) - rivals)[:, 1:] / _lengths(X)[:, None]
+    return positive.any(axis=1).sum(), margins.min(initial=np.inf, where=positive), rivals.sum(), signs.T @ X
+
+
+def _broken(
+    direction: np.ndarray, known: np.ndarray | None, count: int, X: np.ndarray, codes: np.ndarray
+) -> tuple[np.ndarray]:
+    """The worst of the broken constraints, each after its shortfall."""
+    margins, sizes = _margins(direction, X, codes)
+    if known is not None:
+        wanted, units = _margins(known, X, codes)
+        margins -= (1 - 1e-6) * (wanted > _POSITIVE * units)
+    rows, rivals = np.nonzero(margins < -_NEGATIVE * sizes)
+    shortfalls = margins[rows, rivals] / _lengths(X)[rows]
+    worst = np.argsort(shortfalls, kind="stable")[:count]
+    return (np.column_stack([shortfalls[worst], codes[rows[worst]], rivals[worst], X[rows[worst]]]),)
+
+
+def _worst(count: int, a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """Without repeats, which indicator columns make in plenty."""
+    both = np.vstack([a, b])
+    return both[np.unique(both[:, 0], return_index=True)[1][:count]]

@@ -1,0 +1,220 @@
+"""What a fit found, as numbers and as tables for a terminal or a notebook. An undetermined number is NaN."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from html import escape
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from derive.errors import InputError, display_width
+from derive.message import Message, translate
+from numeric.findings import Finding
+
+
+def inference(coef: np.ndarray, stderr: np.ndarray, level: float, freedom: float = np.inf) -> dict[str, Any]:
+    """Wald's statistics and intervals, by Student's t with these degrees of `freedom`."""
+    if not 0 < level < 1:
+        raise InputError(f"level must lie between 0 and 1, such as 0.95, not {level!r}.")
+    with np.errstate(all="ignore"):
+        statistic, reach = coef / stderr, stderr * special.stdtrit(freedom, (1 + level) / 2)
+    return {
+        "coef": coef.copy(),
+        "stderr": stderr.copy(),
+        "statistic": statistic,
+        "p_values": 2 * special.stdtr(freedom, -np.abs(statistic)),
+        "intervals": np.stack([coef - reach, coef + reach], axis=-1),
+        "level": level,
+    }
+
+
+@dataclass(frozen=True)
+class Table:
+    """A row begins with its name. A cell is text, a `Message` or a number."""
+
+    title: Message
+    header: tuple[str, ...]
+    rows: tuple[tuple[Any, ...], ...]
+
+    @classmethod
+    def of(cls, title: Message, header: Sequence[Any], names: Sequence[Any], values: Any) -> Table:
+        rows = tuple(
+            (_text(name), *row) for name, row in zip(names, np.asarray(values).tolist(), strict=True)
+        )
+        return cls(title, ("", *map(_text, header)), rows)
+
+    def cells(self, lang: str = "en") -> list[list[str]]:
+        """The header, if there is one, and then the rows, as text."""
+        return [[_cell(cell, lang) for cell in row] for row in (self.header, *self.rows) if row]
+
+
+def _text(name: Any) -> str:
+    return name if isinstance(name, str) else str(name)
+
+
+def _cell(value: Any, lang: str) -> str:
+    if isinstance(value, str):
+        return translate(value, lang)
+    return str(value) if isinstance(value, int) else "—" if np.isnan(value) else f"{value:.6g}"
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Summary:
+    rows: int
+    converged: bool
+    findings: tuple[Finding, ...]
+    terms: tuple[str, ...]
+
+    def tables(self) -> list[Table]:
+        raise NotImplementedError
+
+    def _statistics(self, *pairs: tuple[Message, Any]) -> Table:
+        converged = Message("fits.converged"), Message("fits.yes" if self.converged else "fits.no")
+        return Table(Message("fits.fit"), (), ((Message("fits.rows"), self.rows), *pairs, converged))
+
+    def text(self, lang: str = "en") -> str:
+        parts = [f"{translate(t.title, lang)}\n{_aligned(t.cells(lang))}" for t in self.tables()]
+        return "\n\n".join([*parts, *(translate(finding.message, lang) for finding in self.findings)])
+
+    def __repr__(self) -> str:
+        return self.text()
+
+    def _repr_html_(self) -> str:
+        notes = "".join(f"<p>{_html(finding.message)}</p>" for finding in self.findings)
+        # Jupyter would otherwise typeset a name such as $x$.
+        tables = "".join(map(_html_table, self.tables()))
+        return f'<div class="tex2jax_ignore mathjax_ignore">{tables}{notes}</div>'
+
+
+def _aligned(cells: list[list[str]]) -> str:
+    cells = [["".join(c if c.isprintable() else " " for c in cell) for cell in row] for row in cells]
+    widths = [max(map(display_width, column)) for column in zip(*cells, strict=True)]
+    lines = []
+    for name, *values in cells:
+        padded = (" " * (w - display_width(v)) + v for v, w in zip(values, widths[1:], strict=True))
+        lines.append("  ".join(["", name + " " * (widths[0] - display_width(name)), *padded]))
+    return "\n".join(lines)
+
+
+def _html(text: str) -> str:
+    return escape(text).replace("$", "<span>$</span>")
+
+
+def _html_table(table: Table) -> str:
+    rows = []
+    for k, row in enumerate(table.cells()):
+        tags = ["th"] + ["th" if table.header and not k else "td"] * (len(row) - 1)
+        rows.append("".join(f"<{tag}>{_html(cell)}</{tag}>" for tag, cell in zip(tags, row, strict=True)))
+    return f"<table><caption>{_html(table.title)}</caption><tr>{'</tr><tr>'.join(rows)}</tr></table>"
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Coefficients(Summary):
+    """Each array has an entry for each term; for softmax, a row of these for each class."""
+
+    coef: np.ndarray
+    stderr: np.ndarray
+    statistic: np.ndarray
+    p_values: np.ndarray
+    intervals: np.ndarray  # the lower and the upper end, along a last axis
+    level: float
+
+    def _coefficients(self, title: Message, statistic: str, row: Any = ...) -> Table:
+        ends = (f"{50 * (1 + side * self.level):g}%" for side in (-1, 1))
+        header = (Message("fits.coef"), Message("fits.stderr"), statistic, Message("fits.p-value"), *ends)
+        columns = (self.coef, self.stderr, self.statistic, self.p_values, self.intervals)
+        return Table.of(title, header, self.terms, np.column_stack([column[row] for column in columns]))
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class LinearSummary(Coefficients):
+    """Without an intercept, R² is about zero and not about the mean."""
+
+    r2: float
+    adjusted_r2: float
+    mse: float
+    mae: float
+    residual_sd: float
+    degrees_of_freedom: float
+
+    def tables(self) -> list[Table]:
+        statistics = self._statistics(
+            (Message("fits.r2"), self.r2),
+            (Message("fits.adjusted-r2"), self.adjusted_r2),
+            (Message("fits.mse"), self.mse),
+            (Message("fits.mae"), self.mae),
+            (Message("fits.residual-sd"), self.residual_sd),
+        )
+        return [self._coefficients(Message("fits.coefficients"), "t"), statistics]
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Classification(Summary):
+    """`confusion` has a row for each true class and a column for each predicted one."""
+
+    classes: tuple[Any, ...]
+    confusion: np.ndarray
+
+    @property
+    def training_errors(self) -> int:
+        return self.rows - int(np.trace(self.confusion))
+
+    @property
+    def accuracy(self) -> float:
+        return 1 - self.training_errors / self.rows
+
+    def _outcome(self, *pairs: tuple[Message, Any]) -> list[Table]:
+        errors = (Message("fits.errors"), self.training_errors), (Message("fits.accuracy"), self.accuracy)
+        confusion = Table.of(Message("fits.confusion"), self.classes, self.classes, self.confusion)
+        return [self._statistics(*pairs, *errors), confusion]
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class LogisticSummary(Coefficients, Classification):
+    loglik: float
+    null_loglik: float
+    aic: float
+
+    @property
+    def deviance(self) -> float:
+        return -2 * self.loglik
+
+    def tables(self) -> list[Table]:
+        names = list(map(str, self.classes))
+        if len(names) == 2:
+            tables = [self._coefficients(Message("fits.log-odds", positive=names[1], negative=names[0]), "z")]
+        else:
+            tables = [
+                self._coefficients(Message("fits.of-class", name=n), "z", k) for k, n in enumerate(names)
+            ]
+        return tables + self._outcome(
+            (Message("fits.loglik"), self.loglik),
+            (Message("fits.null-loglik"), self.null_loglik),
+            (Message("fits.aic"), self.aic),
+        )
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class DiscriminantSummary(Classification):
+    """`means` has a row for each class and `directions` one for each direction. `eigenvalues` are their J."""
+
+    priors: np.ndarray
+    means: np.ndarray
+    directions: np.ndarray
+    eigenvalues: np.ndarray
+    proportion_of_trace: np.ndarray
+    within_scatter: np.ndarray
+    between_scatter: np.ndarray
+
+    def tables(self) -> list[Table]:
+        axes = [f"LD{k + 1}" for k in range(len(self.directions))]
+        directions = np.column_stack([self.directions, self.proportion_of_trace]).T
+        means = np.column_stack([self.means, self.priors]).T
+        return [
+            Table.of(Message("fits.directions"), axes, [*self.terms, Message("fits.proportion")], directions),
+            Table.of(Message("fits.means"), self.classes, [*self.terms, Message("fits.prior")], means),
+            *self._outcome(),
+        ]
