@@ -10,7 +10,7 @@ minus sign to the front, so that a rule can be written as its formula.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from fractions import Fraction
 from functools import partial, reduce
 from typing import Any, Self
@@ -429,15 +429,18 @@ def delta(variable: Sym) -> Delta:
     return Delta(variable.name, variable.shape, "symmetric" if variable.symmetric else None)
 
 
-def walk(*roots: Node) -> Iterator[Node]:
-    """Each distinct node once, in reading order, with operands before their operation."""
+def walk(*roots: Node, skip: Container[Node] = ()) -> Iterator[Node]:
+    """Each distinct node once, in reading order, with operands before their operation.
+
+    The trees in `skip` are passed over.
+    """
     seen: set[Node] = set()
     stack = [(root, False) for root in reversed(roots)]
     while stack:
         node, ready = stack.pop()
         if ready:
             yield node
-        elif node not in seen:
+        elif node not in seen and node not in skip:
             seen.add(node)
             stack += [(node, True), *((arg, False) for arg in reversed(node.args))]
 

@@ -10,12 +10,15 @@ from typing import Any, TypeVar
 import sympy
 
 from derive import nodes
+from derive.algebra.canonical import canonical
+from derive.algebra.present import plainly
 from derive.calculus import hessian as second_order
 from derive.calculus.components import components
 from derive.calculus.convexity import Convexity, convexity
 from derive.calculus.gradient import gradient
 from derive.calculus.problem import Problem
 from derive.calculus.stationary import Solution, stationary_point
+from derive.check.checker import Checker
 from derive.codegen.compiled import Compiled
 from derive.codegen.program import declared
 from derive.derivation import Derivation
@@ -64,6 +67,7 @@ class Objective:
         node, self.scope = parse(expression, shapes, assume, self.wrt, scalar=True)
         if node.order[0] > 2 * MAX_OPERATIONS:
             raise InputError(f"The objective is too long; the limit is about {MAX_OPERATIONS:,} operations.")
+        node = _respelled(node) if symbols else node
         variables = tuple(_variable(name, node, self.scope, expression) for name in self.wrt)
         label = nodes.fresh_name(f"{check_name(name)} L f F", nodes.names_in(node) | set(self.scope.names))
         self.problem = Problem(node, variables, label, self.scope.inferred, symbols)
@@ -165,6 +169,12 @@ class Objective:
     def _repr_latex_(self) -> str:
         arguments = ", ".join(map(symbol, self.wrt))
         return rf"$\displaystyle {symbol(self.problem.label)}({arguments}) = {self.latex}$"
+
+
+def _respelled(node: Node) -> Node:
+    """SymPy reorders what it is given, so its spelling is nobody's, and a plainer one may take its place."""
+    plain = plainly(canonical(node))
+    return plain if plain.symbols == node.symbols and Checker(node).equal(node, plain).passed else node
 
 
 def _names(wrt: Any) -> tuple[str, ...]:

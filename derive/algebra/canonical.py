@@ -490,6 +490,8 @@ def diagonal(matrix: Node) -> Node:
 
 
 def _diagonal(word: Word) -> Node:
+    if len(word) == 1 and isinstance(word[0], nodes.Entrywise):
+        return rebuild(word[0], [diagonal(arg) for arg in word[0].args])
     for k, atom in enumerate(word):
         before, after = word[:k], word[k + 1 :]
         if atom.shape[0] == 1:  # diag(ab') = a ⊙ b

@@ -62,6 +62,7 @@ def _divided(total: Node, factor: Node) -> Node:
     return c.add(*(c.hadamard(term, c.reciprocal(factor)) for term in c.terms(total)))
 
 
+@c.cached
 def content(total: Node, denominators: bool = False, entrywise: bool = False) -> tuple[Node, Node]:
     """A sum as a common factor and what is left. The factor is a scalar unless `entrywise`."""
     parts = [c.split(term) for term in c.terms(total)]

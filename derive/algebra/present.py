@@ -74,11 +74,18 @@ class Presenter:
         if not node.scalar and (value := c.uniform(node)) is not None:
             return self(value) * nodes.ones(node.shape)
 
-        def place(part: tuple[Node, Node]) -> tuple[bool, int, int, int]:
+        def place(part: tuple[Node, Node]) -> tuple[bool, int, int, int, list[int]]:
             term, shown = part
             _, scalars, word = c.split(term)
+            first = sorted(self.rank.get(symbol, 0) for symbol in term.symbols)
             constant = shown.scalar or isinstance(word[0], Eye) if word else not scalars
-            return isinstance(shown, Neg), -1 if shown is ONE else constant, -arrays(term), tokens(shown)
+            return (
+                isinstance(shown, Neg),
+                -1 if shown is ONE else constant,
+                -arrays(term),
+                tokens(shown),
+                first,
+            )
 
         parts = [(term, self(c.uniform(term) or term)) for term in node.args]
         return Add(*(shown for _, shown in sorted(parts, key=place)))
@@ -90,10 +97,7 @@ class Presenter:
         above, below = _coefficient(abs(coefficient))
         top, bottom = self._scalars(scalars)
         numerator, body = _product([above, *top]), self._word(word)
-        if isinstance(body, Div) and body.top is ONE:
-            whole = numerator / body.bottom
-        else:
-            whole = numerator * body
+        whole = numerator * body.top / body.bottom if isinstance(body, Div) else numerator * body
         whole = whole / _product([below, *bottom])
         whole = -whole if coefficient < 0 else whole
         return (self._absorb(whole.arg) if isinstance(whole, Neg) else None) or whole

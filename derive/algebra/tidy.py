@@ -14,7 +14,7 @@ from derive.nodes import ONE, Add, Apply, Hadamard, Inverse, Mul, Node, Power
 from derive.notation.text import text, tokens
 
 # The search is counted, not timed, so that its result is the same on every machine.
-_EFFORT = 2500
+_EFFORT = 1500
 _GROUPS = 4
 _LARGEST = 1500  # nodes in a part, above which only its own parts are tidied
 
@@ -25,17 +25,24 @@ Identity = Callable[[Node], Node | None]
 def cost(node: Node) -> float:
     """The length in print, with surcharges.
 
-    That on brackets favours 2a + 2b over 2(a + b), that on names (A + A')x over Ax + A'x, and that on each
-    distinct function value σ(z)(1 - σ(z)) over σ(z)σ(-z).
+    That on brackets favours 2a + 2b over 2(a + b), that on names (A + A')x over Ax + A'x, and those on each
+    distinct function value and on powers of σ favour σ(z)(1 - σ(z)) over σ(z)σ(-z) and σ(z) - σ(z)².
     """
     shown = plainly(node)
-    return tokens(shown) + 0.1 * text(shown).count("(") + _names(node) + 4 * len(function_values(node))
+    return tokens(shown) + 0.1 * text(shown).count("(") + _surcharge(node) + 4 * len(function_values(node))
 
 
 @c.cached
-def _names(node: Node) -> float:
-    own = 3 if isinstance(node, nodes.Eye) else (0.15 if node.scalar else 0.5) * isinstance(node, nodes.Sym)
-    return own + sum(map(_names, node.args))
+def _surcharge(node: Node) -> float:
+    match node:
+        case nodes.Sym():
+            return 0.15 if node.scalar else 0.5
+        case nodes.Eye():
+            return 3
+    power_of_sigmoid = (
+        isinstance(node, Power) and isinstance(node.base, Apply) and node.base.name == "sigmoid"
+    )
+    return 3 * power_of_sigmoid + sum(map(_surcharge, node.args))
 
 
 @c.cached
@@ -56,19 +63,22 @@ class Tidier:
         self.used: dict[str, None] = {}
         self.effort = _EFFORT
         self._tidied: dict[Node, Node] = {}
+        self._recognised: dict[Node, Node] = {}
         self._factored: dict[Node, Node] = {}
 
     def __call__(self, node: Node) -> Node:
-        for part in nodes.walk(node):
-            if part not in self._tidied:
-                self._tidied[part] = self._improve(c.rebuild(part, [self._tidied[arg] for arg in part.args]))
+        for part in nodes.walk(node, skip=self._tidied):
+            self._tidied[part] = self._improve(c.rebuild(part, [self._tidied[arg] for arg in part.args]))
         return self._tidied[node]
 
     def recognise(self, node: Node) -> Node:
         """Only the identities that are always applied."""
-        while (better := self._everywhere(node, self._known)) is not node:
-            node = better
-        return node
+        for part in nodes.walk(node, skip=self._recognised):
+            args = tuple(self._recognised[arg] for arg in part.args)
+            form = part if args == part.args else c.rebuild(part, args)
+            better = self._known(part) if form is part else form
+            self._recognised[part] = part if better is None else self.recognise(better)
+        return self._recognised[node]
 
     def _known(self, node: Node) -> Node | None:
         for name, identity in identities.ALWAYS.items():
@@ -88,9 +98,12 @@ class Tidier:
     def _improve(self, node: Node) -> Node:
         if not node.args:
             return node
-        node = self.recognise(node) if node.order[0] < _LARGEST or self._known(node) else node
+        node = self.recognise(node)
         while self.effort > 0 and node.order[0] < _LARGEST:
-            best = min(map(self.recognise, self._candidates(node)), key=cost, default=node)
+            # Trading σ(-z) for σ(z), say, has to save more than a sign.
+            known = function_values(node)
+            options = (node, *map(self.recognise, self._candidates(node)))
+            best = min(options, key=lambda form: cost(form) + 7 * len(function_values(form) - known))
             if cost(best) >= cost(node):
                 break
             node = best

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import combinations
 from typing import Any, Literal
 
 from derive import nodes
@@ -13,7 +12,7 @@ from derive.algebra.factoring import expand
 from derive.algebra.signs import sign_of
 from derive.algebra.tidy import Tidier
 from derive.calculus.adjoint import Pairing
-from derive.calculus.curvature import Curvature, combined, curvature, has_convex_domain, is_smooth
+from derive.calculus.curvature import Curvature, combined, curvature, has_convex_domain, is_smooth, on_domain
 from derive.calculus.differential import differential
 from derive.calculus.hessian import directions
 from derive.calculus.problem import AT_LEAST, AT_MOST, EQUALS, Claim, Problem, Writer, assumption, formula
@@ -25,7 +24,7 @@ from derive.notation.latex import math
 
 Kind = Literal["convex", "concave", "neither", "unknown"]
 _KINDS: dict[int, Kind] = {0: "convex", 1: "convex", -1: "concave"}
-_MOST_CONDITIONS = 3
+_MOST_CONDITIONS = 6
 _CONSTANT = Math("+ const", r"+ \mathrm{const}")
 
 
@@ -66,7 +65,7 @@ def convexity(problem: Problem) -> Convexity:
             key = "steps.is-affine" if sign == 0 else f"steps.is-{_KINDS[sign]}"
             return Convexity(_KINDS[sign], Message(key), steps)
         return Convexity("unknown", Message("steps.some-failed"), steps)
-    for condition in _conditions(problem):
+    if condition := _condition(problem):
         return Convexity("unknown", condition)
     if found := chords(problem.expression, problem.variables):
         ends = [_spelled(end) for chord in found for end in (chord.start, chord.end)]
@@ -95,7 +94,7 @@ def _argue(problem: Problem) -> list[_Part] | None:
 
 def _settle(problem: Problem, form: Node) -> _Part | None:
     for second in _second_differentials(problem, form) if is_smooth(form, problem.variables) else ():
-        sign: Curvature = 0 if nodes.is_zero(second) else sign_of(second) or None
+        sign: Curvature = 0 if nodes.is_zero(second) else sign_of(on_domain(second, form)) or None
         if sign is not None:
             return _Part(form, sign, second)
     sign = curvature(form, problem.variables)
@@ -167,16 +166,23 @@ def _quadratic_form(problem: Problem) -> Math:
     return Math(f"{math(v.T)}*{hessian}*{v}", formula(v.T, hessian, v).latex)
 
 
-def _conditions(problem: Problem) -> Iterator[Message]:
-    """Assumptions about the data, such as a positive penalty weight, under which the structure would settle it."""
-    free = [s for s in problem.arrays if s not in problem.variables and s.assumption is None and 1 in s.shape]
-    for size in range(1, min(_MOST_CONDITIONS, len(free)) + 1):
-        for chosen in list(combinations(free, size))[:6]:
-            changes = {s: Sym(s.name, s.shape, "positive") for s in chosen}
-            if parts := _argue(replace(problem, expression=nodes.replace(problem.expression, changes))):
-                kind = Message(f"steps.{_KINDS[combined([part.sign for part in parts]) or 0]}")
-                yield Message(
-                    "steps.is-conditional",
-                    kind=kind,
-                    assumptions=[assumption(s.name, "positive") for s in chosen],
-                )
+def _condition(problem: Problem) -> Message | None:
+    """Data, such as a penalty weight, whose being positive would let the structure settle it."""
+
+    def argue(chosen: list[Sym]) -> list[_Part] | None:
+        changes = {s: Sym(s.name, s.shape, "positive") for s in chosen}
+        return _argue(replace(problem, expression=nodes.replace(problem.expression, changes)))
+
+    chosen = [
+        s for s in problem.arrays if s not in problem.variables and s.assumption is None and 1 in s.shape
+    ]
+    parts = argue(chosen) if 0 < len(chosen) <= _MOST_CONDITIONS else None
+    if not parts:
+        return None
+    for symbol in list(chosen):
+        fewer = [other for other in chosen if other is not symbol]
+        chosen = fewer if fewer and argue(fewer) else chosen
+    kind = Message(f"steps.{_KINDS[combined([part.sign for part in parts]) or 0]}")
+    return Message(
+        "steps.is-conditional", kind=kind, assumptions=[assumption(s.name, "positive") for s in chosen]
+    )

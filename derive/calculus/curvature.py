@@ -6,6 +6,7 @@ Each function takes a canonical expression, and speaks of all its entries at onc
 from __future__ import annotations
 
 from fractions import Fraction
+from itertools import product
 
 from derive import nodes
 from derive.algebra import canonical as c
@@ -153,3 +154,17 @@ def is_smooth(form: Node, variables: tuple[Sym, ...]) -> bool:
             if root and not is_positive(node.args[0]) and curvature(node.args[0], variables) != 0:
                 return False
     return True
+
+
+def on_domain(expression: Node, form: Node) -> Node:
+    """`expression`, with a positive symbol for each part that must be positive for `form` to be defined."""
+    changes: dict[Node, Node] = {}
+    for node in nodes.walk(form):
+        if isinstance(node, Apply) and FUNCTIONS[node.name].domain == "positive":
+            open_signs = [f for f in c.entry_factors(node.arg) if not is_positive(f)]
+            part = c.base_and_exponent(open_signs[0]) if len(open_signs) == 1 else (node.arg, nodes.ONE)
+            if part[1] in (nodes.ONE, c.MINUS_ONE):
+                positive = Sym(f"positive {len(changes)}", part[0].shape, "positive")
+                for sign, turn in product((1, -1), (c.transpose, lambda same: same)):
+                    changes[turn(c.scale(sign, part[0]))] = turn(c.scale(sign, positive))
+    return c.substitute(expression, changes)

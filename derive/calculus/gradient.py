@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 
 from derive import nodes
 from derive.algebra import canonical as c
@@ -37,6 +38,7 @@ def identity_reasons(used: Iterable[str]) -> list[Message]:
     return reasons
 
 
+@lru_cache(maxsize=16)
 def tidy(problem: Problem, form: Node, *models: Node) -> tuple[Node, list[Message]]:
     """A canonical expression, tidied, with the identities that this took.
 

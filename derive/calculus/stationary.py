@@ -48,7 +48,7 @@ def stationary_point(problem: Problem, gradient: Derivation, variable: Sym) -> S
     return solution if solution and (solution.verified or solution.failed) else None
 
 
-def _affine(form: Node, variable: Sym) -> tuple[Node, Node, Node] | None:
+def affine(form: Node, variable: Sym) -> tuple[Node, Node, Node] | None:
     """A, B and C, if `form` is A X B - C for constant A, B and C."""
     moved = nodes.delta(variable)
     linear = Tidier(form).recognise(c.canonical(differential(form, variable)))
@@ -101,7 +101,7 @@ def _linear(problem: Problem, gradient: Derivation, variable: Sym) -> Solution |
     g = c.canonical(gradient.expression)
     # A factor that only divides the whole gradient cannot make it vanish.
     divisors = [s for s in c.split(g).scalars if variable not in s.symbols and _divides(s)]
-    found = _affine(c.product(g, *map(c.reciprocal, divisors)), variable)
+    found = affine(c.product(g, *map(c.reciprocal, divisors)), variable)
     if found is None:
         return None
     tidier, present = Tidier(problem.expression), problem.present
@@ -173,10 +173,10 @@ def _invertibility(form: Node, shown: Node) -> list[Message]:
     return [Message("steps.nonzero" if form.scalar else "steps.must-be-invertible", matrix=math(shown))]
 
 
-def _quadratic_form(form: Node, variable: Sym) -> Node | None:
+def quadratic_form(form: Node, variable: Sym) -> Node | None:
     """The symmetric A of x'Ax or tr(X'AX)."""
     slope = Pairing.of(differential(form, variable)).coefficient(nodes.delta(variable))
-    found = _affine(slope, variable)
+    found = affine(slope, variable)
     at_zero = c.substitute(form, {variable: nodes.zero(variable.shape)})
     if found and _is_identity(found[1]) and nodes.is_zero(found[2]) and nodes.is_zero(at_zero):
         return c.product(nodes.HALF, found[0])
@@ -189,16 +189,18 @@ def _eigenproblem(problem: Problem, gradient: Derivation, variable: Sym) -> Solu
     if not bottoms or variable.scalar or variable.symmetric:
         return None
     bottom = c.reciprocal(c.product(*bottoms))
-    forms = [_quadratic_form(part, variable) for part in (c.product(whole, bottom), bottom)]
+    forms = [quadratic_form(part, variable) for part in (c.product(whole, bottom), bottom)]
     if forms[0] is None or forms[1] is None:
         return None
     tidier, present = Tidier(problem.expression), problem.present
-    a, b = tidier(forms[0]), tidier(forms[1])
+    # (A + A')/2 and (B + B')/2 have the same eigenproblem without their halves.
+    halves = all(c.split(content(form)[0]).coefficient == nodes.HALF.value for form in forms if form)
+    a, b = (tidier(c.scale(1 + halves, form)) for form in forms if form)
     left, right = (present(c.product(matrix, variable)) for matrix in (a, b))
     j, value = problem.named, Sym(nodes.fresh_name("lambda mu nu", problem.taken))
 
     writer = Writer(problem)
-    rewritten = 2 * (left - j * right) / present(bottom)
+    rewritten = (2 - halves) * (left - j * right) / present(bottom)
     writer.write(
         Message("steps.common-denominator"),
         gradient.subject,
@@ -207,7 +209,7 @@ def _eigenproblem(problem: Problem, gradient: Derivation, variable: Sym) -> Solu
         claims=[Claim((gradient.expression, rewritten))],
         rules=["eigenproblem"],
     )
-    claim = Claim((gradient.expression * present(bottom), 2 * (left - j * right)))
+    claim = Claim((gradient.expression * present(bottom), (2 - halves) * (left - j * right)))
     writer.write(
         Message("steps.eigenproblem", value=math(j)),
         formula(gradient.subject, EQUALS, ZERO, IFF),

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from derive import nodes
 from derive.algebra import canonical as c
-from derive.calculus.stationary import _affine
+from derive.calculus.stationary import affine
 from derive.check.checker import Check, Checker
 from derive.claims.judge import Judge, Misfit, as_typed, round_counterexample
 from derive.claims.unfold import has_derivative, tidied, written_out
@@ -26,22 +26,28 @@ class Equation:
     domain: tuple[Node, ...] = ()
 
     @cached_property
-    def root(self) -> Node | None:
-        """The one solution, if the equation is linear in the variable and has only one."""
+    def _system(self) -> tuple[Node, Node, Node] | None:
         residual = self.residual.T if self.residual.shape != self.variable.shape else self.residual
         if has_derivative(residual) or residual.shape != self.variable.shape:
             return None
-        if (system := _affine(c.canonical(written_out(residual)), self.variable)) is None:
+        return affine(c.canonical(written_out(residual)), self.variable)
+
+    @cached_property
+    def root(self) -> Node | None:
+        """The one solution, if the equation is linear in the variable and has only one."""
+        if self._system is None:
             return None
-        left, right, constant = system
-        root = tidied(c.product(c.inverse(left), constant, c.inverse(right)), residual)
+        left, right, constant = self._system
+        root = tidied(c.product(c.inverse(left), constant, c.inverse(right)), self.residual)
         return root if self.solved_by(root).passed else None
 
     def at(self, node: Node, value: Node) -> Node:
         return nodes.replace(node, {self.variable: nodes.spread(value, self.variable.shape)})
 
     def checker(self, value: Node) -> Checker:
-        """A closed form is held only to the points where the matrices that it inverts are invertible."""
+        """A linear equation has a solution wherever the inverses exist. Another may have one only at times."""
+        if self._system is None:
+            return Checker(*self.domain, self.residual, value, thorough=True)
         inverses = [node for node in nodes.walk(value) if isinstance(node, Inverse)]
         divisors = [nodes.ONE / node.bottom for node in nodes.walk(value) if isinstance(node, nodes.Div)]
         return Checker(*self.domain, self.residual, *inverses, *divisors, thorough=True)

@@ -17,7 +17,7 @@ from derive.codegen import support
 from derive.codegen.program import Program, declared
 from derive.derivation import Derivation, DerivationError
 from derive.errors import InputError
-from derive.nodes import Node
+from derive.nodes import Node, dimensions
 
 if TYPE_CHECKING:
     from derive.objective import Objective
@@ -51,6 +51,9 @@ class Compiled:
         self._unused = (
             set(objective.scope.names) - {array.name for array in self.problem.arrays} - objective.scope.sizes
         )
+        # Every function takes the same sizes, whether or not its own formula has them.
+        loose = set(dimensions(self.problem.expression)) - set(dimensions(*self.problem.arrays))
+        self._loose = {dim for dim in loose if isinstance(dim, str)}
         self._programs: dict[tuple[str, ...], Program] = {}
 
     def value(self, /, **arrays: Any) -> Any:
@@ -113,7 +116,8 @@ class Compiled:
         if wanted not in self._programs:
             arrays = self.problem.arrays + tuple(self.directions.values()) * ("hvp" in wanted)
             results = [result for name in wanted for result in self.formulas(name)]
-            self._programs[wanted] = Program(results, arrays, self.problem.variables)
+            program = self._programs[wanted] = Program(results, arrays, self.problem.variables)
+            program.loose |= self._loose
         return self._programs[wanted]
 
     def formulas(self, name: str) -> list[Node]:

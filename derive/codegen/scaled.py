@@ -7,6 +7,7 @@ scales, and a logarithm returns them. Softmax, log-cosh and ratios of determinan
 from __future__ import annotations
 
 from dataclasses import dataclass
+from fractions import Fraction
 from functools import reduce
 
 from derive.codegen import operations as ops
@@ -79,7 +80,31 @@ class Scaled:
 def _sum(left: Node | None, right: Node | None) -> Node | None:
     if left is None or right is None:
         return left or right
-    return None if left is ops.negative(right) else ops.add(left, right)
+    first, second = _multiples(left), _multiples(right)
+    if first.keys().isdisjoint(second):
+        return ops.add(left, right)
+    merged = {part: first.get(part, 0) + second.get(part, 0) for part in first | second}
+    terms = [(k < 0, ops.multiply(Num(abs(k)), part)) for part, k in merged.items() if k]
+    signed = [ops.negative(term) if minus else term for minus, term in terms]
+    return reduce(ops.add, signed) if signed else None
+
+
+def _multiples(scale: Node, times: Fraction = Fraction(1)) -> dict[Node, Fraction]:
+    """A scale as a sum of multiples of its parts, so that they cancel exactly."""
+    if ops.is_op(scale, "neg"):
+        return _multiples(scale.args[0], -times)
+    if ops.is_op(scale, "*") and isinstance(scale.args[0], Num):
+        return _multiples(scale.args[1], times * scale.args[0].value)
+    if ops.is_op(scale, "+") or ops.is_op(scale, "-"):
+        first = _multiples(scale.args[0], times)
+        second = _multiples(scale.args[1], times if ops.is_op(scale, "+") else -times)
+        if first.keys().isdisjoint(second) and any(map(_is_maximum, first | second)):
+            return first | second
+    return {scale: times}
+
+
+def _is_maximum(part: Node) -> bool:
+    return ops.is_op(part, "max") or ops.is_op(part, "np.maximum")
 
 
 def add(terms: list[Scaled]) -> Scaled:

@@ -100,12 +100,12 @@ def _number(value: Fraction) -> str:
     return (rf"{mantissa} \cdot " * (mantissa != "1") + f"10^{{{exponent}}}") if exponent else spelled
 
 
-def _factors(node: Node) -> list[Node]:
-    """A product's factors. An inner product stays whole unless it is all that is not a plain scalar."""
-    if not isinstance(node, Mul):
+def _factors(node: Node, alone: bool = True) -> list[Node]:
+    """A product's factors. An inner product stays whole unless only plain scalars are beside it."""
+    if not isinstance(node, Mul) or (is_inner(node) and not alone):
         return [node]
-    alone = sum(not _plain(arg) for arg in node.args) == 1
-    return [f for arg in node.args for f in (_factors(arg) if alone or not is_inner(arg) else [arg])]
+    alone = alone and sum(not _plain(arg) for arg in node.args) == 1
+    return [factor for arg in node.args for factor in _factors(arg, alone)]
 
 
 def _plain(node: Node) -> bool:

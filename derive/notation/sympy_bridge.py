@@ -18,6 +18,7 @@ from derive.notation.parse import check_name
 from derive.notation.syntax import MAX_DEPTH, MAX_LENGTH
 
 _U = sympy.Dummy("u")
+_INDEX = object()  # among the bound variables, the key of the index that is running
 _CALLS = {type(call): name for name, f in FUNCTIONS.items() if (call := f.symbolic(_U)).args == (_U,)}
 _CALLS |= {
     mx.Trace: "tr",
@@ -48,9 +49,11 @@ class FromSympy:
             raise InputError(f"The size {dim} is an expression. Give it a symbol of its own.")
         return self._name(dim) if dim.is_Symbol else int(dim)
 
-    def _spell(self, e: Any, bound: Mapping[Any, str], depth: int) -> str:
+    def _spell(self, e: Any, bound: Mapping[Any, Any], depth: int) -> str:
         if depth > MAX_DEPTH:
             raise InputError(f"The expression is nested too deeply; the limit is {MAX_DEPTH} levels.")
+        if e == bound.get(_INDEX):
+            raise InputError(f"The index {e} is used as a number. Pass its values as a vector instead.")
         spelled = bound[e] if e in bound else self._leaf(e) or self._operation(e, bound, depth + 1)
         if len(spelled) > MAX_LENGTH:
             raise InputError(f"The expression is too long; the limit is {MAX_LENGTH:,} characters.")
@@ -70,16 +73,16 @@ class FromSympy:
             return f"({float(e)!r})" if e.is_Float else f"({e})"
         return {sympy.pi: "pi", sympy.E: "exp(1)"}.get(e)
 
-    def _operation(self, e: Any, bound: Mapping[Any, str], depth: int) -> str:
+    def _operation(self, e: Any, bound: Mapping[Any, Any], depth: int) -> str:
         if isinstance(e, ElementwiseApplyFunction):
             inside = {**bound, e.function.variables[0]: self._spell(e.expr, bound, depth)}
             return self._spell(e.function.expr, inside, depth)
-        if isinstance(e, mx.matexpr.MatrixElement) and e.parent.shape == (1, 1):
-            return self._spell(e.parent, bound, depth)
-        if isinstance(e, sympy.Sum | mx.matexpr.MatrixElement | sympy.MatrixBase):
-            raise InputError(
-                f"Entries and indices, as in {e}, are not supported. Use MatrixSymbol, and leave a 1×1 product unindexed."
-            )
+        if isinstance(e, mx.matexpr.MatrixElement):
+            return self._entry(e, bound, depth)
+        if isinstance(e, sympy.Sum):
+            return self._sum(e, bound, depth)
+        if isinstance(e, sympy.MatrixBase):
+            raise InputError("A matrix of given entries is not supported. Use a MatrixSymbol in its place.")
         args = [self._spell(arg, bound, depth) for arg in e.args]
         if type(e) in _CALLS:
             return f"{_CALLS[type(e)]}({args[0]})"
@@ -105,6 +108,51 @@ class FromSympy:
             if isinstance(e, kind):
                 return f"({operator.join(args)})"
         raise InputError(f"There is no rule for SymPy's {type(e).__name__}, as in {e}.")
+
+    def _entry(self, e: Any, bound: Mapping[Any, Any], depth: int) -> str:
+        """Under a sum, the entries that the running index visits are spelled as their column."""
+        i, (rows, columns) = bound.get(_INDEX), e.parent.shape
+        forms = {
+            (0, 0, 1, 1): "{}",
+            (i, 0, rows, 1): "{}",
+            (0, i, 1, columns): "{}'",
+            (i, i, rows, columns): "diag({})",
+        }
+        if (e.i, e.j, rows, columns) not in forms:
+            raise InputError(
+                f"The single entry {e} is not supported. Write the objective with whole matrices."
+            )
+        return forms[e.i, e.j, rows, columns].format(self._spell(e.parent, {}, depth))
+
+    def _sum(self, e: Any, bound: Mapping[Any, Any], depth: int) -> str:
+        """SymPy turns (x.T*A*x)[0, 0] into sums over indices; this turns them back into products."""
+        body, i = e.function, bound.get(_INDEX)
+        limits = list(e.limits)
+        while len(limits) > 1:  # an index at the end of a chain of factors is summed first
+            indices = {i, *(limit[0] for limit in limits)}
+            parts = {limit: body.as_independent(limit[0], as_Add=False) for limit in limits}
+            end = min(limits, key=lambda limit: len(indices & parts[limit][1].free_symbols))
+            body = parts[end][0] * sympy.Sum(parts[end][1], end)
+            limits.remove(end)
+        k, first, last = limits[0]
+        if first != 0:
+            raise InputError(f"The sum {e} is not supported: it must run over a whole dimension, from 0.")
+        ones = f"ones({self._size(last + 1)})"
+
+        def column(entry: Any) -> str:
+            return f"({self._spell(entry, {**bound, _INDEX: k}, depth)}.*{ones})"
+
+        if i not in body.free_symbols:
+            return f"sum({column(body)})"
+        terms = []
+        for term in sympy.Add.make_args(sympy.expand_mul(body, deep=False)):
+            outside, rest = term.as_independent(k, as_Add=False)
+            inside, link = rest.as_independent(i, as_Add=False)
+            if not isinstance(link, mx.matexpr.MatrixElement) or {link.i, link.j} != {i, k}:
+                raise InputError(f"The sum {e} is not a matrix product. Write it with whole matrices.")
+            matrix = self._spell(link.parent, {}, depth) + "'" * (link.i == k)
+            terms.append(f"{self._spell(outside, bound, depth)}.*({matrix}*{column(inside)})")
+        return f"({' + '.join(terms)})"
 
 
 def to_sympy(node: Node, left: Node | None = None, symbols: Mapping[str, Any] | None = None) -> Any:

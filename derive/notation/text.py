@@ -39,11 +39,15 @@ from derive.nodes import (
 )
 
 _TOKEN = re.compile(r"\d+\.?\d*(?:e-?\d+)?|\w+|\.[*/^]|\S")
+_LONG_TEXT = 600
 _SUM, _PRODUCT, _POWER, _ATOM = range(4)
 
 
+@lru_cache(maxsize=1 << 15)
 def tokens(node: Node) -> int:
-    """How many names, numbers, operators and brackets its text has."""
+    """How many names, numbers, operators and brackets its text has. For a very long text, about how many."""
+    if len(text(node)) > _LONG_TEXT and node.args:
+        return sum(tokens(arg) + 2 for arg in node.args)
     return len(_TOKEN.findall(text(node)))
 
 
@@ -97,18 +101,20 @@ def _entrywise(node: Node) -> bool:
 
 
 def _product(node: Node) -> str:
+    factors = node.args
+    while isinstance(factors[0], Mul) and factors[0].scalar and not is_inner(factors[0]):
+        factors = (*factors[0].args, *factors[1:])
     parts = []
-    for index, factor in enumerate(node.args):
-        before = node.args[:index]
+    for index, factor in enumerate(factors):
+        before, last = factors[:index], index == len(factors) - 1
         scaled = bool(before) and Mul(*before).scalar
         if _entrywise(factor):
             bare = scaled and isinstance(factor, Hadamard)
         elif is_inner(factor):
-            bare = scaled and node.scalar and not is_inner(before[-1])
+            bare = scaled and last and not is_inner(before[-1])
         else:
             bare = not before or not (isinstance(factor, Div) or _ends_entrywise(factor))
-        bare = bare and not (index + 1 < len(node.args) and _ends_entrywise(factor))
-        parts.append(_operand(factor, _PRODUCT if bare else _POWER))
+        parts.append(_operand(factor, _PRODUCT if bare and (last or not _ends_entrywise(factor)) else _POWER))
     return "*".join(parts)
 
 
