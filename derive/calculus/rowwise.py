@@ -10,7 +10,7 @@ import numpy as np
 from derive.codegen.kernel import Kernel
 from derive.codegen.program import Program
 from derive.codegen.rows import RowPlan
-from derive.nodes import Dim, Size
+from derive.nodes import Dim, Node, Size, walk
 
 
 class RowSums:
@@ -45,3 +45,14 @@ def row_sums(program: Program, values: Mapping[Any, Any]) -> RowSums | None:
         ):
             return RowSums(array.shape[0], plan)
     return None
+
+
+def is_rowwise(node: Node) -> bool:
+    """Does each row of `node` depend only on the same row of the data, so that it can be had in blocks?"""
+    dim = node.shape[0]
+    return isinstance(dim, str) and all(
+        part is not Size(dim)
+        and part.shape[1] != dim
+        and (part.shape[0] == dim or all(dim not in arg.shape for arg in part.args))
+        for part in walk(node)
+    )

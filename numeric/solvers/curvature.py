@@ -35,28 +35,43 @@ class Curvature:
     def definite(self) -> bool:
         return bool(self.values[0] > self.resolution)
 
-    def step(self, point: Point, significant: bool = False) -> np.ndarray:
+    def reach(self, point: Point) -> float:
+        """The length, in these units, of a move that is large for this point."""
+        lengths = np.linalg.norm(point.x * self.scale), np.linalg.norm(point.gradient / self.scale)
+        return float(sum(lengths) + np.sqrt(abs(point.value)))
+
+    def step(self, point: Point, significant: bool = False, damping: float = 0) -> np.ndarray:
         """Newton's step, downhill along negative curvature too.
 
         A slope that is only rounding is ignored along flat directions; with `significant`, along all.
         """
         slopes = (point.gradient / self.scale) @ self.vectors
-        noise = 16 * EPS * (np.linalg.norm(point.x * self.scale) + np.sqrt(abs(point.value)))
+        noise = 2 * self.resolution * (np.linalg.norm(point.x * self.scale) + np.sqrt(abs(point.value)))
         sizes = np.maximum(np.abs(self.values), self.resolution)
         slopes[(np.abs(slopes) <= noise) & (significant | (sizes < 100 * self.resolution))] = 0
-        return -(self.vectors @ (slopes / sizes)) / self.scale
+        return -(self.vectors @ (slopes / (sizes + damping))) / self.scale
 
-    def error(self, point: Point, floor: np.ndarray | float = 0) -> float:
+    def error(self, point: Point, floor: np.ndarray | float = 0, significant: bool = True) -> float:
         """The largest relative change in a coordinate that the gradient still asks for."""
         sizes = np.maximum(np.abs(point.x), floor) * self.scale
-        changes = np.abs(self.step(point, significant=True)) * self.scale
+        changes = np.abs(self.step(point, significant)) * self.scale
         return float((changes / np.maximum(sizes, _SMALL_SHARE * sizes.max() + 1e-300)).max())
 
 
 def curvature(surface: Surface, point: Point) -> Curvature:
-    if point.curvature is None:
+    if point.curvature is None and surface.constant:
+        point.hessian, point.curvature = surface.constant.hessian, surface.constant.curvature
+    elif point.curvature is None:
         point.curvature = (_dense if surface.dense else _projected)(surface, point)
+        if surface.dense and surface.quadratic and np.diag(surface.hessian(point)).all():
+            surface.constant = point
     return point.curvature
+
+
+def rounding(point: Point) -> float:
+    """A change in the value that may be no more than rounding, that of terms which cancel included."""
+    cancelled = np.linalg.norm(point.x * point.curvature.scale) ** 2 if point.curvature else 0
+    return 64 * EPS * (abs(point.value) + np.sqrt(abs(point.value) * cancelled) + 64 * EPS * cancelled)
 
 
 def _scale(diagonal: np.ndarray, point: Point) -> np.ndarray:

@@ -9,18 +9,15 @@ import numpy as np
 from derive.message import Message
 from numeric.findings import Finding
 from numeric.solvers.batches import Batches, Gradient
-from numeric.solvers.curvature import curvature, spectrum
+from numeric.solvers.curvature import curvature, rounding, spectrum
 from numeric.solvers.run import Run
 from numeric.solvers.surface import Point
-from numeric.solvers.verdict import error, judge, rounding, runaway
+from numeric.solvers.verdict import error, is_running_away, judge
 
 _BATCH_SIZES = {"sgd": 1, "minibatch": 32}
 _UPDATES = 100_000  # allowed by default
+_JAMMED = 1e-6  # of the default rate: a step this short that gains nothing is against a kink or an edge
 _BLOWN_UP = 1e6  # times the objective's own size
-
-
-def descend(run: Run, method: str) -> None:
-    Descent(run, method).go()
 
 
 class Descent:
@@ -43,12 +40,13 @@ class Descent:
         per_pass = (self.batches.count if self.batches else 1) * (
             1 if run.settings.simultaneous else run.point.x.size
         )
-        run.allow(max(_UPDATES // per_pass, 1000 if per_pass <= 1000 else 100))
+        plain = self.by_hand or run.settings.decay
+        run.allow(max(_UPDATES // per_pass, 10 if plain else 1000 if per_pass <= 1000 else 100))
 
     def go(self) -> None:
         run, tolerance = self.run, self.settings.tolerance
-        model, lowest = curvature(self.surface, run.point), run.point.value
-        ceiling = lowest + _BLOWN_UP * (abs(lowest) + abs(run.point.gradient @ model.step(run.point)))
+        model = curvature(self.surface, run.point)
+        ceiling = run.point.value + _BLOWN_UP * model.reach(run.point) ** 2
         while not run.over:
             # The Hessian is renewed each time the count doubles, and to confirm a forecast of convergence.
             renew = run.iterations.bit_count() == 1 and run.iterations >= 4
@@ -56,20 +54,20 @@ class Descent:
                 model = curvature(self.surface, run.point)
                 if tolerance and error(run) <= tolerance:
                     if self.by_hand or (lower := judge(run).lower) is None:
-                        return
+                        return None
                     run.advance(self.surface.point(lower))
-                elif run.iterations >= 256 and self.settings.max_iter is None and runaway(run):
-                    return
+                elif run.iterations >= 256 and self.settings.max_iter is None and is_running_away(run):
+                    return None
                 if not (self.by_hand or self.adagrad or self.settings.decay):
-                    self.rate, self.caution = self._default_rate(), min(1.0, 2 * self.caution)
+                    self.rate, self.caution = self._default_rate(), 1.0
             point = self._next()
             if point is None or point.value == -np.inf:
-                return
+                return None
             if point.finite:
                 run.advance(point, self._current_rate(self.updates - 1))
             if not point.finite or point.value > ceiling:
                 return self._diverged()
-            lowest = min(lowest, point.value)
+
         if self.by_hand and run.point.value > run.start.value + rounding(run.start) and self._above_bound():
             self._diverged()
 
@@ -99,6 +97,8 @@ class Descent:
                 self._update(x, gradient, share)
             trial = self.surface.point(x)
             slack = 1e-12 * (abs(allowed) + abs(self.run.start.value)) + noisy * abs(allowed)
+            if self.caution < _JAMMED and abs(trial.value - point.value) <= slack:
+                return None
             if self.by_hand or trial.value == -np.inf or (trial.finite and trial.value <= allowed + slack):
                 return trial
             self.caution, self.updates, self.squares = self.caution / 2, updates, squares.copy()

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -63,13 +63,14 @@ class Layout:
             for (name, shape), array in zip(self._given.items(), self.unpack(x), strict=True)
         }
 
-    def violated(self, x: np.ndarray) -> Iterable[Sym]:
+    def violated(self, x: np.ndarray) -> list[Sym]:
         """The variables that are not positive, or not positive definite, though they are assumed to be."""
-        for variable, array in zip(self.variables, self.unpack(x), strict=True):
-            if (variable.assumption == "positive" and not np.all(array > 0)) or (
-                variable.assumption == "positive-definite" and not _is_definite(np.atleast_2d(array))
-            ):
-                yield variable
+        return [
+            variable
+            for variable, array in zip(self.variables, self.unpack(x), strict=True)
+            if (variable.assumption == "positive" and not np.all(array > 0))
+            or (variable.assumption == "positive-definite" and not _is_definite(np.atleast_2d(array)))
+        ]
 
     def names(self, direction: np.ndarray) -> tuple[str, ...]:
         """The variables that have a large share in a direction."""

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
+
+import numpy as np
 
 from derive.message import Message
 from numeric.findings import Finding
@@ -35,3 +37,16 @@ class Result:
     iterations: int
     findings: tuple[Finding, ...]
     message: Message
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """What a point is. `error` is the relative change that the gradient still asks for.
+
+    `direction` leads from a saddle to the point `lower`, and otherwise to where there is no minimum.
+    """
+
+    kind: Literal["minimum", "unfinished", "saddle", "unbounded", "asymptote", "edge"]
+    error: float
+    direction: np.ndarray | None = None
+    lower: np.ndarray | None = None

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from numeric.findings import Finding
-from numeric.solvers.result import Record
+from numeric.solvers.result import Record, Verdict
 from numeric.solvers.settings import Settings
 from numeric.solvers.surface import Point, Surface
 
@@ -26,6 +26,12 @@ class Run:
         self.start = self.point = start
         self.iterations, self.limit = 0, 0
         self.findings: list[Finding] = []
+        self.hopeless: Verdict | None = None  # once the objective is seen to have no minimum ahead
+        self.watched = (
+            16,
+            float(np.abs(start.x).max()),
+            False,
+        )  # the iteration, size and answer at the last look
         self._kept = [self._entry(None)]
         self._last, self._stride = self._kept[0], 1
         self._bar: Any = None

@@ -9,13 +9,11 @@ import numpy as np
 from derive import Objective
 from derive.message import Message
 from numeric.findings import Finding, warn
-from numeric.solvers.descent import descend
-from numeric.solvers.newton import newton
-from numeric.solvers.result import Result
+from numeric.solvers.methods import carry_out, choose
+from numeric.solvers.result import Result, Verdict
 from numeric.solvers.run import Run
-from numeric.solvers.settings import DESCENTS, Settings
+from numeric.solvers.settings import Settings
 from numeric.solvers.start import prepare
-from numeric.solvers.verdict import Verdict, judge
 
 
 def minimize(
@@ -80,30 +78,23 @@ def _solve(objective: Objective, data: Any, start: Any, sign: int, settings: Set
     with np.errstate(all="ignore"):
         surface, point = prepare(objective, data, start, sign, settings.seed)
         run = Run(surface, settings, point)
-        method = _choose(run) if settings.method == "auto" else settings.method
+        method = choose(run) if settings.method == "auto" else settings.method
         with run.showing_progress(method):
-            descend(run, method) if method in DESCENTS else newton(run)
-        failure = next((finding for finding in run.findings if finding.kind == "diverged"), None)
-        verdict = None if failure else judge(run)
-        if verdict and verdict.kind != "minimum":
-            failure = _explain(run, verdict)
-            run.findings.append(failure)
+            verdict = carry_out(run, method)
+        converged = verdict is not None and verdict.kind == "minimum"
+        if verdict and not converged:
+            run.findings = [_explain(run, verdict)]
+        done = Message("solvers.converged", iterations=run.iterations)
         return Result(
             solution=surface.layout.as_given(run.point.x),
             value=sign * run.point.value,
-            converged=failure is None,
+            converged=converged,
             history=run.history(),
             method=method,
             iterations=run.iterations,
             findings=tuple(run.findings),
-            message=failure.message if failure else Message("solvers.converged", iterations=run.iterations),
+            message=done if converged else run.findings[-1].message,
         )
-
-
-def _choose(run: Run) -> str:
-    if run.settings.tunes_descent:
-        return "minibatch" if run.settings.batch_size else "gd"
-    return "newton"
 
 
 def _explain(run: Run, verdict: Verdict) -> Finding:

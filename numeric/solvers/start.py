@@ -12,6 +12,7 @@ from derive.codegen import blocks, support
 from derive.codegen.program import declared
 from derive.errors import InputError
 from derive.nodes import Sym
+from numeric.solvers.curvature import curvature
 from numeric.solvers.layout import Layout
 from numeric.solvers.surface import Point, Surface
 
@@ -42,9 +43,8 @@ def prepare(
             raise InputError(
                 f"{variable.name} was assumed to be {variable.assumption}, but its start is not."
             )
-        point = surface.point(x.copy())
-        # A part of the gradient that is zero by symmetry would stay zero.
-        if point.finite and (not free or all(point.gradient[span].any() for span in surface.layout.spans)):
+        point = surface.point(x.copy(), second_order=True)
+        if point.finite and not (free and _may_be_trapped(surface, point)):
             return surface, point
         fallback = fallback or (point if point.finite else None)
     if fallback:
@@ -53,6 +53,12 @@ def prepare(
         f"The objective or its gradient is not finite at {'any start that was tried' if free else 'the start'}. "
         "Pass a start inside its domain, where no logarithm, root or division is undefined and nothing overflows."
     )
+
+
+def _may_be_trapped(surface: Surface, point: Point) -> bool:
+    """A variable's gradient that is zero by symmetry would stay zero."""
+    stuck = not all(point.gradient[span].any() for span in surface.layout.spans)
+    return stuck and not surface.quadratic and not curvature(surface, point).definite
 
 
 def _named_data(objective: Objective, data: Any) -> dict[str, Any]:

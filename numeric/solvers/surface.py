@@ -13,6 +13,7 @@ from derive import Objective
 from derive.codegen import blocks, support
 from derive.codegen.program import Program
 from derive.errors import InputError
+from derive.nodes import Apply, walk
 from numeric.solvers.layout import Layout
 
 # The most coordinates for which the Hessian is formed: from its formula, and from products.
@@ -40,6 +41,7 @@ class Surface:
     def __init__(self, objective: Objective, values: Mapping[Any, Any], layout: Layout, sign: int) -> None:
         self.objective, self.compiled = objective, objective.compile()
         self.layout, self.sign = layout, sign
+        self.constant: Point | None = None  # a quadratic's point whose curvature serves for all
         self.large = any(
             8 * np.size(value) > blocks.BLOCK_BYTES or blocks.is_dask(value) for value in values.values()
         )
@@ -56,7 +58,7 @@ class Surface:
         return program.run(values) if self.large else program.kernel(*[values[key] for key in program.keys])
 
     def _evaluate(self, x: np.ndarray, *wanted: str) -> tuple[Any, ...] | None:
-        if self.layout.constrained and any(True for _ in self.layout.violated(x)):
+        if self.layout.constrained and self.layout.violated(x):
             return None
         program = self.compiled.program(*wanted)
         try:
@@ -97,10 +99,22 @@ class Surface:
         return times
 
     @cached_property
+    def quadratic(self) -> bool:
+        """Is the gradient linear? sign and step have no slope, yet are not constant."""
+        gradients = self.compiled.formulas("gradient")
+        variables = self.layout.variables
+        if any(isinstance(n, Apply) and not n.symbols.isdisjoint(variables) for n in walk(*gradients)):
+            return False
+        second = self.compiled.formulas("hessian") or self.compiled.formulas("hvp")
+        return all(node.symbols.isdisjoint(variables) for node in second)
+
+    @cached_property
     def dense(self) -> bool:
         """Is the Hessian small enough to form?"""
         size = self.layout.size
-        return size <= _MOST_BY_PRODUCTS or (size <= _MOST_BY_FORMULA and bool(self.compiled.hessian_blocks))
+        return size <= _MOST_BY_PRODUCTS or (
+            size <= _MOST_BY_FORMULA and (self.quadratic or bool(self.compiled.hessian_blocks))
+        )
 
     def hessian(self, point: Point) -> np.ndarray:
         if point.hessian is None and self.compiled.hessian_blocks:

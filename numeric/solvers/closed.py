@@ -1,0 +1,147 @@
+"""Closed forms: the linear system of a quadratic, and the eigenproblem of a quotient of quadratics."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import lru_cache
+
+import numpy as np
+
+from derive.calculus.stationary import Solution
+from derive.codegen.compiled import trusted
+from derive.codegen.program import Program
+from derive.errors import InputError
+from derive.message import Message
+from derive.nodes import Node
+from numeric.findings import Finding
+from numeric.solvers.curvature import EPS, curvature
+from numeric.solvers.residuals import Residuals
+from numeric.solvers.run import Run
+from numeric.solvers.surface import Point, Surface
+
+_WORST_CONDITION = 1e10  # of the scaled Hessian, up to which refinement wins back the digits that it loses
+_REFINEMENTS = 5
+
+Step = Callable[[Point], np.ndarray]
+
+
+def normal(run: Run) -> None:
+    """One step to where the gradient vanishes, refined while that helps."""
+    surface = run.surface
+    if not surface.quadratic:
+        raise InputError(
+            'method="normal" needs a gradient that is linear in the variables, and this one is not. '
+            "Leave the method out."
+        )
+    if run.over:
+        return None
+    if not surface.dense:
+        return _by_factors(run)
+    step, null, scale = _factorization(run)
+    point, last = run.point, np.inf
+    for _ in range(_REFINEMENTS):
+        change = step(point)
+        size = np.linalg.norm(change * scale)
+        if size > last / 4 or (last < np.inf and size <= 8 * EPS * np.linalg.norm(point.x * scale)):
+            break
+        x = point.x + change
+        point, last = surface.point(x - null @ np.linalg.lstsq(null, x, rcond=0)[0]), size
+        if not point.finite:  # outside a positive variable's domain
+            return None
+    run.advance(point)
+    if null.size:
+        _not_unique(run, point.x.size - null.shape[1], surface.layout.names(np.abs(null).sum(axis=1) * scale))
+
+
+def _factorization(run: Run) -> tuple[Step, np.ndarray, np.ndarray]:
+    """The step to the solution, a basis of the null space, and each coordinate's scale."""
+    model = curvature(run.surface, run.point)
+    sizes = np.abs(model.values)
+    if sizes.min() * _WORST_CONDITION <= sizes.max() and (residuals := Residuals.of(run.surface)):
+        return _orthogonal(residuals, run.point, model.scale)
+    kept = sizes > sizes.size * model.resolution
+    basis = model.vectors / model.scale[:, None]
+
+    def step(point: Point) -> np.ndarray:
+        return -basis[:, kept] @ (point.gradient @ basis[:, kept] / model.values[kept])
+
+    return step, _null_space(model.vectors[:, ~kept], model.scale), model.scale
+
+
+def _orthogonal(residuals: Residuals, start: Point, scale: np.ndarray) -> tuple[Step, np.ndarray, np.ndarray]:
+    """From the Jacobian itself, whose condition number is the square root of the Hessian's."""
+    triangles = {start: residuals.triangle(start.x)}
+    left, sizes, right = np.linalg.svd(triangles[start][:-1, :-1] / scale)
+    kept = sizes > 8 * EPS * sizes.size**0.5 * sizes[0]
+
+    def step(point: Point) -> np.ndarray:
+        rotated = (triangles[point] if point in triangles else residuals.triangle(point.x))[:-1, -1]
+        return -(rotated @ left[:, kept] / sizes[kept]) @ right[kept] / scale
+
+    return step, _null_space(right[~kept].T, scale), scale
+
+
+def _null_space(vectors: np.ndarray, scale: np.ndarray) -> np.ndarray:
+    """In the caller's units, where the rounding in a coordinate that takes no part could grow large."""
+    return np.where(np.abs(vectors) > 1e3 * EPS, vectors, 0) / scale[:, None]
+
+
+def _not_unique(run: Run, rank: int, names: tuple[str, ...]) -> None:
+    message = Message("solvers.singular", names=names, rank=rank, size=run.point.x.size)
+    run.findings.append(Finding("collinear", names, message))
+
+
+def _by_factors(run: Run) -> None:
+    """A X B = C, one side at a time, where the Hessian is too large to form."""
+    solution = run.surface.objective.stationary_point()
+    if solution is None or run.surface.layout.variables[0].symmetric:
+        raise InputError('This linear system is too large to form. Use method="newton-cg".')
+    (shape,), size = run.surface.layout.shapes, run.point.x.size
+    *sides, x = _system(run.surface, solution)
+    x, rank = np.broadcast_to(x, shape).reshape(shape[0], -1), 1
+    for side in (sides[0], sides[1].T):
+        solved = np.linalg.lstsq(side, x) if side.size > 1 else (x / side, None, len(x))
+        x, rank = solved[0].T, rank * int(solved[2])
+    if (point := run.surface.point(x.ravel())).finite:
+        run.advance(point)
+        if rank < size:
+            _not_unique(run, rank, run.surface.objective.wrt)
+
+
+@lru_cache(maxsize=32)
+def _program(system: tuple[Node, ...]) -> Program:
+    return Program(system)
+
+
+def _system(surface: Surface, solution: Solution) -> list[np.ndarray]:
+    trusted(solution)
+    return [np.asarray(part, dtype=float) for part in _program(solution.system).run(surface.values)]
+
+
+def extreme_vectors(surface: Surface) -> np.ndarray | None:
+    """The first and last eigenvectors of a quotient whose denominator is definite, as rows."""
+    solution = None if surface.layout.constrained else surface.objective.stationary_point()
+    if solution is None or solution.kind != "eigenproblem":
+        return None
+    import scipy.linalg
+
+    a, b = (m if m.ndim else m * np.eye(surface.layout.shapes[0][0]) for m in _system(surface, solution))
+    try:
+        return scipy.linalg.eigh(a, b * np.sign(np.trace(b)))[1].T[[0, -1]]
+    except np.linalg.LinAlgError:
+        return None
+
+
+def eigen(run: Run) -> None:
+    """The better end of the spectrum, at unit length and with its largest entry positive."""
+    vectors = extreme_vectors(run.surface)
+    if vectors is None:
+        raise InputError(
+            'method="eigen" needs a quotient of two quadratic forms whose denominator is positive definite, '
+            "and this is not one. Leave the method out."
+        )
+    # A quotient of traces is extreme when every column is the extreme eigenvector.
+    columns = run.point.x.size // vectors.shape[1]
+    ends = (np.repeat(v * np.sign(v[np.abs(v).argmax()]) / np.linalg.norm(v), columns) for v in vectors)
+    if not run.over:
+        run.advance(min(map(run.surface.point, ends), key=lambda point: point.value))

@@ -1,0 +1,70 @@
+"""The choice of a method from the objective's structure, and each method carried through to a verdict."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from numeric.solvers import closed, optimizers
+from numeric.solvers.descent import Descent
+from numeric.solvers.newton import newton
+from numeric.solvers.path import follow
+from numeric.solvers.residuals import Residuals
+from numeric.solvers.result import Verdict
+from numeric.solvers.run import Run
+from numeric.solvers.settings import DESCENTS
+from numeric.solvers.smoothing import kinks, smoothed
+from numeric.solvers.verdict import judge
+
+_CLOSED_FORMS = {"normal": closed.normal, "eigen": closed.eigen}
+_OPTIMIZERS = {
+    "trust-region": optimizers.trust_region,
+    "lbfgs": optimizers.lbfgs,
+    "newton-cg": optimizers.newton_cg,
+}
+_MOST_FOR_NEWTON, _MOST_FOR_JACOBIAN = 500, 100  # coordinates
+_MOST_DATA_FOR_JACOBIAN = 2_000_000  # entries in an array
+_STEPS_BEFORE_SMOOTHING = 30
+
+
+def choose(run: Run) -> str:
+    surface, size = run.surface, run.point.x.size
+    if run.settings.tunes_descent:
+        return "minibatch" if run.settings.batch_size else "gd"
+    if surface.quadratic:
+        return "normal" if surface.dense else "newton-cg"
+    if closed.extreme_vectors(surface) is not None:
+        return "eigen"
+    small = (
+        size <= _MOST_FOR_JACOBIAN and max(map(np.size, surface.values.values())) <= _MOST_DATA_FOR_JACOBIAN
+    )
+    if small and Residuals.of(surface):
+        return "trust-region"
+    return "newton" if surface.dense and size <= _MOST_FOR_NEWTON else "lbfgs"
+
+
+def carry_out(run: Run, method: str) -> Verdict | None:
+    """None if the run diverged."""
+    if method in DESCENTS:
+        Descent(run, method).go()
+        return None if run.findings else judge(run)
+    if method in _CLOSED_FORMS:
+        _CLOSED_FORMS[method](run)
+        if (verdict := judge(run)).kind != "unfinished" and not run.surface.layout.constrained:
+            return verdict
+    if method in _OPTIMIZERS:
+        _OPTIMIZERS[method](run)
+    return _finish(run)
+
+
+def _finish(run: Run) -> Verdict:
+    """Newton's steps, which need no comparison of values and so reach the last digits, then any kinks."""
+    objective = run.surface.objective
+    run.allow(run.iterations + 1000)
+    if kinks(objective) or run.surface.layout.constrained:
+        newton(run, _STEPS_BEFORE_SMOOTHING)
+        if (verdict := judge(run)).kind == "minimum" or run.over or run.hopeless:
+            return verdict
+        if (smooth := smoothed(objective)) and (limit := follow(run, smooth)):
+            return limit
+    newton(run)
+    return judge(run)

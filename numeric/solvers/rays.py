@@ -1,0 +1,66 @@
+"""Walks along a ray from a point, to learn from the objective itself what its derivatives leave open."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from numeric.solvers.curvature import EPS, curvature, rounding
+from numeric.solvers.result import Verdict
+from numeric.solvers.smoothing import kinks
+from numeric.solvers.surface import Point, Surface
+
+# The near walk steps over 1, where a ray back from the point meets the origin.
+_NEAR = (1e-4, 1e-3, 1e-2, 0.1, 0.5, 0.9, 1.1, 4)
+_FAR = (0.25, 1, 4, 16, *(10.0**k for k in range(2, 22)))
+
+
+def _noise(surface: Surface, point: Point, move: np.ndarray) -> float:
+    """Rounding, and what the error of an eigenvector and that left in the gradient can account for."""
+    scale = curvature(surface, point).scale
+    reach = np.linalg.norm(move * scale) + np.linalg.norm(point.x * scale)
+    return rounding(point) + 64 * EPS * reach**2 + 2 * abs(point.gradient @ move)
+
+
+def first_change(surface: Surface, point: Point, direction: np.ndarray) -> tuple[float, np.ndarray]:
+    """The first change in value that is more than noise, and where it is met; 0 if there is none."""
+    for length in _NEAR:
+        x = point.x + length * direction
+        change = surface.value(x) - point.value
+        if abs(change) > _noise(surface, point, length * direction):
+            return change, x
+    return 0, x
+
+
+def has_underflowed(surface: Surface, point: Point, direction: np.ndarray) -> bool:
+    """For a ray that seems level: a smooth formula cannot be so, and yet rise steeply behind the point."""
+    if kinks(surface.objective) or point.x @ direction <= 0:
+        return False
+    return surface.value(point.x - 1.1 * direction) - point.value > 1e3 * _noise(surface, point, direction)
+
+
+def endless(surface: Surface, point: Point, direction: np.ndarray) -> Verdict | None:
+    """The verdict if the value never rises along this ray, as far as float64 can follow it."""
+    size = np.abs(point.x).max() or np.abs(point.gradient / curvature(surface, point).scale ** 2).max() or 1
+    direction = direction / np.abs(direction).max() * size
+    last, slack = point.value, rounding(point)
+    for length in _FAR:
+        value = surface.value(point.x + length * direction)
+        fall = point.value - value
+        if value == -np.inf:
+            break
+        if not value <= last + slack * (1 + min(length, 100)):
+            return None
+        if length >= 100 and last - value <= 1e-6 * fall + 100 * slack:
+            sloping = fall > 100 * slack or has_underflowed(surface, point, direction)
+            return (
+                Verdict("asymptote", np.inf, direction) if sloping and not kinks(surface.objective) else None
+            )
+        # Further out, rounding would swamp a fall that is still going on at its full rate.
+        if (
+            length >= 100
+            and last - value > 0.8 * fall
+            and _noise(surface, point, length / 10 * direction) > fall
+        ):
+            break
+        last = value
+    return Verdict("unbounded", np.inf, direction)
