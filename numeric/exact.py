@@ -26,10 +26,12 @@ MOST_DIGITS = 16.0
 def exact_coefficients(model: Any, X: Any, y: Any) -> list[Fraction] | None:
     """Those of a fitted `LinearRegression`'s terms on this data, taking each number as exactly what it is.
 
-    None if the equation is singular, or is past MOST_TERMS or MOST_PRODUCTS.
+    None past MOST_TERMS or MOST_PRODUCTS, and if the equation is singular or is so but for rounding.
     """
     monomials = model.monomials_
     if len(monomials) > MOST_TERMS or len(X) * len(monomials) ** 2 > MOST_PRODUCTS:
+        return None
+    if model.rank_ < len(monomials):
         return None
     columns = _rationals(X)
     arrays = {

@@ -7,11 +7,13 @@ threads.
 from __future__ import annotations
 
 import os
+import sys
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache, partial, reduce
 from math import prod
+from threading import Lock
 from typing import Any
 
 import numpy as np
@@ -75,7 +77,7 @@ def fold(function: Callable[..., Sums], arrays: Sequence[Any], combine: Joins | 
         with np.errstate(**errors):
             return _fold_span(function, join, length, *task)
 
-    with _blas().limit(limits=1, user_api="blas"), ThreadPoolExecutor(threads()) as pool:
+    with single_threaded_blas, ThreadPoolExecutor(threads()) as pool:
         return reduce(join, pool.map(work, tasks))
 
 
@@ -85,11 +87,37 @@ def threads() -> int:
     return int(os.environ.get("DERIVANT_THREADS") or cores or 1)
 
 
+class _SingleThreadedBlas:
+    """Holds BLAS to one thread. The setting is the whole process's, so the last to leave restores it."""
+
+    def __init__(self) -> None:
+        self._lock, self._users = Lock(), 0
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._users:
+                libraries = _blas_libraries("scipy.linalg" in sys.modules)
+                self._before = [(library, library.get_num_threads()) for library in libraries]
+                for library in libraries:
+                    library.set_num_threads(1)
+            self._users += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._users -= 1
+            for library, count in () if self._users else self._before:
+                library.set_num_threads(count)
+
+
+single_threaded_blas = _SingleThreadedBlas()
+
+
 @cache
-def _blas() -> Any:
+def _blas_libraries(with_scipy: bool) -> list[Any]:
+    """SciPy loads a BLAS of its own, so they are looked for again once it has been imported."""
     from threadpoolctl import ThreadpoolController
 
-    return ThreadpoolController()
+    return ThreadpoolController().select(user_api="blas").lib_controllers
 
 
 def _after_maps(function: Callable[..., Sums], maps: Sequence[Any], *blocks: Any) -> Sums:
@@ -104,7 +132,8 @@ def _fold_span(
     function: Callable[..., Sums], join: Callable[[Sums, Sums], Sums], length: int, *arrays: Any
 ) -> Sums:
     starts = range(0, arrays[0].shape[0], length)
-    return reduce(join, (function(*(array[start : start + length] for array in arrays)) for start in starts))
+    with single_threaded_blas:
+        return reduce(join, (function(*(array[k : k + length] for array in arrays)) for k in starts))
 
 
 def _fold_chunks(

@@ -13,7 +13,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 from scipy.special import log_softmax
 
-from derive.codegen.blocks import block_length, is_dask
+from derive.codegen.blocks import block_length, is_dask, single_threaded_blas
 from derive.errors import InputError
 from numeric.estimators import inputs
 from numeric.estimators.basis import Basis, centred
@@ -80,7 +80,7 @@ class Estimator:
         terms = expand(data.names, self.degree, getattr(self, "fit_intercept", True), indicators)
         self.solver_, self.converged_, self.history_, self.n_iter_ = method, True, (), 1
         # Overflow and NaN are looked for in the sums, which costs no pass over the data.
-        with np.errstate(all="ignore"):
+        with np.errstate(all="ignore"), single_threaded_blas:
             self._fit(centred(data, terms, float(ridge)), y)
         self.n_features_in_, self.n_rows_ = len(data.names), data.rows
         self.columns_, self.terms_, self.monomials_ = data.names, terms.names, terms.monomials

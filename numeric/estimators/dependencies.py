@@ -25,16 +25,20 @@ def some(names: Any) -> Any:
     return names if rest <= 1 else (*names[:_MOST_SPELLED], Message("fits.more", count=rest))
 
 
+def rounded(value: float, error: float) -> str:
+    """With the fewest digits that come within `error` of it."""
+    candidates = (float(f"{value:.{digits}g}") for digits in range(1, 16))
+    return f"{next((near for near in candidates if abs(near - value) <= error), value):.15g}"
+
+
 def combination(weights: np.ndarray, errors: np.ndarray, terms: Terms) -> str:
-    """Such as "2*a - b + 273.15", with no more digits than `errors` allow."""
-    parts = []
-    for j in sorted(np.flatnonzero(weights), key=lambda j: j < terms.first):
-        size, name = abs(weights[j]), terms.names[j]
-        rounded = (float(f"{size:.{digits}g}") for digits in range(1, 13))
-        shown = f"{next((r for r in rounded if abs(r - size) <= errors[j]), size):.12g}"
-        term = shown if j < terms.first else name if shown == "1" else f"{shown}*{name}"
+    """Such as "2*a - b + 273.15"."""
+    parts, used = [], sorted(np.flatnonzero(weights), key=lambda j: j < terms.first)
+    for j in used[:_MOST_SPELLED]:
+        size, name = rounded(abs(weights[j]), errors[j]), terms.names[j]
+        term = size if j < terms.first else name if size == "1" else f"{size}*{name}"
         parts.append(f"{'-' if weights[j] < 0 else '+'} {term}")
-    text = " ".join(parts if len(parts) <= _MOST_SPELLED else [*parts[:_MOST_SPELLED], "+ …"])
+    text = " ".join(parts + ["+ …"] * (len(used) > _MOST_SPELLED))
     return text[2:] if text.startswith("+") else f"-{text[2:]}" if text else "0"
 
 

@@ -127,5 +127,6 @@ def _refine(basis: Basis, target: Target, newton: np.ndarray, start: np.ndarray)
         if (settled and size**2 <= _EPS * mse.hi) or size <= 1e-28 or size > previous / 2:
             break
         previous = size
-    # Below what double-double resolves, a coefficient is zero.
-    return working.hi, np.where(np.abs(user) > 1e-29 * reach, user, 0), float(mse.hi), float(mae.hi)
+    # Below what double-double resolves a coefficient is zero, unless a penalty is what made it small.
+    user[(np.abs(user) <= 1e-29 * reach) & (not basis.ridge)] = 0
+    return working.hi, user, float(mse.hi), float(mae.hi)

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from scipy import linalg
 
 from derive import Objective, models
 from numeric.estimators import generated, inputs, least_squares
@@ -56,8 +57,8 @@ class LinearRegression(Regression):
         predicted = self.predict(X)
         y = inputs.target(y, len(predicted), numeric=True).astype(float)
         inputs.extremes(y, ())
-        left, total = float(np.mean((y - predicted) ** 2)), float(np.var(y))
-        return 1 - left / total if total else float(not left)
+        left, total = (float(linalg.norm(np.asarray(e))) for e in (y - predicted, y - y.mean()))
+        return 1 - (left / total) ** 2 if total else float(not left)
 
     @property
     def objective_(self) -> Objective:

@@ -15,7 +15,10 @@ _MOST_INFLATION = 1e6  # of a coefficient's variance, for a Gram matrix to be go
 
 def norms(matrix: np.ndarray, axis: int) -> np.ndarray:
     """Euclidean, without overflow."""
-    return np.hypot.reduce(matrix, axis=axis, initial=0.0)
+    plain = np.sqrt(np.einsum("ij,ij->j" if axis == 0 else "ij,ij->i", matrix, matrix))
+    if (unsafe := ~((plain > 1e-100) & (plain < 1e100))).any():
+        plain[unsafe] = np.hypot.reduce(matrix.compress(unsafe, 1 - axis), axis=axis, initial=0.0)
+    return plain
 
 
 def inverse_root(matrix: np.ndarray) -> np.ndarray | None:

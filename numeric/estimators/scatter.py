@@ -68,7 +68,7 @@ def _factorised(basis: Basis, codes: Any, classes: int) -> Scatter:
     if not kept.size or basis.noise is None:
         raise InputError("Every column of X is constant, so nothing tells the classes apart.")
     factor = rank.triangle(Mapped(partial(one_hot, classes), codes, (classes,)), X)
-    found = rank.reveal(factor[classes:, classes + kept], basis.noise[kept])
+    found = rank.reveal(np.linalg.qr(factor[classes:, classes + kept], "r"), basis.noise[kept])
     whitener, null, errors = (np.eye(size)[:, kept] @ m for m in (found.whitener, found.null, found.errors))
     findings = basis.findings() + ([_unbounded(basis, null, errors)] if null.size else [])
     return Scatter(basis, *moments(X, codes, classes), whitener, null, findings)

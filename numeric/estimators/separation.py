@@ -17,12 +17,14 @@ import numpy as np
 from derive.codegen.blocks import fold
 from derive.message import Message
 from numeric.estimators.basis import Basis
-from numeric.estimators.dependencies import combination, some
+from numeric.estimators.dependencies import combination, rounded, some
+from numeric.estimators.design import Design
 from numeric.findings import Finding
 
 # Shares of |row| × |direction|, up to which a negative or a positive margin counts as zero.
 _NEGATIVE, _POSITIVE = 1e-12, 1e-10
 _MOST_ROUNDS = 200
+_MOST_IN_RULE = 6
 _MOST_FOR_SPARSE = 200  # unknowns, above which no search is made for fewer columns
 
 
@@ -30,31 +32,37 @@ _MOST_FOR_SPARSE = 200  # unknowns, above which no search is made for fewer colu
 class Separation:
     """`direction` has a row of working coefficients for each class but the first. Its least positive margin is 1.
 
-    `rows` counts the rows that it predicts with certainty, or rules a class out for.
+    `rows` counts the rows for which it rules out a class, and `ties` the zero margins by class and rival.
     """
 
     direction: np.ndarray
     rows: int
-    complete: bool
+    ties: np.ndarray
 
     def finding(self, basis: Basis, classes: np.ndarray) -> Finding:
         terms, change = basis.design.terms, basis.design.to_user.hi
         user = change @ self.direction.T
-        user[np.abs(user) <= 1e-11 * np.abs(change) @ np.abs(self.direction.T)] = 0
-        used = terms.first + np.flatnonzero(user[terms.first :].any(axis=1))
-        columns = tuple(terms.names[j] for j in used)
-        rule: Any = ""
-        if len(classes) == 2 and used.size:
-            weights = user[:, 0] / user[used[0], 0]
-            bound, weights[: terms.first] = 0.0 - weights[: terms.first].sum(), 0
-            left = combination(weights, 1e-6 * np.abs(weights), terms)
-            key = "fits.rule" if self.complete else "fits.partial-rule"
-            signs = "><" if user[used[0], 0] > 0 else "<>"
-            above, below = (f"{left} {sign} {bound:.12g}" for sign in signs)
-            rule = Message(key, above=above, below=below, positive=str(classes[1]), negative=str(classes[0]))
-        key = "fits.separation" if self.complete else "fits.quasi-separation"
+        user[np.abs(user) <= 1e-13 * np.abs(change) @ np.abs(self.direction.T)] = 0
+        columns = tuple(terms.names[j] for j in np.flatnonzero(user.any(axis=1)) if j >= terms.first)
+        apart = [str(name) for name in classes[~(self.ties + self.ties.T).any(axis=0)]]
+        rule: Any = Message("fits.apart", classes=some(apart)) if 0 < len(apart) < len(classes) else ""
+        if len(classes) == 2 and 0 < len(columns) <= _MOST_IN_RULE:
+            rule = self._rule(basis, user[:, 0], *map(str, classes))
+        key = "fits.quasi-separation" if self.ties.any() else "fits.separation"
         message = Message(key, columns=some(columns), rule=rule, rows=self.rows, total=basis.data.rows)
         return Finding("separation", columns, message)
+
+    def _rule(self, basis: Basis, weights: np.ndarray, negative: str, positive: str) -> Message:
+        """Such as hours > 3.5, rounded by far less than would change the side of any sampled row."""
+        terms = basis.design.terms
+        lead = next(weight for weight in weights[terms.first :] if weight)
+        sizes = np.abs(Design.plain(terms)(basis.data.sample)).max(axis=0)
+        errors = 1e-12 * np.abs(weights / lead) if self.ties.any() else 1e-2 / abs(lead) / sizes
+        slopes = np.where(np.arange(len(terms)) < terms.first, 0, weights / lead)
+        left, bound = combination(slopes, errors, terms), 0.0 - weights[: terms.first].sum() / lead
+        above, below = (f"{left} {sign} {rounded(bound, errors[0])}" for sign in ("><" if lead > 0 else "<>"))
+        key = "fits.partial-rule" if self.ties.any() else "fits.rule"
+        return Message(key, above=above, below=below, positive=positive, negative=negative)
 
 
 def find(basis: Basis, codes: Any, theta: np.ndarray, step: np.ndarray | None) -> Separation | None:
@@ -73,20 +81,24 @@ def find(basis: Basis, codes: Any, theta: np.ndarray, step: np.ndarray | None) -
         direction = search.widest(free)
     if not direction.any():
         return None
-    if len(theta) * free.sum() <= _MOST_FOR_SPARSE:
+    if len(theta) * free.sum() <= _MOST_FOR_SPARSE and basis.data.rows > basis.size:
         direction = search.sparsest(direction, free, first)
     census = search.census(direction)
-    return Separation(direction @ mix.T / census.least, census.rows, not census.open)
+    return Separation(direction @ mix.T / census.least, census.rows, census.ties)
 
 
 @dataclass(frozen=True)
 class Census:
-    """Of a direction: the `rows` with a positive margin, the `least` such, and how many margins are not."""
+    """Of a direction: the `rows` with a positive margin, the `least` such, and the zero margins."""
 
     rows: int
     least: float
-    open: int
-    pull: np.ndarray  # the gradient of the sum of those `open` margins
+    ties: np.ndarray  # counts of the margins that are not positive, by class and rival
+    pull: np.ndarray  # the gradient of their sum
+
+    @property
+    def open(self) -> int:
+        return self.ties.sum()
 
 
 class Search:
@@ -178,7 +190,8 @@ def _census(direction: np.ndarray, X: np.ndarray, codes: np.ndarray) -> tuple[An
     positive, own = margins > _POSITIVE * sizes, codes[:, None] == np.arange(margins.shape[1])
     rivals = ~positive & ~own
     signs = (own * rivals.sum(axis=1, keepdims=True) - rivals)[:, 1:] / _lengths(X)[:, None]
-    return positive.any(axis=1).sum(), margins.min(initial=np.inf, where=positive), rivals.sum(), signs.T @ X
+    ties = (1.0 * own).T @ (1.0 * rivals)
+    return positive.any(axis=1).sum(), margins.min(initial=np.inf, where=positive), ties, signs.T @ X
 
 
 def _broken(
