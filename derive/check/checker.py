@@ -73,7 +73,8 @@ class Checker:
     def but(self, **changes: Any) -> Checker:
         """A checker on the same anchors, with some options changed."""
         options = {name: getattr(self, name) for name in ("assume", "whole", "true_sizes", "thorough")}
-        return Checker(*self.anchors, **(options | {"points": self.wanted} | changes))
+        options["points"] = self.wanted
+        return Checker(*self.anchors, **options | changes)
 
     @cached_property
     def usual(self) -> list[Point]:
@@ -110,13 +111,14 @@ class Checker:
         if check.status != "failed" or not self._stand_ins:
             return check
         # A line may hold only at the literal size that it was written for.
+        if (check := self._compare(self.sized(expected), self.sized(claimed), lambda a, b: (a, b))).passed:
+            return check
         if entries(lambda dim: dim if isinstance(dim, int) else 5, expected, claimed) <= MAX_ENTRIES:
-            return self.but(points=_FEWEST_POINTS, true_sizes=True, thorough=False).equal(expected, claimed)
+            return self.but(points=_FEWEST_POINTS, true_sizes=True).equal(expected, claimed)
         expected, claimed = self.sized(expected), self.sized(claimed)
-        check = self._compare(expected, claimed, lambda a, b: (a, b))
         numbers = [abs(node.value) for node in walk(expected, claimed) if isinstance(node, Num)]
         hidden = any(number and not 1 / SMALL <= number <= SMALL for number in numbers)
-        return Check("not checked") if hidden and not check.passed else check
+        return Check("not checked") if hidden else check
 
     @cached_property
     def _stand_ins(self) -> list[int]:
@@ -140,7 +142,7 @@ class Checker:
 
     def needed(self, holds: Callable[[Checker], Check], *expressions: Node) -> dict[str, str]:
         """The assumptions that a true line uses: those without which it fails."""
-        used = {}
+        used: dict[str, str] = {}
         for symbol in walk(*expressions):
             if isinstance(symbol, Sym) and not isinstance(symbol, Delta) and symbol.assumption:
                 weaker: list[str | None] = (
@@ -163,7 +165,7 @@ class Checker:
     def _compare(
         self, expected: Node, claimed: Node, prepare: Callable[[Array, Array], tuple[Array, Array]]
     ) -> Check:
-        errors = []
+        errors: list[float] = []
         for point in self.points(*self.anchors, expected, claimed):
             try:
                 point.evaluate(expected)
@@ -207,7 +209,7 @@ def _difference(point: Point, both_sides: Callable[[Evaluator], tuple[Array, Arr
     Rounding noise shrinks when the precision is raised and a real difference does not, so no absolute
     tolerance is needed, however small the sides are.
     """
-    evaluator, gaps = point.evaluate, []
+    evaluator, gaps = point.evaluate, list[Any]()
     for _ in range(3):
         left, right = both_sides(evaluator)
         gap, scale = np.abs(left - right).max(), max(np.abs(left).max(), np.abs(right).max())

@@ -142,7 +142,7 @@ class Sampler:
         return None
 
     def far(self, base: Point, symbols: Sequence[Node]) -> Iterator[Point]:
-        """Larger sizes, one sign throughout, and extreme magnitudes: of all symbols, and of each against the rest."""
+        """Larger sizes, one sign throughout, and extreme scales: for all symbols, and for each in turn."""
 
         def restyled(changes: Mapping[Node, float], sign: int = 0) -> Point:
             old = {symbol: base.styles.get(symbol, base.usual) for symbol in changes}
@@ -177,7 +177,7 @@ class Sampler:
         return None
 
     def _restyle(self, point: Point, node: Node, rng: random.Random, shrink: bool) -> Point:
-        """The constants in `node` mark where its domain may begin, so they are tried as scales and centres."""
+        """The constants in `node` mark where its domain may begin, and are tried as scales and centres."""
         marks = _marks(node)
         symbols = sorted(node.symbols, key=lambda symbol: symbol.order)
         square = isinstance(node, Reduce)

@@ -7,14 +7,13 @@ from functools import cached_property
 
 import numpy as np
 
-from derive import nodes
 from derive.check.checker import Checker
 from derive.check.evaluate import Undefined
 from derive.check.points import Point
 from derive.claims.places import Place, places
-from derive.claims.unfold import has_derivative
+from derive.claims.unfold import differentiated
 from derive.message import Message
-from derive.nodes import Derivative, Node, Sym
+from derive.nodes import Node, Sym
 
 CLOSE = 1e-25  # what a repair must reach at one point before the checker is asked
 _EFFORT = 2_000_000  # counted, not timed, so that the verdict is the same on every machine
@@ -46,9 +45,7 @@ class Dispute:
 
     @cached_property
     def objectives(self) -> list[Node]:
-        """What is differentiated."""
-        derivatives = (node for node in nodes.walk(self.source) if isinstance(node, Derivative))
-        return list(dict.fromkeys(node.arg for node in derivatives if not has_derivative(node.arg)))
+        return differentiated(self.source)
 
     @cached_property
     def witness(self) -> Point | None:

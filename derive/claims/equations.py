@@ -45,7 +45,7 @@ class Equation:
         return nodes.replace(node, {self.variable: nodes.spread(value, self.variable.shape)})
 
     def checker(self, value: Node) -> Checker:
-        """A linear equation has a solution wherever the inverses exist. Another may have one only at times."""
+        """A linear equation has a solution wherever the inverses exist. Another may at times have none."""
         if self._system is None:
             return Checker(*self.domain, self.residual, value, thorough=True)
         inverses = [node for node in nodes.walk(value) if isinstance(node, Inverse)]

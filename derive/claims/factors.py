@@ -159,5 +159,5 @@ def _with_rational(monomial: Node, values: dict[Point, Any]) -> Node | None:
         return None
     mp, ratio = point.evaluate.mp, value / point.evaluate(plainly(monomial))[0, 0]
     unit = Fraction(10) ** int(mp.log10(abs(ratio)))
-    rational = (Fraction(mp.nstr(ratio, 45)) / unit).limit_denominator(10**18) * unit
+    rational = (Fraction(mp.nstr(ratio, 45)) / unit).limit_denominator(10**12) * unit
     return plainly(c.scale(rational, monomial))

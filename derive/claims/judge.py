@@ -27,6 +27,9 @@ class Misfit:
     refits: Callable[[], Iterable[tuple[Node, list[Message]]]]
 
 
+Side = Node | Misfit
+
+
 @dataclass(frozen=True)
 class Judge:
     """Judges claims to equal `expected`, which is `source` with its derivatives carried out."""
@@ -52,6 +55,10 @@ class Judge:
             return Verdict(None, None, Message("claims.no-point"), claim=shown, answer=self._answer)
         expected, sized = self.checker.sized(self.expected), self.checker.sized(claim)
         repair = diagnose(Dispute(self.source, expected, sized, self.variables, self.checker))
+        if repair.kind == "other" and repair.mended is None:
+            undefined = check.counterexample is not None and check.counterexample.claimed is None
+            key = "claims.narrow" if undefined else "claims.sometimes" if check.points > 1 else "claims.other"
+            repair = replace(repair, message=Message(key))
         return self._wrong(repair, shown, round_counterexample(self.checker, self.expected, claim, check))
 
     @cached_property

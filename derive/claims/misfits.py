@@ -56,6 +56,6 @@ def _edits(text: str, tree: Syntax) -> Iterator[Edit]:
         edits = list(islice(_edits(text, part), _MOST_TREES))
         if tree.kind in ("*", ".*", "+") and part.kind != "number":
             flipped = part.parts[0] if part.kind == "'" else replace(part, kind="'", parts=(part,), token="")
-            edits.insert(0, (flipped, Message("claims.flip", part=typed(part))))
+            edits.insert(len(edits) * (part.kind == "*"), (flipped, Message("claims.flip", part=typed(part))))
         for edited, how in edits:
             yield replace(tree, parts=(*tree.parts[:k], edited, *tree.parts[k + 1 :])), how

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import combinations
 
 import numpy as np
@@ -13,7 +14,7 @@ from derive.algebra.factoring import expand
 from derive.calculus.differential import slope
 from derive.claims.dispute import Dispute, Repair, has_value
 from derive.claims.factors import measure, recognise, scaled, scalings
-from derive.claims.places import places, summands, unsigned
+from derive.claims.places import is_linear_in, places, summands, unsigned
 from derive.claims.unfold import has_derivative, tidied, unfolded, written_out
 from derive.functions import FUNCTIONS
 from derive.message import Message
@@ -36,9 +37,10 @@ def wrong_sign(d: Dispute) -> Repairs:
             yield Repair("sign", Message("claims.sign-of-term", term=math(unsigned(place.node))), mended)
 
 
-def wrong_sign_inside(d: Dispute) -> Repairs:
+def wrong_sign_inside(d: Dispute, spared: str = "") -> Repairs:
     for place in d.places:
-        if isinstance(place.parent, Apply) and d.mended_by(mended := place.put(_negated(place.node))):
+        inside = isinstance(place.parent, Apply) and place.parent.name != spared
+        if inside and place.parent and d.mended_by(mended := place.put(_negated(place.node))):
             yield Repair("sign", Message("claims.sign-inside", call=math(place.parent)), mended)
 
 
@@ -112,7 +114,10 @@ def _lacking(d: Dispute, factors: dict[Node, Node], constant: bool) -> Message:
 def constant_factor(d: Dispute) -> Repairs:
     yield from _scaled_terms(d, constant=True)
     # Inside an inverse or a function a factor cannot be measured, so the usual ones are tried.
-    usual = [TWO, *map(Size, nodes.dimensions(d.expected))]
+    numbers = [
+        node for node in nodes.walk(d.claim, d.expected) if isinstance(node, nodes.Num) and node.value > 1
+    ]
+    usual = list(dict.fromkeys([TWO, *map(Size, nodes.dimensions(d.expected)), *numbers[:3]]))
     for place in d.places:
         for factor in [*usual, *(ONE / k for k in usual)] if place.term and not place.linear else ():
             if d.mended_by(mended := place.put(scaled(factor, place.node))):
@@ -180,20 +185,19 @@ def _links(d: Dispute) -> dict[Node, tuple[str, Message]]:
     for node in curved:
         if isinstance(node, Apply) and d.moves(factor := slope(node.name, node.arg)):
             links[factor] = "chain-rule", Message("claims.slope", function=node.name, factor=math(factor))
-    inside = set(nodes.walk(*(node for node in curved if not is_sum(node))))
+        if isinstance(node, Power) and not d.moves(node.exponent):
+            factor = tidied(nodes.hadamard(node.exponent, node.base ** (node.exponent - 1)), node)
+            links[factor] = "chain-rule", Message("claims.inner", factor=math(factor))
+    inside = set(nodes.walk(*(node for node in curved if not is_linear_in(node, 0))))
     for node in moving:
         kind, key = ("chain-rule", "claims.inner") if node in inside else ("factor", "claims.weights")
         for arg in node.args if isinstance(node, Mul | Hadamard) else ():
-            for factor in dict.fromkeys([arg.T, arg]) if not arg.scalar and not d.moves(arg) else ():
+            for factor in (arg.T, arg, -arg.T, -arg) if not arg.scalar and not d.moves(arg) else ():
                 links.setdefault(factor, (kind, Message(key, factor=math(factor))))
     for node in nodes.walk(d.expected):
         for factor in node.args if isinstance(node, Hadamard) else ():
             links.setdefault(factor, ("chain-rule", Message("claims.inner", factor=math(factor))))
     return links
-
-
-def is_sum(node: Node) -> bool:
-    return isinstance(node, nodes.Reduce) and node.name in ("sum", "mean", "tr")
 
 
 def _multiples(node: Node, factor: Node) -> Iterator[Node]:
@@ -242,6 +246,7 @@ def stray_part(d: Dispute) -> Repairs:
 # short of a term, and one that lacks the exp(z) in exp(z)/(1 + exp(z)) also has a wrong sign inside.
 SEARCHES: tuple[Callable[[Dispute], Repairs], ...] = (
     wrong_sign,
+    partial(wrong_sign_inside, spared="exp"),
     transposed,
     needs_symmetry,
     other_convention,

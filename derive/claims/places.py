@@ -15,7 +15,7 @@ _MOST = 80  # places, outermost first
 
 @dataclass(frozen=True)
 class Place:
-    """`put` gives the whole expression with something else here. It is `linear` if the whole is affine in it."""
+    """`put` gives the whole with something else here. The place is `linear` if the whole is affine in it."""
 
     node: Node
     parent: Node | None

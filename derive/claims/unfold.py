@@ -18,6 +18,12 @@ def has_derivative(*roots: Node) -> bool:
     return any(isinstance(node, Derivative) for node in nodes.walk(*roots))
 
 
+def differentiated(root: Node) -> list[Node]:
+    """The operands of the innermost derivatives."""
+    operands = (node.arg for node in nodes.walk(root) if isinstance(node, Derivative))
+    return list(dict.fromkeys(operand for operand in operands if not has_derivative(operand)))
+
+
 def written_out(root: Node) -> Node:
     return nodes.rewrite(root, lambda node, args: args[0] if isinstance(node, Named) else node.func(*args))
 

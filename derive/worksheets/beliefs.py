@@ -48,6 +48,11 @@ class Beliefs:
             if not right and node.args:
                 self.values[node] = value
 
+    def errors(self, shape: nodes.Shape) -> list[Node]:
+        """By how much the latest wrong values of this shape are off."""
+        known = [(subject, value) for subject, value in self.values.items() if value is not None]
+        return [value - subject for subject, value in known if subject.shape == value.shape == shape][-3:]
+
     def applied(self, root: Node) -> Node | None:
         """`root` as the writer has it. None if a part of it was given a value that does not fit there."""
         if root in self.values:
@@ -81,7 +86,7 @@ def _core(node: Node) -> Node:
 
 @lru_cache(maxsize=256)
 def carried_out(node: Node) -> Node:
-    """Formulas are quicker to evaluate than differences. They stand in once they agree with the differences."""
+    """A formula is quicker to evaluate than differences, and stands in once it agrees with them."""
     if not has_derivative(node):
         return node
     formula = unfolded(node)

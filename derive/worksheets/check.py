@@ -7,7 +7,7 @@ from itertools import groupby
 from os import PathLike
 from pathlib import Path
 
-from derive.calculus.problem import EMPTY, EQUALS, formula
+from derive.calculus.problem import EMPTY, EQUALS, PROPORTIONAL, formula
 from derive.claims.judge import Misfit, as_typed
 from derive.errors import InputError
 from derive.message import Math
@@ -38,7 +38,7 @@ def check_text(text: str, name: str = "derivation") -> Worksheet:
     outline = Outline(reading)
     meaning = Meaning(outline)
     chains = [(statement, meaning.sides(statement)) for statement in outline.statements]
-    setting, marker, lines = meaning.setting, Marker(meaning), []
+    setting, marker, lines = meaning.setting, Marker(meaning), list[Line]()
     for index, (statement, sides) in enumerate(chains):
         last = all(later.defines for later, _ in chains[index + 1 :])
         marks = list(marker.marks(statement, sides, last))
@@ -54,10 +54,13 @@ def _lines(
     reasons: dict[int, str],
 ) -> Iterator[Line]:
     """The formulas of a chain that share a line of the file share its mark, the gravest of theirs."""
-    lead, links = _shown(sides[0]), zip(statement.numbers[1:], sides[1:], marks, strict=True)
+    lead, links = _shown(sides[0]), zip(statement.chain.numbers[1:], sides[1:], marks, strict=True)
     for number, group in groupby(links, key=lambda link: link[0]):
         _, shown, own = zip(*group, strict=True)
-        body = formula(*(piece for side in shown for piece in (EQUALS, _shown(side))))
+        signs = [PROPORTIONAL if lead and statement.chain.proportional else EQUALS, *[EQUALS] * len(shown)]
+        body = formula(
+            *(piece for sign, side in zip(signs, shown, strict=False) for piece in (sign, _shown(side)))
+        )
         mark = min(own, key=lambda mark: (_GRAVITY.index(mark.status), mark.note is None))
         right = next((m.right for m in reversed(own) if m.status != "definition"), None)
         typed, reason = source.lines[number - 1], reasons.get(number, "")

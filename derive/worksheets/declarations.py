@@ -1,4 +1,4 @@
-"""What a derivation says about its names, in the spellings that people use: shapes, assumptions, variables."""
+"""What a derivation says about its names, as people spell it: shapes, assumptions, variables."""
 
 from __future__ import annotations
 
@@ -12,21 +12,24 @@ from derive.notation.syntax import NAME
 from derive.worksheets.source import Span
 
 _SIZE = r"(?:[^\W\d_](?:_\w+|\d*)|\d+)(?!\w)"
-_BY = r"(?:\s*[×*]\s*|[\s-]+(?:x|by|\\times|times)[\s-]+)"
+_BY = r"(?:\s*×\s*|[\s-]+(?:x|by|\\times|times)[\s-]+)"
 _REALS = r"(?:\\mathbb\{R\}|R|ℝ)"
 # The first of these that is found in a description gives the sizes.
 _SHAPES = (
-    rf"(?<!\w)(\w+){_BY}(\w+)",
+    rf"(?<!\w)({_SIZE}){_BY}({_SIZE})",
+    r"^(\w+)(?: ?× ?| x )(\w+)$",
+    r"^([a-z]|\d+) ?\* ?([a-z]|\d+)$",
     r"(?<!\w)([^\W\d_]|\d+)x([^\W\d_]|\d+)(?!\w)",
     r"[(\[]\s*(\w+)\s*,\s*(\w+)\s*[)\]]",
     r"(?<!\w)(\w+) rows\W+(?:and )?(\w+) columns",
-    rf"^({_SIZE})[ ,]+({_SIZE})$(?<!^a .)",
-    r"^(?:\w+ )*?[(\[]\s*(\w+)\s*,?\s*[)\]]$",
-    rf"{_REALS}\^?[({{]?({_SIZE})",
+    rf"^({_SIZE})[ ,]+(?!x)({_SIZE})$(?<!^a .)",
+    rf"(?:^|\s)[(\[]\s*({_SIZE}|\w+(?=,))\s*,?\s*[)\]]$",
+    rf"^{_REALS}$",
+    rf"(?<!\w){_REALS}\^?[({{]?({_SIZE})",
     rf"\b(?:length|size|dimension|dim|shape)\s+({_SIZE})",
     rf"(?<![\w'])(?!a )({_SIZE})[- ](?:dim\w*|vector|long|entries|elements|components)",
-    rf"^(?:(?:column |row )?vector |an? )?({_SIZE})$",
-    rf"\b(?:scalars?|numbers?|real$|reals$|float)|^{_REALS}$|^\(\s*\)$|^$|标量",
+    rf"^(?:(?:column |row )?vector |an? )?({_SIZE}|n_\w+)$",
+    r"\b(?:scalars?|numbers?|real$|reals$|float)|^\(\s*\)$|^$|标量",
 )
 _KINDS = {
     "positive-definite": r"\b(?:positive[- _]?(?:semi-?)?definite|pos\.? ?def|s?pd|psd)\b|≻\s*0|半?正定",
@@ -38,12 +41,22 @@ _KINDS = {
     "square": r"\bsquare\b",
     "constant": r"\b(?:constants?|fixed|non-?zero)\b|(?:!=|≠)\s*0",
 }
-_UNSUPPORTED = r"\b(?:orthogonal|orthonormal|diagonal|triangular|idempotent|skew|anti|negative[- ]\w*definite|negative$)\b|[-±]1\s*[,}]"
+_UNSUPPORTED = (
+    r"\b(?:orthogonal|orthonormal|diagonal|triangular|idempotent|skew|anti)\b"
+    r"|\bnegative(?:$|[- ]\w*definite)|[-±]1\s*[,}]"
+)
 _ASIDE = r"\b(?:not|non-?symm\w+|whose|that|which|for|if|when|unless|of(?! full| binary))\b|不"
 _PLAIN_WORDS = r"\b(?:scalars?|vectors?|matri\w+|real|column|row|length|size|shape|dim\w*|times|mathbb)\b"
-_OPENING = r"(?i)^(?:[-*•]\s+|(?:(?:we|assum\w+|suppose|that|let|given|here|where|with|and|also|shapes?|sizes?|dims?|dimensions?|data)\b:?\s*)|假设|其中|设)*"
+_OPENING = (
+    r"(?i)^(?:[-*•]\s+|假设|其中|设|(?:we|assum\w+|suppose|that|let|given|here|where|with|and|also"
+    r"|shapes?|sizes?|dims?|dimensions?|data)\b:?\s*)*"
+)
 _VERB = r"(?::|∈|\\in\b|是|为|(?<=\s)(?:is|are|in|be|has|have)\b)"
-_WRT = rf"(?i)(?:\bw\.?r\.?t\b\.?|\bwith respect to\b|^variables?\b|^over\b)[\s:=]*({NAME}(?:(?:\s*,\s*|\s+and\s+|\s+){NAME})*)"
+_WRT = (
+    r"(?i)(?:\bw\.?r\.?t\b\.?|\bwith respect to\b|^variables?\b|^over\b)[\s:=]*"
+    rf"({NAME}(?:(?:\s*,\s*|\s+and\s+|\s+){NAME})*)"
+)
+_JOINT = rf"[,;]|\.(?: |$)|\band\b|\b(?=where |with )|(?<=[\w)]) +(?={NAME}\s*:)|(?<=\)) +(?={NAME} ?\()"
 KEYWORD = r"(?i)(?:assum\w+|suppose|shapes?|sizes?|dims?|dimensions?|variables?|w\.?r\.?t\.?)[\s:]|假设"
 
 
@@ -73,16 +86,18 @@ class Declarations:
         for names, description in self._clauses(line):
             known = [name for name in names if name in self.used]
             understood = [self._describe(name, description) for name in known]
-            if not (names and all(understood)) and not self._condition(names, description):
-                terse = not re.search(r"[^\W\d]{3}", description.text) and description.text[:1] in ":∈"
-                if insisted or (known and terse):
+            if not (known and all(understood)) and not self._condition(names, description):
+                terse = not re.search(r"[^\W\d]{3}", description.text) and description.text.startswith(
+                    (":", "∈")
+                )
+                if (insisted and (known or not names)) or (known and terse):
                     raise not_understood(description)
 
     def _clauses(self, line: Span) -> list[tuple[list[str], Span]]:
-        """Names with what is said of them. A comma may stand between names, between sizes or between clauses."""
+        """Names with what is said of them. A comma may part names, sizes or clauses."""
         clauses: list[tuple[list[str], Span]] = []
         waiting: list[str] = []
-        for _, piece in line.split(rf"[,;]|\.(?: |$)|\band\b|\b(?=where |with )|(?<=[\w)]) (?={NAME}\s*:)"):
+        for _, piece in line.split(_JOINT):
             piece = piece.sub(_OPENING, "").strip()
             head = re.match(rf"({NAME}?)\s*(?={_VERB}|[(\[>≥≻!≠]|(?<=\s)\w|$)", piece.text)
             name = head[1] if head else ""
@@ -107,7 +122,7 @@ class Declarations:
         )
 
     def _describe(self, name: str, description: Span) -> bool:
-        """Only what is plainly said of the name counts: "X is the matrix of positive examples" assumes nothing."""
+        """Only what is said of the name itself counts: "a matrix of positive examples" assumes nothing."""
         verb = re.match(rf"{_VERB}|(?:is|are|in|be|has|have)\b", description.text)
         text = description.text[verb.end() if verb else 0 :].strip()
         plain, kinds = re.split(_ASIDE, text)[0], []
@@ -125,7 +140,6 @@ class Declarations:
             self._shape(name, (*row, *sizes.groups()), description)
         for kind in kinds:
             self._assume(name, kind, description)
-        self.places.setdefault(name, description)
         return bool(sizes or kinds or unsupported or re.search(r"\b(?:vector|matri[xc]|not\b)", text))
 
     def _shape(self, name: str, sizes: tuple[str, ...], description: Span) -> None:
@@ -144,7 +158,7 @@ class Declarations:
             kinds = {kind, self.assume.get(name, kind)}
             if len(kinds) > 1 and kinds != {"symmetric", "positive-definite"}:
                 raise description.refuse(f"{name} cannot be assumed both {' and '.join(sorted(kinds))}.")
-            self.assume[name] = min(kinds)
+            self.assume[name], self.places[name] = min(kinds), description
 
     def _condition(self, names: list[str], description: Span) -> bool:
         """An inequality such as n > d, or that a formula is invertible."""
@@ -164,7 +178,7 @@ class Declarations:
 
 def not_understood(description: Span) -> InputError:
     mend = (
-        "Give a shape as in X: n x d, w: d or lam: scalar. A name may be assumed symmetric, positive definite, "
-        "positive, binary, invertible or of full rank."
+        "Give a shape as in X: n x d, w: d or lam: scalar. A name may be assumed symmetric, "
+        "positive definite, positive, binary, invertible or of full rank."
     )
     return description.refuse("This shape or assumption is not understood.", mend)

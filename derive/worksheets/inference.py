@@ -11,7 +11,7 @@ from derive.nodes import Shape
 from derive.notation import shapes as shaping
 from derive.notation.syntax import Syntax
 from derive.worksheets import limits
-from derive.worksheets.outline import Formula, Outline, names_in
+from derive.worksheets.outline import Formula, Outline, Statement, names_in
 from derive.worksheets.spellings import DERIVATIVES, is_call
 
 IDENTITY = "I"
@@ -67,7 +67,7 @@ class Inference:
         """With `scalar`, what is differentiated or is the objective must be a scalar, as a divisor must."""
         seen = set(self.outline.definitions)
         for statement in self.outline.statements:
-            lead, *rest = statement.formulas
+            lead = statement.formulas[0]
             operands = [p for p in lead.tree.walk() if is_call(p, *DERIVATIVES)]
             for call in operands:
                 operand = self.plain(replace(lead, tree=call.parts[0]))
@@ -77,15 +77,14 @@ class Inference:
             sides = tuple(map(self.plain, statement.formulas[:2]))
             tree = sides[0] if statement.defines else Syntax("+", 0, 0, sides)
             anchored = is_call(lead.tree, *DERIVATIVES) or (
-                lead.tree.kind == "name" and not statement.defines
+                lead.tree.kind == "name" and not statement.defines and not _is_update(statement)
             )
             if statement.defines and statement.defines == statement.objective and scalar:
                 yield Syntax("/", 0, 0, (_ONE, tree))
             elif not (anchored and set(names_in(sides[0])) <= seen) and not set(names_in(tree)) <= seen:
                 yield tree
-            else:
-                continue
-            seen |= set(names_in(tree))
+            if statement.defines:
+                seen |= set(names_in(tree))
 
     def shapes(self) -> dict[str, Shape]:
         """Those of the names that have none declared."""
@@ -102,12 +101,18 @@ class Inference:
             with suppress(ShapeError):
                 return infer(*self._seeds(scalar))
         # Some line does not fit. The others go first, and its own names are taken at their spelling.
-        seeds, inferred = list(self._seeds(False)), {}
+        seeds, inferred = list(self._seeds(False)), dict[str, Shape]()
         for tree in [*seeds, *(part for seed in seeds for part in seed.walk() if part.kind == "name")]:
             with suppress(ShapeError):
                 inferred |= infer(tree)
                 known |= inferred
         return inferred
+
+
+def _is_update(statement: Statement) -> bool:
+    """As in w = w - eta*g, which may bring in a name of its own."""
+    lead, *rest = statement.formulas
+    return bool(rest) and lead.tree.token in names_in(rest[0].tree)
 
 
 def _too_large(formula: Formula) -> Exception:

@@ -2,6 +2,7 @@
 
 CHARACTERS = 200_000
 LINES = 5_000
+WIDTH = 5_000  # characters in a line, with those that it runs on to
 FORMULAS = 500
 PARTS = 2_000  # names, numbers and operations in one formula, with its definitions written out
 DEPTH = 80  # levels of nesting, likewise

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, partial
 from itertools import islice, product
@@ -14,7 +13,7 @@ from derive.claims.judge import Misfit
 from derive.claims.unfold import unfolded, written_out
 from derive.errors import NotationError, ShapeError
 from derive.message import Message
-from derive.nodes import D, Derivative, Dim, Grad, Named, Node, Size, Sym
+from derive.nodes import D, Derivative, Dim, Grad, Named, Node, Sym
 from derive.notation.latex import math
 from derive.notation.parse import Scope, symbols
 from derive.notation.shapes import describe
@@ -41,14 +40,14 @@ class Meaning:
                     self.arrays |= symbols({name: shapes[name]}, {name: declared.assume[name]})
             self.arrays.setdefault(name, Sym(name, shapes[name]))
         self.variables = tuple(self.arrays[name] for name in outline.variables if name in self.arrays)
-        self._named: dict[str, Named] = {}
+        self.definitions: dict[str, Named] = {}
         for name in outline.definitions:
             self.named(name)
 
     @cached_property
     def domain(self) -> tuple[Node, ...]:
-        """What the stated conditions require to have a value. Those on names that no formula has are left out."""
-        conditions, known = [], {*self.arrays, *self._named, *map(str, self._sizes), IDENTITY}
+        """What must have a value, by the conditions that are stated on the names in the formulas."""
+        conditions, known = [], {*self.arrays, *self.definitions, *map(str, self._sizes), IDENTITY}
         for span in self.outline.declared.domain:
             with span.located():
                 formula = Formula(span, read(span.text))
@@ -80,23 +79,23 @@ class Meaning:
         return nodes.dimensions(*self.arrays.values())
 
     def named(self, name: str) -> Named:
-        if name not in self._named:
+        if name not in self.definitions:
             formula = self.outline.definitions[name]
             for part in formula.tree.walk():
                 if part.token in self.outline.definitions:
                     self.named(part.token)
             with formula.span.located():
-                self._named[name] = node = Named(
+                self.definitions[name] = node = Named(
                     name, self._build(formula, self.variables, None, formula.tree)
                 )
             if (declared := self.outline.declared.shapes.get(name, node.shape)) != node.shape:
                 raise formula.span.refuse(
                     f"{name} was declared {describe(declared)}, but this is {describe(node.shape)}."
                 )
-        return self._named[name]
+        return self.definitions[name]
 
     def sides(self, statement: Statement) -> list[Node | Misfit]:
-        moving, sides = self._moving(statement), []
+        moving, sides = self._moving(statement), list[Node | Misfit]()
         for formula in statement.formulas:
             shape = sides[0].shape if sides and isinstance(sides[0], Node) else None
             with formula.span.located():
@@ -106,11 +105,11 @@ class Meaning:
         return sides
 
     def _moving(self, statement: Statement) -> tuple[Sym, ...]:
-        """Unless the variables are declared, the differential of a name is by those whose own appear in it."""
+        """Unless the variables are declared, a name's differential is by those whose own appear in it."""
         lead = statement.formulas[0].tree
         own = {name for formula in statement.formulas for name in differentials(formula.tree)}
-        partial = is_call(lead, "d") and lead.parts[0].kind == "name" and not self.outline.declared.variables
-        return tuple(v for v in self.variables if partial and v.name in own) or self.variables
+        narrow = is_call(lead, "d") and lead.parts[0].kind == "name" and not self.outline.declared.variables
+        return tuple(v for v in self.variables if narrow and v.name in own) or self.variables
 
     def _build(
         self, formula: Formula, moving: tuple[Sym, ...], shape: nodes.Shape | None, tree: Syntax
@@ -131,11 +130,11 @@ class Meaning:
 
 
 class _Builder:
-    """Gives each part that the notation does not have a name in the scope, and leaves the rest to the scope."""
+    """Puts a name in the scope for each part that the notation lacks, and leaves the rest to the scope."""
 
     def __init__(self, meaning: Meaning, text: str, moving: tuple[Sym, ...], sizes: list[Dim]) -> None:
         self.meaning, self.text, self.moving, self.sizes = meaning, text, moving, sizes
-        self.names: dict[str, Node] = {**meaning.arrays, **meaning._named}
+        self.names: dict[str, Node] = {**meaning.arrays, **meaning.definitions}
 
     def node(self, tree: Syntax) -> Node:
         lifted = self._lifted(tree)
@@ -155,6 +154,10 @@ class _Builder:
             node = self._at(tree, self.names[tree.token])
         elif tree.kind == "name" and tree.token == IDENTITY and IDENTITY not in self.names:
             node = nodes.eye(self.sizes.pop())
+        elif tree.kind == "name" and tree.token not in (*self.names, "T"):  # X^T has its own error
+            # Only a size or pi gets past this, and the error lists only the writer's own names.
+            Scope({**self.meaning.arrays, **self.meaning.definitions}).build(self.text, tree)
+            return tree
         else:
             return replace(tree, parts=tuple(map(self._lifted, tree.parts)))
         self.names[name := f"({len(self.names)})"] = node

@@ -17,6 +17,7 @@ from derive.worksheets.spellings import DERIVATIVES, OBJECTIVE, Spelling, is_cal
 _HEAD = re.compile(rf"({NAME})\s*(?:\(\s*({NAME}(?:\s*[,;]\s*{NAME})*)\s*\))?")
 _OPERATORS = re.compile(r"(?i)(?:grad|gradient|hess|hessian|nabla)(?:_\w+)?|d")
 _OPTIMUM = r"_?(?:hat|star|opt|min|ols|ls|mle?|map|ridge)|\u0302"
+_BY = rf"(?:\bd|∂|(?:∇|grad|nabla|hess)\S*?_\{{?)\s*({NAME})|\b(?:grad|hess)\w*\(.*,\s*({NAME})\)"
 _USUAL_VARIABLES = ("w", "theta", "θ", "beta", "β", "W", "x")
 
 
@@ -30,9 +31,8 @@ class Formula:
 class Statement:
     """A chain, parsed. With `defines`, its first two formulas are a name and that name's meaning."""
 
+    chain: Chain
     formulas: list[Formula]
-    numbers: list[int]
-    mood: str
     defines: str | None
     objective: str | None
 
@@ -62,7 +62,6 @@ class Outline:
         self.definitions: dict[str, Formula] = {}
         self._spelling = Spelling(self.names, self.parameters)
         parsed = [self._parse(chain, name) for chain, name in zip(chains, defined, strict=True)]
-        self.variables = [name for name in self.variables if name not in self.parameters] or self._guess()
         self.objective = self._first_objective()
         self.differentiates = False
         self.statements = list(map(self._statement, chains, parsed, defined))
@@ -78,42 +77,42 @@ class Outline:
         if len(chain.sides) != 2:
             return False
         lead, value = (side.text for side in chain.sides)
-        sizes = {"n", *(dim for shape in self.declared.shapes.values() for dim in shape)}
+        sizes = {"n", *(str(dim) for shape in self.declared.shapes.values() for dim in shape)}
         constant = lead[:1] == "d" and lead[1:] in self.names and value == "0" and self.words.count(lead) == 1
-        return (constant and chain.mood != "set") or (lead in sizes and value.isdigit())
+        return (constant and chain.mood != "set") or (
+            lead in sizes and value.isdigit() and value not in sizes
+        )
 
     def _variables(self, chains: list[Chain]) -> list[str]:
-        """Those that are declared, or else those that the derivatives or the functions' arguments name."""
-        sides = [side.text for chain in chains for side in chain.sides]
-        below = rf"(?:\bd|∂|(?:∇|grad|nabla|hess)\S*?_\{{?)\s*({NAME})|\b(?:grad|hess)\w*\(.*,\s*({NAME})\)"
-        named = [a or b for text in sides for a, b in re.findall(below, text)]
-        heads = [_HEAD.fullmatch(chain.sides[0].text) for chain in chains]
-        defined = {
-            head[1]
-            for head, chain in zip(heads, chains, strict=True)
-            if head and self._precedes(chain, head[1])
-        }
-        named = [name for name in named if name in self.names - defined and f"d{name}" not in self.names]
-        functions = (head[2] for head in heads if head and head[2] and head[1] in self.names - set(CALLS))
-        arguments = [name for group in functions for name in re.findall(NAME, group)]
-        solved = [head[1] for head, chain in zip(heads, chains, strict=True) if head and chain.announced]
-        solved = [name for name in solved[-1:] if name not in defined]
-        return list(dict.fromkeys([*self.declared.variables, *named] or arguments or solved))
-
-    def _precedes(self, chain: Chain, name: str) -> bool:
-        """Is the chain a definition for sure: called one, or the first place where the name stands?"""
-        return chain.mood == "let" or self._first[name] is chain.sides[0]
+        """Those declared or named by derivatives; else functions' arguments; else the one solved for."""
+        named, arguments, solved = list[str](), list[str](), list[str]()
+        defined, derived = set(), False
+        for chain in chains:
+            if (head := _HEAD.fullmatch(chain.sides[0].text)) and (name := head[1]) in self.names:
+                early = not (derived or chain.announced or name in (*arguments, *self.declared.variables))
+                if chain.defining or early or self._first[name] is chain.sides[0]:
+                    defined.add(name)
+                elif chain.announced:
+                    solved = [name]
+                arguments += re.findall(NAME, head[2] or "") if name not in CALLS else []
+            for side in chain.sides:
+                named += [a or b for a, b in re.findall(_BY, side.text) if f"d{a}" not in self.names]
+                derived |= bool(re.search("[∇∂]", side.text)) or not self.names.issuperset(_words(side))
+        free = self.names - defined
+        usual = [name for name in _USUAL_VARIABLES if name in free][:1]
+        choices = ([*self.declared.variables, *named], arguments, solved, usual)
+        return next(filter(None, ([name for name in dict.fromkeys(c) if name in free] for c in choices)), [])
 
     def _defines(self, chain: Chain) -> str | None:
         head = _HEAD.fullmatch(chain.sides[0].text)
         if not head or head[1] not in self.names or (head[2] and head[1] in CALLS) or len(chain.sides) < 2:
             return None
         name = head[1]
-        if name in self.parameters and chain.mood == "let":
+        if name in self.parameters and chain.defining:
             raise chain.sides[0].refuse(f"{name} is defined twice.", "Give this one another name.")
         if name in self.parameters or name in self.variables or self._optimum(name):
             return None
-        if name in _words(chain.sides[1]) and chain.mood != "let":
+        if name in _words(chain.sides[1]) and not chain.defining:
             return None
         self.parameters[name] = tuple(re.findall(NAME, head[2] or ""))
         return name
@@ -130,9 +129,6 @@ class Outline:
         if name:
             self.definitions[name] = formulas[1]
         return formulas
-
-    def _guess(self) -> list[str]:
-        return [name for name in _USUAL_VARIABLES if name in self.names and name not in self.parameters][:1]
 
     def _first_objective(self) -> str | None:
         """A definition that no other uses, or by preference one that is written as a function."""
@@ -152,7 +148,7 @@ class Outline:
         lead = formulas[0]
         if (
             defines == "H"
-            and chain.mood != "let"
+            and not chain.defining
             and self.differentiates
             and self._first["H"] is chain.sides[0]
         ):
@@ -173,7 +169,7 @@ class Outline:
             self.definitions[defines] = formulas[1]
         elif self._optimum(name := lead.tree.token) and name not in self.definitions and len(formulas) > 1:
             self.definitions[name], self.parameters[name] = formulas[1], ()
-        return Statement(formulas, chain.numbers, chain.mood, defines, self.objective)
+        return Statement(chain, formulas, defines, self.objective)
 
     @staticmethod
     def _derivative(lead: Formula, operator: str, *variable: Syntax) -> Formula:

@@ -5,30 +5,44 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Literal
 
 from derive.errors import InputError
+from derive.notation.shapes import CALLS
 from derive.notation.syntax import NAME, read
 from derive.worksheets import limits
 from derive.worksheets.declarations import KEYWORD
 from derive.worksheets.source import Source, Span
 
-Mood = Literal["", "let", "set", "implies"]
-
-_COMMENT = r"#|//|%|<--|←|\s{2}[(\[][^\W\d]{2,}[\w ,'’-]*[)\]]\s*$|\s[(\[][^\W\d]{2,}(?: [\w'’-]+)+[)\]]\s*$|\s{2}\(\d+\)\s*$|(?<=[\w)'])\s{2,}(?:by|since|because|using) "
+_WORD = r"[^\W\d]{2,}"
+_COMMENTS = (
+    r"#|//|%|<--|←",
+    rf"\s\s[(\[](?:{_WORD}[\w ,'’-]*|\d+)[)\]]\s*$",  # a reason or a number in brackets, set apart
+    rf"\s[(\[]{_WORD}(?: [\w'’]+)+[)\]]\s*$",
+    r"(?<=[\w)'])\s\s(?:by|since|because|using) ",
+)
 _RULE = r"[-=_*~\s]*$|==+ .* ==+$"
 _EQUALS = r":=|≔|≜|(?<![<>!=])==?(?!>)|∝"
-_ARROW = r"<=>|<==>|==?>|-->?|->|[⇒⟹⇔⟺→∴]"
-_BREAK = rf"{_ARROW}|[;,]|\.\s+(?=[A-Z][a-z]+ )|\b(?:where|with(?! respect)|and|so|hence|thus|gives|yields|implies)\b|其中|\s(?=w\.?r\.?t\b|with respect to |over )"
+_ARROW = r"<=>|<==>|==?>|--?>|[⇒⟹⇔⟺→∴]"
+_BREAK = (
+    rf"{_ARROW}|[;,]|\.\s+(?=[A-Z][a-z]+ )|其中|\s(?=w\.?r\.?t\b|with respect to |over )"
+    r"|\b(?:where|with(?! respect)|and|so|hence|thus|gives|yields|implies)\b"
+)
 _NUMBERING = r"^(?:(?:\d+[.):]|\(\d+\)|\(?[a-z]\)|[•>])\s+(?![-+*/.^=']))"
-_WORDS = (
-    "so|then|thus|hence|therefore|now|next|finally|first|also|we|is|are|get|have|find|obtain|gives?|giving|yields?"
-    "|that|to|becomes?|let|define|set|setting|solve|solving|minimi[sz]e|maximi[sz]e|min|max|consider|given|the|as|for"
+_LEADING_WORDS = (
+    "so|then|thus|hence|therefore|now|next|finally|first|also|we|is|are|get|have|find|obtain|gives?|giving"
+    "|yields?|that|to|becomes?|let|define|set|setting|solve|solving|minimi[sz]e|maximi[sz]e|min|max|consider"
+    "|given|the|as|for"
 )
 _LEAD_IN = (
-    rf"(?i)^(?:[^=]*:(?!=)\s*)?(?:(?:[^\W\d][\w'’-]*\s+)*(?:{_WORDS})\s+(?![*/.^=+])|[\u4e00-\u9fff]+\s*)?"
+    r"(?i)^(?:[^=]*:(?!=)\s*)?"
+    rf"(?:(?:[^\W\d][\w'’-]*\s+)*(?:{_LEADING_WORDS})\s+(?![*/.^=+])|[\u4e00-\u9fff]+\s*)?"
 )
-_OBJECTIVE = r"(?i)^(?:(?:minimi[sz]e|maximi[sz]e)\s*:?|(?:objective|loss|cost)\s*:)\s*(?=.*[*(^'])"
+_FORMULA = r" *(?P<formula>.+?)(?= over | w\.?r\.?t|\.?$)"
+# Formulas that words introduce, in place of an equals sign.
+_IN_WORDS = {
+    rf"(?i)^(?:(?:minimi[sz]e|maximi[sz]e) ?:?|(?:objective|loss|cost) ?:){_FORMULA}": r"J := \g<formula>",
+    rf"(?i)^(?:\w+,? )*?(gradient|hessian)(?: ?:| is){_FORMULA}": r"\1 = \g<formula>",
+}
 _SOLVING = r"(?i)to (?:zero|0)|closed.form|solution|solv|stationary|minimi[sz]er|为零|求解"
 
 
@@ -38,8 +52,13 @@ class Chain:
 
     sides: list[Span]
     numbers: list[int]
-    mood: Mood = ""
+    mood: str = ""  # the word that introduces it: let, where, set or implies
     announced: bool = False  # the remark before it speaks of solving
+    proportional: bool = False  # its first sign is ∝
+
+    @property
+    def defining(self) -> bool:
+        return self.mood in ("let", "where")
 
 
 @dataclass
@@ -52,34 +71,36 @@ class Reading:
     def add(self, line: Span, continued: bool) -> None:
         """`continued` says that the next line starts with an equals sign."""
         line = line.sub(_NUMBERING, "")
-        if re.match(KEYWORD, line.text) or re.match(rf"(?:shape|size)\({NAME}\)|{NAME}\.shape", line.text):
+        if re.match(rf"{KEYWORD}|(?:shape|size)\({NAME}\)|{NAME}\.shape", line.text):
             self.remarks.append(line)
             return
-        if not re.search(_EQUALS, line.text):
-            line = line.sub(_OBJECTIVE, "J := ")
-        if not re.search(_EQUALS, line.text) and not continued:
-            self._prose(line)
-            return
-        pieces, mood, remark = line.split(_BREAK), "", None
+        for pattern, spelling in _IN_WORDS.items():
+            if not re.search(_EQUALS, line.text) and (found := re.match(pattern, line.text)):
+                line = line.sub(pattern, spelling) if _is_formula(found["formula"]) else line
+        if re.search(_EQUALS, line.text) or continued:
+            self._clauses(line, continued)
+        elif _is_formula(line.text):
+            mend = "Start it with = to continue the line above, or with J = to name it, or with # to skip it."
+            raise line.refuse("This formula has no equals sign.", mend)
+        else:
+            self.remarks.append(line)
+            self.hear(line.text)
+
+    def hear(self, words: str) -> None:
+        self._announced |= bool(re.search(_SOLVING, words))
+
+    def _clauses(self, line: Span, continued: bool) -> None:
+        """A line may hold several formulas, with remarks between them."""
+        pieces, mood, in_remark = line.split(_BREAK), "", False
         for index, (separator, piece) in enumerate(pieces):
             mood = _mood(separator, piece.text) or mood
             if re.search(_EQUALS, piece.text) or (continued and index == len(pieces) - 1 and piece.text):
                 self._formula(piece, mood)
-                mood, remark = "let" if mood == "let" and separator != "" else "", None
-            elif piece.text and remark is not None:
-                self.remarks[-1] = remark = remark.put(len(remark.text), len(remark.text), ",") + piece
+                mood, in_remark = mood if mood == "where" else "", False
             elif piece.text:
-                self.remarks.append(remark := piece)
-
-    def _prose(self, line: Span) -> None:
-        if _is_formula(line.text):
-            mend = "Start it with = to continue the line above, give it a name as in J = ..., or start a remark with #."
-            raise line.refuse("This formula has no equals sign.", mend)
-        self.remarks.append(line)
-        self.hear(line.text)
-
-    def hear(self, words: str) -> None:
-        self._announced |= bool(re.search(_SOLVING, words))
+                self.hear(piece.text)
+                self.remarks.append(self.remarks.pop() + piece.put(0, 0, ", ") if in_remark else piece)
+                in_remark = True
 
     def _formula(self, piece: Span, mood: str) -> None:
         lead_in = re.match(_LEAD_IN, piece.text)
@@ -91,23 +112,31 @@ class Reading:
                 read(piece.text)
         (_, first), *rest = piece.split(_EQUALS)
         if first.text:
-            defines = bool(rest) and rest[0][0] in (":=", "≔", "≜") and rest[0][1].text != "0"
-            self.chains.append(Chain([first], [first.number], "let" if defines else mood, self._announced))  # type: ignore[arg-type]
-        elif not self.chains:
+            sign, value = (rest[0][0], rest[0][1].text) if rest else ("=", "")
+            mood = "let" if sign in (":=", "≔", "≜") and value != "0" and mood != "where" else mood
+            self.chains.append(Chain([first], [first.number], mood, self._announced, sign == "∝"))
+        # A line that starts with = passes over any definitions that were made in passing.
+        passing = (chain for chain in reversed(self.chains) if first.text or chain.mood != "where")
+        if (chain := next(passing, None)) is None:
             raise piece.refuse("There is no formula above for this line to continue.", end=1)
         self._announced = False
-        signs = [found.start() for found in re.finditer(_EQUALS, piece.text)]
-        for at, (_, side) in zip(signs, rest, strict=False):
+        for found, (sign, side) in zip(re.finditer(_EQUALS, piece.text), rest, strict=False):
             if not side.text:
                 raise piece.refuse(
-                    "Nothing follows this equals sign.", "Add a formula, or remove it.", at, at + 1
+                    "Nothing follows this equals sign.", "Add a formula, or remove it.", *found.span()
                 )
-            self.chains[-1].sides.append(side)
-            self.chains[-1].numbers.append(side.number)
+            if sign == "∝" and (len(chain.sides) > 1 or not re.fullmatch(rf"{NAME}\^?\*?", first.text)):
+                raise piece.refuse(
+                    "∝ can only give a solution's direction.", "Write the factor, and =.", *found.span()
+                )
+            chain.sides.append(side)
+            chain.numbers.append(side.number)
 
 
 def _mood(separator: str, piece: str) -> str:
-    if separator in ("where", "with", "其中") or re.match(r"(?i)(?:\w+ )?(?:let|define)\s|[令设]", piece):
+    if separator in ("where", "with", "其中"):
+        return "where"
+    if re.match(r"(?i)(?:\w+ )?(?:let|define)\s|[令设]", piece):
         return "set" if re.search(r"=\s*0\W*$", piece) else "let"
     if re.match(r"(?i)(?:[\w ]+:\s*|\w+ )?(?:set|setting|solve|solving)\b", piece):
         return "set"
@@ -115,32 +144,39 @@ def _mood(separator: str, piece: str) -> str:
 
 
 def _is_formula(text: str) -> bool:
+    """A title such as Least-squares parses too, but has no product, power or function in it."""
     try:
-        tree = read(text)
+        parts = list(read(text).walk())
     except InputError:
         return False
-    return any(
-        part.kind in ("*", ".*", "^", ".^") and len(part.parts[0].token) < 4 for part in tree.walk()
-    ) and not re.fullmatch(r".*\((\w+\*\w+)\)", text)
+    return any(p.kind in ("*", ".*", "^", ".^") or (p.kind == "call" and p.token in CALLS) for p in parts)
 
 
 def _runs_on(above: Span, line: Span) -> bool:
     """Is a formula broken across the two lines?"""
-    if not re.search(_EQUALS, above.text):
+    if not re.search(_EQUALS, above.text) or re.match(KEYWORD, above.text):
         return False
     if re.match(_EQUALS, line.text) or re.match(_ARROW, line.text):
         return False
     unfinished = re.search(r"[-+*/=^]$", above.text) or above.text.count("(") > above.text.count(")")
-    resumed = re.match(r"[-+−*/]|\.[*/]", line.text) and not re.search(rf"{_EQUALS}|:|\w\s+\w", line.text)
+    resumed = re.match(r"[-+−*/]|\.[*/]", line.text) and not re.search(
+        rf"{_EQUALS}|:|[^\W\d]{{2}}\s+\w", line.text
+    )
     return bool(unfinished or resumed)
+
+
+def _narrow(line: Span) -> Span:
+    if len(line.text) > limits.WIDTH:
+        raise line.refuse(f"This line is too long; the limit is {limits.WIDTH:,} characters.")
+    return line
 
 
 def _logical_lines(source: Source, reading: Reading) -> Iterator[Span | str]:
     """Lines without their comments, joined where a formula runs on; and the comments that stand alone."""
     above: Span | None = None
     for number, whole in enumerate(source.spans(), 1):
-        whole = whole.sub(r" {3,}", "  ")
-        comment = re.search(_COMMENT, whole.text)
+        whole = _narrow(whole).sub(r" {3,}", "  ")
+        comment = re.search("|".join(_COMMENTS), whole.text)
         line = whole[: comment.start() if comment else None].strip()
         reason = whole.text[comment.start() :].strip(" #/%<-←") if comment else ""
         if re.match(_RULE, line.text):
@@ -149,7 +185,7 @@ def _logical_lines(source: Source, reading: Reading) -> Iterator[Span | str]:
             continue
         reading.reasons |= {number: reason} if reason else {}
         if above and _runs_on(above, line):
-            above += line
+            above = _narrow(above + line)
         else:
             yield from filter(None, [above])
             above = line

@@ -1,121 +1,106 @@
-"""The part of a derivation that sets a gradient to zero and solves: each equation must follow from the last."""
+"""Where a derivation sets a gradient to zero and solves, each equation must follow from the last."""
 
 from __future__ import annotations
 
-from collections import Counter
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from derive import nodes
-from derive.algebra import canonical as c
-from derive.algebra.factoring import expand
-from derive.calculus.problem import EQUALS, formula
-from derive.check.checker import Checker
 from derive.claims.equations import Equation
-from derive.claims.judge import Judge, Misfit
-from derive.claims.unfold import has_derivative, tidied, written_out
+from derive.claims.judge import Side
 from derive.message import Message
-from derive.nodes import ZERO, Node, Sym
-from derive.verdict import Verdict
-from derive.worksheets.beliefs import ADRIFT, CARRIED, RIGHT, Mark, mark_of
+from derive.nodes import ZERO, Derivative, Grad, Node, Sym
+from derive.worksheets.beliefs import ADRIFT, CARRIED, RIGHT, Beliefs, Mark, carried_out, mark_of
+from derive.worksheets.consequence import follows, residual_of
+from derive.worksheets.meaning import Meaning
+from derive.worksheets.outline import Statement
+
+CONDITION = Mark("definition", note=Message("worksheets.condition"))
 
 
-class Solving:
-    """`true` is the equation that should be solved, and `stated` the writer's last; None if it had no meaning."""
+@dataclass(frozen=True)
+class _System:
+    """`true` is the equation to be solved, and `stated` the writer's last: None if that had no meaning."""
 
-    def __init__(self, true: Equation, stated: Node | None) -> None:
-        self.true = true
-        self.stated = None if stated is None else replace(true, residual=stated)
-        self.sound = stated is true.residual
+    true: Equation
+    stated: Node | None
+    sound: bool  # the two are equivalent
 
-    def mark(self, left: Node | Misfit, right: Node | Misfit, solved: dict[Sym, Node]) -> Mark:
-        """`solved` holds the values found for other variables, which the writer may have put in."""
-        stated, residual = self.stated, _residual(left, right)
-        others = {name: value for name, value in solved.items() if name is not self.true.variable}
-        verdict = _verdict(self.true, left, right)
-        if others and residual is not None and not verdict:
-            assert isinstance(left, Node) and isinstance(right, Node)
+    def mark(self, left: Side, right: Side, others: dict[Sym, Node]) -> Mark:
+        """`others` holds the values found for other variables, which the writer may have put in."""
+        verdict = follows(self.true, left, right)
+        if others and not verdict and isinstance(left, Node) and isinstance(right, Node):
             joint = replace(self.true, residual=nodes.replace(self.true.residual, others))
-            verdict = _verdict(joint, nodes.replace(left, others), nodes.replace(right, others)) or verdict
-        if verdict or self.sound:
-            mark = mark_of(verdict)
-        elif stated is None:
-            mark = ADRIFT
-        else:
-            mark = CARRIED if (verdict := _verdict(stated, left, right)) else mark_of(verdict)
-        self.sound = mark is RIGHT or (self.sound and mark.status == "not checked")
-        self.stated = None if residual is None else replace(self.true, residual=residual)
+            verdict = follows(joint, nodes.replace(left, others), nodes.replace(right, others)) or verdict
+        if verdict or (self.sound and verdict.correct is False):
+            return mark_of(verdict)
+        if self.stated is None:
+            return ADRIFT
+        verdict = follows(replace(self.true, residual=self.stated), left, right)
+        return CARRIED if verdict and not self.sound else mark_of(verdict)
+
+
+class Equations:
+    def __init__(self, meaning: Meaning, beliefs: Beliefs) -> None:
+        self.meaning, self.beliefs = meaning, beliefs
+        self.gradients: dict[Sym, Grad] = {}  # the last that was taken by each variable, the latest last
+        self.systems: dict[Sym, _System] = {}
+        self.solved: dict[Sym, Node] = {}
+
+    def notice(self, slope: Derivative) -> None:
+        """The latest derivative is the one that later equations set to zero."""
+        for variable in slope.variables:
+            self.systems.pop(variable, None)
+            self.gradients.pop(variable, None)
+            self.gradients[variable] = Grad(slope.arg, variable)
+
+    def root(self, variable: Side) -> Node | None:
+        return (
+            self.systems[variable].true.root
+            if isinstance(variable, Sym) and variable in self.systems
+            else None
+        )
+
+    def mark(self, statement: Statement, left: Side, right: Side) -> Mark | None:
+        """The mark for left = right as a step in solving; None if it is better read as a false identity."""
+        left, right = (carried_out(side) if isinstance(side, Node) else side for side in (left, right))
+        formed = [side for side in (left, right) if isinstance(side, Node)]
+        variables = sorted([*reversed(self.gradients), *self.meaning.variables], key=lambda v: v is not left)
+        variable = next(
+            (v for v in variables if len(formed) < 2 or any(v in s.symbols for s in formed)), None
+        )
+        if variable is None:
+            return None
+        if (system := self.systems.get(variable) or self._stationarity(variable, statement)) is None:
+            return self._given(variable, residual_of(left, right)) if statement.chain.mood == "set" else None
+        mark = system.mark(left, right, {v: value for v, value in self.solved.items() if v is not variable})
+        marked = left is variable or ZERO in formed or statement.chain.mood or statement.chain.announced
+        fitting = variable in self.gradients and all(side.shape == variable.shape for side in formed)
+        if mark.status != "checked" and not (marked or fitting or variable in self.systems):
+            return None
+        self.systems[variable] = _System(system.true, residual_of(left, right), mark is RIGHT)
+        if (
+            left is variable
+            and isinstance(right, Node)
+            and right.shape == variable.shape
+            and variable not in right.symbols
+        ):
+            self.solved[variable] = right
         return mark
 
+    def _stationarity(self, variable: Sym, statement: Statement) -> _System | None:
+        gradient = self.gradients.get(variable)
+        objective = self.meaning.definitions.get(statement.objective or "")
+        if gradient is None and objective is not None and objective.scalar and variable in objective.symbols:
+            gradient = Grad(objective, variable)
+        if gradient is None:
+            return None
+        held = self.beliefs.applied(gradient)
+        true = Equation(carried_out(gradient), variable, (*self.meaning.domain, gradient.arg))
+        return _System(true, None if held is None else carried_out(held), held is gradient)
 
-def _residual(left: Node | Misfit, right: Node | Misfit) -> Node | None:
-    if isinstance(left, Misfit) or isinstance(right, Misfit):
-        return None
-    return left - right if left.shape == right.shape or ZERO in (left, right) else None
-
-
-def _verdict(old: Equation, left: Node | Misfit, right: Node | Misfit) -> Verdict:
-    """Does left = right follow from `old`?"""
-    variable, residual = old.variable, _residual(left, right)
-    if left is variable and (isinstance(right, Misfit) or variable not in right.symbols):
-        return old.verdict(right)
-    checker = Checker(*old.domain, old.residual, thorough=True)
-    if residual is None:
-        return _misshapen(old, left, right, checker)
-    new = replace(old, residual=residual)
-    before = old.residual if old.residual.shape == residual.shape else old.residual.T
-    multiple = _like(before, residual) if before.shape == residual.shape else None
-    if multiple is not None and checker.equal(multiple, residual).passed:
-        return _FOLLOWS
-    if multiple is not None and not residual.scalar and checker.proportional(before, residual).passed:
-        return _FOLLOWS
-    check = (
-        new.solved_by(old.root)
-        if old.root is not None
-        else old.solved_by(new.root)
-        if new.root is not None
-        else None
-    )
-    if check and check.passed:
-        return _FOLLOWS
-    failed = check is not None and check.status == "failed"
-    if multiple is not None:
-        verdict = Judge(multiple, multiple, (variable,), checker).verdict(residual)
-        if failed or verdict.mistake not in ("other", None):
-            mend, answer = (side and formula(side, EQUALS, ZERO) for side in (verdict.mend, verdict.answer))
-            return replace(verdict, mend=mend, answer=answer)
-    if check and failed:
-        return Verdict(
-            False,
-            "other",
-            Message("worksheets.does-not-follow"),
-            check.counterexample,
-            claim=formula(residual),
-        )
-    return Verdict(None, None, Message("worksheets.nonlinear"))
-
-
-_FOLLOWS = Verdict(True, None, Message("worksheets.follows"))
-
-
-def _misshapen(old: Equation, left: Node | Misfit, right: Node | Misfit, checker: Checker) -> Verdict:
-    """The side that has no meaning is judged against the other, at the solution if there is one."""
-    sound, faulty = (right, left) if isinstance(left, Misfit) else (left, right)
-    sound = sound if isinstance(sound, Node) and sound is not ZERO else old.residual
-    if old.root is not None and old.variable in sound.symbols and sound is not old.residual:
-        sound, checker = tidied(old.at(sound, old.root), old.residual), old.checker(old.root)
-    return replace(Judge(sound, sound, (old.variable,), checker).verdict(faulty), answer=None)
-
-
-def _like(old: Node, new: Node) -> Node:
-    """`old`, scaled so that as many of its terms as can be are terms of `new`."""
-    if has_derivative(old, new):
-        return old
-    before, after = ([c.split(t) for t in c.terms(expand(c.canonical(written_out(n))))] for n in (old, new))
-    ratios = Counter(
-        c.product(c.join(b.coefficient / a.coefficient, b.scalars, ()), *map(c.reciprocal, a.scalars))
-        for a in before
-        for b in after
-        if a.word == b.word
-    )
-    best = min(ratios, key=lambda ratio: (-ratios[ratio], ratio.order), default=nodes.ONE)
-    return tidied(best * old, old, new)
+    def _given(self, variable: Sym, residual: Node | None) -> Mark | None:
+        """With no objective, the equation after the word solve is taken as it stands."""
+        if residual is None:
+            return None
+        self.systems[variable] = _System(Equation(residual, variable, self.meaning.domain), residual, True)
+        return CONDITION

@@ -81,16 +81,22 @@ class Span:
 
     def put(self, start: int, end: int, text: str) -> Span:
         """With `text` in the place of some characters."""
-        last = len(self.offsets) - 1
-        spread = (self.offsets[min(start + k, max(start, end - 1), last)] for k in range(len(text)))
-        offsets = (*self.offsets[:start], *spread, *self.offsets[end:])
+        offsets = (*self.offsets[:start], *self._spread(start, end, text), *self.offsets[end:])
         return Span(self.text[:start] + text + self.text[end:], offsets, self.source)
 
     def sub(self, pattern: str, spelling: str | Callable[[re.Match[str]], str]) -> Span:
-        span = self
-        for found in reversed(list(re.finditer(pattern, self.text))):
-            span = span.put(*found.span(), spelling(found) if callable(spelling) else found.expand(spelling))
-        return span
+        text, offsets, done = "", list[int](), 0
+        for found in re.finditer(pattern, self.text):
+            spelled = spelling(found) if callable(spelling) else found.expand(spelling)
+            text += self.text[done : found.start()] + spelled
+            offsets += [*self.offsets[done : found.start()], *self._spread(*found.span(), spelled)]
+            done = found.end()
+        return Span(text + self.text[done:], (*offsets, *self.offsets[done:]), self.source)
+
+    def _spread(self, start: int, end: int, text: str) -> list[int]:
+        """Offsets for a text that stands for these characters."""
+        last = min(max(start, end - 1), len(self.offsets) - 1)
+        return [self.offsets[min(start + k, last)] for k in range(len(text))]
 
     def split(self, pattern: str) -> list[tuple[str, Span]]:
         """The pieces between separators outside brackets, each with the separator before it."""

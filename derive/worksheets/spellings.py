@@ -46,6 +46,7 @@ class Spelling:
             rf"\bd\s+(?={NAME})", "d"
         )
         span = span.sub(rf"\bd\^?2\s*({NAME})?(?:\([\w, ]*\))?\s*/\s*{_SECOND}", r"hess_\2 \1")
+        span = span.sub(rf"\bd\^?2({NAME})", lambda f: f"d(d({f[1]}))" if f[1] in self.parameters else f[0])
         span = span.sub(rf"\(d\s*/\s*d({NAME})\)|\bd\s*/\s*d({NAME})", r"grad_\1\2 ")
         defined = "|".join(map(re.escape, self.parameters)) or "(?!)"
         span = span.sub(
