@@ -72,12 +72,20 @@ def escape_markdown(text: str) -> str:
     ).replace("&#36;", r"\$")
 
 
+def markdown_math(latex: str) -> str:
+    """Without what GitHub refuses, or reads as Markdown before it reads it as math."""
+    changes = {r"\operatorname": r"\mathrm", r"\,": r"\thinspace ", r"\;": r"\ ", "<": r"\lt ", ">": r"\gt "}
+    for old, new in changes.items():
+        latex = latex.replace(old, new)
+    return latex.strip().removesuffix("\\").strip()
+
+
 def markdown(text: Any, lang: str = "en") -> str:
     """A message as Markdown with $ math. Everything else in it stays text."""
 
     def shown(piece: str) -> str:
         if isinstance(piece, Math):
-            return f"${piece.latex.strip()}$" if piece.latex.strip() else ""
+            return f"${markdown_math(piece.latex)}$" if piece.latex.strip() else ""
         return (
             f"`{piece}`"
             if isinstance(piece, Code) and not re.search(r"[`|\n]", piece)
@@ -92,7 +100,9 @@ def as_markdown(derivation: Derivation) -> str:
     for step in derivation.steps:
         where = f" {markdown(Message('steps.where', definitions=step.where))}" if step.where else ""
         mark = MARKS[step.status] or step.status
-        rows.append(rf"| $\displaystyle {step.latex}${where} | {markdown(why(step))} | {mark} |")
+        rows.append(
+            rf"| $\displaystyle {markdown_math(step.latex)}${where} | {markdown(why(step))} | {mark} |"
+        )
     remarks = (*derivation.setting, *derivation.notes, outcome(derivation.steps))
     return "\n\n".join(
         [f"**{markdown(derivation.title)}**", "\n".join(rows), " ".join(map(markdown, remarks))]

@@ -37,7 +37,6 @@ from derive.nodes import (
 from derive.notation.text import decimal, text, tokens
 
 _SMALL_DENOMINATOR = 16  # up to this, a number is written as a fraction even if it has a decimal
-_SHORT = 3  # tokens in u, up to which u'u reads better than a squared norm
 
 
 class Presenter:
@@ -171,7 +170,8 @@ class Presenter:
         halves = [c.chain(turned[len(word) // 2 :]) for turned in (c.turns(word) if traced else [word])]
         shown = [self(c.scale(k, h)) for h in halves if c.total(c.power(h, TWO)) is base for k in (1, -1)]
         half = min(shown, key=lambda n: (c.canonical(n) not in self.spelled, tokens(n)), default=None)
-        if half is None or (exponent.value % 1 == 0 and base not in self.norms and tokens(half) <= _SHORT):
+        as_product = base not in self.norms and (base in self.spelled or isinstance(half, Sym))
+        if half is None or (exponent.value % 1 == 0 and as_product):
             return None
         return Reduce("norm2", half) ** Num(2 * exponent.value)
 

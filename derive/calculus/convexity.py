@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Literal
 
 from derive import nodes
 from derive.algebra import canonical as c
@@ -16,7 +16,7 @@ from derive.calculus.curvature import Curvature, combined, curvature, has_convex
 from derive.calculus.differential import differential
 from derive.calculus.hessian import directions
 from derive.calculus.problem import AT_LEAST, AT_MOST, EQUALS, Claim, Problem, Writer, assumption, formula
-from derive.check.chords import Chord, chords
+from derive.check.chords import Chord, chords, spelled
 from derive.derivation import Step
 from derive.message import Math, Message
 from derive.nodes import ZERO, D, Node, Sym
@@ -68,15 +68,11 @@ def convexity(problem: Problem) -> Convexity:
     if condition := _condition(problem):
         return Convexity("unknown", condition)
     if found := chords(problem.expression, problem.variables):
-        ends = [_spelled(end) for chord in found for end in (chord.start, chord.end)]
+        ends = [spelled(end) for chord in found for end in (chord.start, chord.end)]
         return Convexity(
             "neither", Message("steps.is-neither", **dict(zip("abcd", ends, strict=True))), (), found
         )
     return Convexity("unknown", Message("steps.is-unknown"))
-
-
-def _spelled(values: dict[str, Any]) -> str:
-    return ", ".join(f"{name} = {value}" for name, value in values.items())
 
 
 def _argue(problem: Problem) -> list[_Part] | None:

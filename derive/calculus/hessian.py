@@ -12,7 +12,7 @@ from derive.derivation import Derivation
 from derive.message import Math, Message
 from derive.nodes import Node, Sym
 from derive.notation.latex import math
-from derive.notation.text import text
+from derive.notation.text import tokens
 
 
 def directions(problem: Problem) -> dict[Sym, Sym]:
@@ -37,7 +37,7 @@ def _differentiate(problem: Problem, gradient: Derivation, variables: tuple[Sym,
     raw = push_inward(writer, g, g.arg, variables)
     form, identities = tidy(problem, c.canonical(raw), g.arg)
     shown = labelled(problem, problem.present(form))
-    if text(shown) != text(raw):
+    if tokens(shown) < tokens(raw) - 2:
         writer.equals(sentences(Message("steps.collect"), *identities), shown, ["tidy"])
     return writer, form
 

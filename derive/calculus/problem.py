@@ -117,6 +117,7 @@ class Writer:
         self.problem = problem
         self.lines: list[_Line] = []
         self.last: Node = problem.expression
+        self.defined = {problem.label}  # names that need no "where"
 
     def state(self, status: Status, reason: Message, lead: Piece, *pieces: Piece) -> None:
         """A definition or a cited theorem."""
@@ -148,7 +149,7 @@ class Writer:
         derived = [line for line in self.lines if line.status is None]
         shown = [piece for line in derived for piece in line.pieces if isinstance(piece, Node)]
         names = Names(shown, self.problem.taken | nodes.names_in(*shown))
-        defined = {self.problem.label}
+        defined = set(self.defined)
         return tuple(
             self._step(line, names if line.status is None else lambda node: node, defined)
             for line in self.lines

@@ -8,6 +8,7 @@ from typing import Literal
 from derive import nodes
 from derive.algebra import canonical as c
 from derive.algebra.factoring import content, expand
+from derive.algebra.present import Presenter
 from derive.algebra.signs import definiteness, is_positive
 from derive.algebra.tidy import Tidier, cost
 from derive.calculus.adjoint import Pairing
@@ -112,7 +113,7 @@ def _linear(problem: Problem, gradient: Derivation, variable: Sym) -> Solution |
     whole = tidier(c.product(c.inverse(a), rhs, c.inverse(b)))
     factors = [present(part) for part in (a, b)]
     lhs = (ONE if _is_identity(a) else factors[0]) * variable * (ONE if _is_identity(b) else factors[1])
-    solution = present(whole)
+    solution = Presenter(problem.expression, lhs, present(rhs))(whole)
 
     writer = Writer(problem)
     scale = present(c.product(common, *divisors))

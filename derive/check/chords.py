@@ -10,6 +10,7 @@ import numpy as np
 from derive.check.checker import plain
 from derive.check.evaluate import Undefined
 from derive.check.points import Point, Sampler, Style
+from derive.message import Code
 from derive.nodes import Node, Sym
 
 _DATA_SETS = 8
@@ -25,6 +26,18 @@ class Chord:
     start: dict[str, Any]
     end: dict[str, Any]
     excess: float
+
+    @property
+    def setting(self) -> Code:
+        return spelled(self.data)
+
+
+def spelled(values: dict[str, Any]) -> Code:
+    return Code(
+        ", ".join(f"{name} = {value}" for name, value in values.items())
+        .replace(".0,", ",")
+        .replace(".0]", "]")
+    )
 
 
 def chords(expression: Node, variables: tuple[Sym, ...]) -> tuple[Chord, ...]:

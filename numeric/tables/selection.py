@@ -27,7 +27,7 @@ class Dataset:
 
     X: np.ndarray
     names: tuple[str, ...]
-    indicator: tuple[bool, ...]
+    indicators: tuple[tuple[int, ...], ...]  # for each category, its columns of X
     y: np.ndarray
     target: str
     positive: Any
@@ -70,13 +70,13 @@ def select(
             " ".join([f"No feature is left to predict {response} from.", *map(str, findings[:5])])
         )
     _check_total(used, table.rows)
-    X, names, indicator, coding = _design(read, kept, len(table.rows[kept]), baseline)
+    X, names, indicators, coding = _design(read, kept, len(table.rows[kept]), baseline)
     y, positive = _response(response, outcome, kept, labels, positive)
     notes = (*table.notes, *(note for values in used.values() for note in values.notes), *coding)
     return Dataset(
         X,
         names,
-        indicator,
+        indicators,
         y,
         response.name,
         positive,
@@ -176,8 +176,8 @@ def _check_total(used: dict[Column, Values], rows: np.ndarray) -> None:
 
 def _design(
     read: dict[Column, Values], kept: np.ndarray | slice, height: int, baseline: bool
-) -> tuple[np.ndarray, tuple[str, ...], tuple[bool, ...], list[Message]]:
-    """X, the name of each of its columns, whether each is an indicator, and notes on the baselines."""
+) -> tuple[np.ndarray, tuple[str, ...], tuple[tuple[int, ...], ...], list[Message]]:
+    """X, the name of each of its columns, the columns of each category, and notes on the baselines."""
     terms: list[tuple[Column, str, np.ndarray, int | None]] = [
         (column, column.name, values.values, None)
         for column, values in read.items()
@@ -204,7 +204,9 @@ def _design(
     X = np.empty((height, len(terms)), order="F")
     for place, (array, code) in enumerate(zip(arrays, codes, strict=True)):
         X[:, place] = array[kept] if code is None else array[kept] == code
-    return X, names, tuple(code is not None for code in codes), notes
+    categories = [column for column, values in read.items() if isinstance(values, Categories)]
+    groups = tuple(tuple(j for j, owner in enumerate(columns) if owner is column) for column in categories)
+    return X, names, groups, notes
 
 
 def _response(

@@ -271,4 +271,5 @@ def test_any_text_gives_whole_rows_or_a_message(save, pieces):
     except InputError as error:
         assert str(error)
     else:
-        assert data.X.shape == (len(data.y), len(data.names)) == (len(data.rows), len(data.indicator))
+        assert data.X.shape == (len(data.y), len(data.names))
+        assert len(data.rows) == len(data.y)

@@ -23,7 +23,7 @@ def beside(name, cells):
 
 def test_categories_follow_the_numbers_and_lose_their_first_level(load):
     data = load(SHOP, labels=True, positive=" YES")
-    assert (data.names, data.indicator) == (("Floor Area", "Town_Ulm", "kind_b"), (False, True, True))
+    assert (data.names, data.indicators) == (("Floor Area", "Town_Ulm", "kind_b"), ((1,), (2,)))
     assert data.X.tolist() == [[50, 1, 1], [80, 0, 0], [65, 1, 0], [70, 0, 1]]
     assert (data.y.tolist(), data.positive) == (["yes", "no", "yes", "no"], "yes")
 

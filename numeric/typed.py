@@ -1,0 +1,123 @@
+"""A typed objective in X, y and w, fitted to a table like one of the standard models."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from derive import InputError, Objective
+from derive.message import Message
+from derive.notation.syntax import read
+from numeric.estimators.base import Sample
+from numeric.estimators.design import Design
+from numeric.estimators.summary import Coefficients, Table, inference
+from numeric.estimators.terms import expand
+from numeric.solvers import maximize, minimize
+
+_SHAPES: dict[str, tuple[str, ...]] = {"X": ("n", "d"), "y": ("n",), "w": ("d",), "D": ("d", "d")}
+_SAMPLE = 2000
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class TypedSummary(Coefficients):
+    value: float
+    maximised: bool
+
+    def tables(self) -> list[Table]:
+        extreme = Message("report.maximum" if self.maximised else "report.minimum")
+        return [
+            self._coefficients(Message("fits.coefficients"), "z"),
+            self._statistics((extreme, self.value)),
+        ]
+
+
+class TypedModel:
+    """X is the design matrix, with a first column of ones if `fit_intercept`, and D = diag(0, 1, ..., 1).
+
+    `parameters` are the other scalars in the text. An objective that is shown to be concave is maximised, and
+    any other minimised, unless `maximise` says.
+    """
+
+    def __init__(
+        self,
+        text: str,
+        parameters: Mapping[str, float],
+        degree: int = 1,
+        fit_intercept: bool = True,
+        maximise: bool | None = None,
+        **solving: Any,
+    ) -> None:
+        names = {part.token for part in read(text).walk() if part.kind == "name"}
+        for name in parameters.keys() - (names - _SHAPES.keys() - {"n", "d"}):
+            raise InputError(f"{name} is set, but it is no parameter of the objective.")
+        for name in sorted(names - {*_SHAPES, *parameters, "n", "d", "pi"}):
+            raise InputError(f"The objective has a parameter {name}. Give its value with --set {name}=VALUE.")
+        assume = {name: "positive" for name, value in parameters.items() if value > 0}
+        shapes = {name: shape for name, shape in _SHAPES.items() if name in names} | dict.fromkeys(
+            parameters, ()
+        )
+        self.objective_ = Objective(text, "w", shapes, assume | ({"D": "symmetric"} if "D" in names else {}))
+        if "X" not in names:
+            raise InputError("The objective does not use X, so there is nothing to fit to the table.")
+        self.maximised = self.objective_.convexity().kind == "concave" if maximise is None else maximise
+        self.parameters, self.degree, self.fit_intercept, self.solving = (
+            parameters,
+            degree,
+            fit_intercept,
+            solving,
+        )
+
+    def fit(self, X: np.ndarray, y: np.ndarray, names: Sequence[str], indicators: Iterable[Any] = ()) -> Self:
+        self._terms = expand(names, self.degree, self.fit_intercept, indicators)
+        data = self._data(X, y)
+        result = (maximize if self.maximised else minimize)(self.objective_, data, **self.solving)
+        self.columns_, self.terms_, self.n_rows_, self.solver_ = (
+            tuple(names),
+            self._terms.names,
+            len(X),
+            result.method,
+        )
+        self.converged_, self.findings_, self.history_ = (
+            result.converged,
+            list(result.findings),
+            result.history,
+        )
+        self._weights, self._value = result.solution["w"], result.value
+        self._stderr = self._standard_errors(data) if result.converged else np.full(len(self.terms_), np.nan)
+        rows = np.linspace(0, len(X) - 1, min(len(X), _SAMPLE)).round().astype(int)
+        self.sample_ = Sample(X[rows], y[rows])
+        return self
+
+    def _data(self, X: np.ndarray, y: np.ndarray) -> dict[str, Any]:
+        spared = np.diag(1.0 * (np.arange(len(self._terms)) >= self._terms.first))
+        arrays = {"X": Design.plain(self._terms)(X), "y": y, "D": spared, **self.parameters}
+        return {name: array for name, array in arrays.items() if name in self.objective_.shapes}
+
+    def _standard_errors(self, data: Mapping[str, Any]) -> np.ndarray:
+        """From the inverse Hessian, as for a log-likelihood. A coefficient along a flat direction has none."""
+        hessian = self.objective_.compile().hessian(**data, w=self._weights) * (-1 if self.maximised else 1)
+        sizes = np.sqrt(np.where(hessian.diagonal() > 0, hessian.diagonal(), 1))
+        values, vectors = np.linalg.eigh(hessian / np.outer(sizes, sizes))
+        flat = values <= 1e-13 * max(values[-1], 1)
+        errors = np.sqrt(vectors[:, ~flat] ** 2 @ (1 / values[~flat])) / sizes
+        return np.where((np.abs(vectors[:, flat]) > 1e-6).any(axis=1), np.nan, errors)
+
+    def objective_data(self, X: np.ndarray, y: np.ndarray) -> dict[str, Any]:
+        return self._data(X, y) | {"w": self._weights}
+
+    def decision_function(self, X: np.ndarray) -> np.ndarray:
+        return Design.plain(self._terms)(X) @ self._weights
+
+    def summary(self, level: float = 0.95) -> TypedSummary:
+        return TypedSummary(
+            rows=self.n_rows_,
+            converged=self.converged_,
+            findings=tuple(self.findings_),
+            terms=self.terms_,
+            **inference(self._weights, self._stderr, level),
+            value=self._value,
+            maximised=self.maximised,
+        )

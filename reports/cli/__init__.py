@@ -1,0 +1,72 @@
+"""The `derivant` command."""
+
+from __future__ import annotations
+
+import json
+import math
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from typing import Any
+
+from derive import DerivationError, InputError
+from derive.message import Message, translate
+from reports import files, formats
+from reports.cli.arguments import parse
+from reports.formats.terminal import as_text
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """0 when done; 1 when a check failed or a fit has no finite or converged answer; 2 for bad input."""
+    words = list(sys.argv[1:] if argv is None else argv)
+    try:
+        return _run(words)
+    except (InputError, DerivationError) as error:
+        _say(f"derivant: {error}", sys.stderr)
+        if "--json" in words:
+            _say(json.dumps({"error": str(error)}), sys.stdout)
+        return 2 if isinstance(error, InputError) else 1
+    except KeyboardInterrupt:
+        return 130
+
+
+def _run(words: list[str]) -> int:
+    options = parse(words)
+    if options.output:
+        formats.check_target(options.output, options.lang, options.inputs)
+    outcome = import_module(f"reports.cli.{options.command}").run(options)
+    written = dict(outcome.files)
+    if options.output:
+        written |= formats.render(outcome.page or outcome.shown, options.output, options.lang)
+    files.save(written, options.inputs)
+    if options.json:
+        _say(json.dumps(_plain(outcome.data, options.lang), allow_nan=False), sys.stdout)
+    else:
+        named = [path for path in (options.output, *outcome.files) if path]
+        wrote = [translate(Message("report.wrote", path=str(path)), options.lang) for path in named]
+        _say("\n\n".join(filter(None, [as_text(outcome.shown, options.lang), "\n".join(wrote)])), sys.stdout)
+    for problem in outcome.problems:
+        _say(f"derivant: {problem}", sys.stderr)
+    return 2 if outcome.problems else 0 if outcome.passed else 1
+
+
+def _plain(value: Any, lang: str) -> Any:
+    """Strict JSON: an infinite or undetermined number is null."""
+    value = value.tolist() if hasattr(value, "tolist") else value
+    if isinstance(value, dict):
+        return {key: _plain(item, lang) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item, lang) for item in value]
+    if isinstance(value, str):
+        return translate(value, lang)
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def _say(text: str, stream: Any) -> None:
+    """A terminal that lacks a character shows its escape, and a reader that has left is no error."""
+    encoding = stream.encoding or "utf-8"
+    try:
+        print(text.encode(encoding, "backslashreplace").decode(encoding), file=stream, flush=True)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

@@ -1,0 +1,172 @@
+"""The command line's words."""
+
+from __future__ import annotations
+
+import argparse
+import re
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, NoReturn
+
+from derive.errors import InputError
+from derive.message import LANGUAGES
+from derive.nodes import ASSUMPTIONS
+
+_EXAMPLES = """examples:
+  derivant report -o report.html
+  derivant grad "norm2(X*w - y)^2/n" --wrt w
+  derivant check "w'*A*w" --wrt w --claim "2*A*w"
+  derivant check homework/*.txt -o marked.html
+  derivant fit linear houses.xlsx --target price -o houses.html
+
+exit status: 0 done; 1 a check failed, or a fit has no finite or converged answer; 2 bad input"""
+
+# argparse takes a word for a flag if it starts with a minus sign and holds no space.
+_EXPRESSION = re.compile(r"-(?![oh]$|-[a-z-]*(=|$)|o\S+\.(html|md|tex)$)")
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message}\nSee {self.prog} --help.")
+
+
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: Any, **__: Any) -> None:
+        print(f"derivant {version('derivant')}")
+        parser.exit()
+
+
+def _word(text: str) -> str:
+    return text[1:] if text.startswith(" -") else text
+
+
+def _path(text: str) -> Path:
+    return Path(_word(text))
+
+
+def _command(commands: Any, name: str, summary: str, output: Path | None = None) -> argparse.ArgumentParser:
+    parser = commands.add_parser(name, help=summary, description=summary[0].upper() + summary[1:] + ".")
+    parser.register("type", None, _word)
+    where = "write a report: .html, .md or .tex" + (f" (default: {output})" if output else "")
+    parser.add_argument("-o", "--output", type=_path, default=output, metavar="FILE", help=where)
+    parser.add_argument("--lang", choices=LANGUAGES, default="en", help="the language of the text")
+    parser.add_argument("--json", action="store_true", help="print one JSON object and nothing else")
+    return parser
+
+
+def _objective_options(parser: argparse.ArgumentParser) -> None:
+    repeated: dict[str, Any] = {"action": "append", "default": []}
+    parser.add_argument("--wrt", metavar="NAME", help="the variable; repeat it for several", **repeated)
+    parser.add_argument(
+        "--shape",
+        metavar="X=n,d",
+        help="a shape: X=n,d, w=d, or b= for a scalar; those left out are inferred",
+        **repeated,
+    )
+    parser.add_argument(
+        "--assume", metavar="S=symmetric", help=f"one of {', '.join(ASSUMPTIONS)}", **repeated
+    )
+
+
+def _fit_options(fit: argparse.ArgumentParser) -> None:
+    fit.add_argument("model", metavar="MODEL", help="linear, logistic, lda, or an objective in X, y and w")
+    fit.add_argument("table", metavar="TABLE", type=_path, help="a CSV, TSV, text or xlsx file")
+    columns = fit.add_argument_group("columns", "COL is a name, or a position counted from 1.")
+    many: dict[str, Any] = {"nargs": "+", "action": "extend", "metavar": "COL"}
+    columns.add_argument("--target", metavar="COL", help="the column to predict (default: the last)")
+    columns.add_argument("--features", help="default: all but row counters, dates and free text", **many)
+    columns.add_argument("--categorical", help="columns of numbers that are categories", default=[], **many)
+    columns.add_argument("--positive", metavar="LABEL", help="the class whose probability is modelled")
+    columns.add_argument(
+        "--test-last", type=int, metavar="N", help="hold out the last N rows, and score the fit on them"
+    )
+    model = fit.add_argument_group("model")
+    model.add_argument("--degree", type=int, default=1, metavar="K", help="add all monomials up to K")
+    model.add_argument("--ridge", type=float, default=0.0, metavar="L", help="the weight of a ridge penalty")
+    model.add_argument("--no-intercept", action="store_true", help="leave the column of ones out of X")
+    model.add_argument(
+        "--solver", default="auto", metavar="S", help="auto, normal, newton, gd, sgd, minibatch or adagrad"
+    )
+    model.add_argument(
+        "--learning-rate", type=float, metavar="R", help="for descent, on the columns as they are"
+    )
+    model.add_argument("--max-iter", type=int, metavar="N", help="the most passes over the data")
+    model.add_argument(
+        "--set", action="append", default=[], metavar="lam=0.5", help="a parameter of a typed objective"
+    )
+    goal = model.add_mutually_exclusive_group()
+    goal.add_argument(
+        "--maximize",
+        action="store_const",
+        const=True,
+        help="of a typed objective (default: if it is concave)",
+    )
+    goal.add_argument(
+        "--minimize", action="store_const", const=False, dest="maximize", help="of a typed objective"
+    )
+    reading = fit.add_argument_group("reading", "These are found from the file unless they are given.")
+    reading.add_argument("--sheet", help="of an xlsx file: a name or a position")
+    reading.add_argument("--encoding", help="such as utf-8, gbk or cp1252")
+    reading.add_argument("--separator", help="a character, tab, space or aligned")
+    reading.add_argument("--decimal", help="point or comma")
+    reading.add_argument(
+        "--header", action=argparse.BooleanOptionalAction, help="whether a row names the columns"
+    )
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = _Parser(
+        prog="derivant",
+        description="Derive machine-learning formulas, check every line, and run what was derived.",
+        epilog=_EXAMPLES,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("--version", action=_Version, nargs=0, help="print the version")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    _command(commands, "report", "write the standard report", Path("report.html"))
+
+    grad = _command(commands, "grad", "derive the gradient of an objective")
+    grad.add_argument("objective", metavar="OBJECTIVE", help="such as norm2(X*w - y)^2/n")
+    _objective_options(grad)
+    grad.add_argument("--hessian", action="store_true", help="also derive the Hessian and the convexity")
+    grad.add_argument("--code", type=_path, metavar="FILE.py", help="write a standalone NumPy module")
+
+    check = _command(commands, "check", "check a claimed gradient, or files that hold whole derivations")
+    check.add_argument("subjects", nargs="+", metavar="OBJECTIVE | FILE")
+    _objective_options(check)
+    check.add_argument("--claim", metavar="GRADIENT", help="the expression to check")
+    check.add_argument(
+        "--of", choices=("gradient", "hessian", "solution"), default="gradient", help="what the claim is"
+    )
+
+    _fit_options(_command(commands, "fit", "fit a model to a table, and derive it"))
+    return parser
+
+
+def parse(words: list[str]) -> argparse.Namespace:
+    """`inputs` are the files that the command reads."""
+    parser = _parser()
+    options, extras = parser.parse_known_args([" " + w if _EXPRESSION.match(w) else w for w in words])
+    for extra in map(_word, extras):
+        # Several values after one flag, as in --wrt w b --shape X=n,d y=n.
+        if extra.startswith("-") or not hasattr(options, "wrt"):
+            parser.error(f"unrecognized argument: {extra}")
+        value = extra.partition("=")[2]
+        loose = options.wrt if options.wrt or options.command == "grad" else options.subjects
+        (options.assume if value in ASSUMPTIONS else options.shape if "=" in extra else loose).append(extra)
+    marking = options.command == "check" and options.claim is None
+    options.inputs = (
+        list(map(Path, options.subjects)) if marking else [options.table] if options.command == "fit" else []
+    )
+    return options
+
+
+def assignments(words: list[str], flag: str, example: str) -> dict[str, str]:
+    found: dict[str, str] = {}
+    for word in words:
+        name, equals, value = (part.strip() for part in word.partition("="))
+        if not equals or not name:
+            raise InputError(f"{flag} {word} has no name and =. Write it as {flag} {example}.")
+        if found.setdefault(name, value) != value:
+            raise InputError(f"{flag} gives {name} twice: as {found[name]} and as {value}.")
+    return found

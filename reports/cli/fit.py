@@ -1,0 +1,144 @@
+"""derivant fit"""
+
+from __future__ import annotations
+
+import difflib
+import math
+import warnings
+from argparse import Namespace
+from typing import Any
+
+import numpy as np
+
+from derive import InputError
+from derive.message import Message
+from numeric import FindingWarning, LinearDiscriminantAnalysis, LinearRegression, LogisticRegression
+from numeric.tables import Dataset, read_table, select
+from numeric.typed import TypedModel
+from reports.cli.arguments import assignments
+from reports.cli.outcome import Outcome
+from reports.pages.fits import Source, fit_document
+
+_REGRESSIONS = {"linear": LinearRegression, "logistic": LogisticRegression}
+_STATISTICS = ("r2", "mse", "mae", "loglik", "value", "classes", "confusion", "training_errors")
+
+
+def run(options: Namespace) -> Outcome:
+    model = _model(options)
+    labels = isinstance(model, LogisticRegression | LinearDiscriminantAnalysis)
+    reading = {key: getattr(options, key) for key in ("sheet", "encoding", "separator", "decimal", "header")}
+    choice = {key: getattr(options, key) for key in ("target", "features", "categorical", "positive")}
+    data = select(
+        read_table(options.table, **reading), labels=labels, baseline=not options.no_intercept, **choice
+    )
+    y = _positive_last(data) if labels else data.y
+    end = len(y) - (options.test_last or 0)
+    if options.test_last is not None and not 0 < end < len(y):
+        raise InputError(f"--test-last must be from 1 to {len(y) - 1}: the table has {len(y)} complete rows.")
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", FindingWarning)  # the output has the findings
+        model.fit(data.X[:end], y[:end], data.names, data.indicators)
+    scores = _scores(model, data.X[end:], y[end:]) if options.test_last else {}
+    held_out = [(Message(f"report.{key}"), value) for key, value in scores.items()]
+    source = Source(
+        data.X[:end], y[:end], options.table.name, data.target, data.notes, data.findings, held_out
+    )
+    shown = fit_document(model, source, derivation=bool(options.output))
+    return Outcome(shown, _as_data(model, data) | scores, model.converged_ and shown.passed)
+
+
+def _model(options: Namespace) -> Any:
+    name, intercept = options.model.strip().lower(), not options.no_intercept
+    descent = {"learning_rate": options.learning_rate, "max_iter": options.max_iter}
+    if name.isalpha() and name not in (*_REGRESSIONS, "lda"):
+        near = difflib.get_close_matches(name, [*_REGRESSIONS, "lda"], 1)
+        mend = (
+            f"Did you mean {near[0]}?"
+            if near
+            else "Choose linear, logistic or lda, or type an objective in X, y and w."
+        )
+        raise InputError(f"There is no model {options.model}. {mend}")
+    if not name.isalpha():
+        if options.ridge:
+            raise InputError(
+                "Write the penalty into the objective, as + lam*w'*D*w, and give --set lam=VALUE."
+            )
+        values = {
+            key: _number(key, value) for key, value in assignments(options.set, "--set", "lam=0.5").items()
+        }
+        return TypedModel(
+            options.model,
+            values,
+            options.degree,
+            intercept,
+            options.maximize,
+            method=options.solver,
+            **descent,
+        )
+    if options.set or options.maximize is not None:
+        raise InputError(f"--set, --maximize and --minimize are for a typed objective, not for {name}.")
+    if name != "lda":
+        return _REGRESSIONS[name](options.solver, options.ridge, options.degree, intercept, **descent)
+    if options.ridge or options.no_intercept:
+        raise InputError("lda takes neither --ridge nor --no-intercept.")
+    return LinearDiscriminantAnalysis(options.solver, degree=options.degree, **descent)
+
+
+def _number(name: str, text: str) -> float:
+    try:
+        value = float(text)
+    except ValueError:
+        value = math.nan
+    if not math.isfinite(value):
+        raise InputError(f"--set {name}={text}: the value must be a finite number.")
+    return value
+
+
+def _positive_last(data: Dataset) -> np.ndarray:
+    """The estimators take the last class in sort order as the positive one, so the others get a name before it."""
+    if data.positive is None:
+        return data.y
+    chosen = data.y == data.positive
+    others = data.y[~chosen]
+    if len(set(others)) == 1 and others[0] < data.positive:
+        return data.y
+    rest = f"({others[0]})" if len(set(others)) == 1 else f"(≠ {data.positive})"
+    return np.where(chosen, str(data.positive), rest if rest < str(data.positive) else " " + rest)
+
+
+def _scores(model: Any, X: np.ndarray, y: np.ndarray) -> dict[str, Any]:
+    if isinstance(model, TypedModel):
+        return {
+            "test_rows": len(y),
+            "test_value": model.objective_.compile().value(**model.objective_data(X, y)),
+        }
+    if isinstance(model, LinearRegression):
+        return {
+            "test_rows": len(y),
+            "test_mse": float(np.mean((model.predict(X) - y) ** 2)),
+            "test_r2": model.score(X, y),
+        }
+    return {"test_rows": len(y), "test_accuracy": model.score(X, y)}
+
+
+def _as_data(model: Any, data: Dataset) -> dict[str, Any]:
+    summary = model.summary()
+    fields = (
+        ("directions", "proportion_of_trace")
+        if isinstance(model, LinearDiscriminantAnalysis)
+        else ("coef", "stderr")
+    )
+    findings = [
+        {"kind": f.kind, "columns": f.columns, "message": f.message}
+        for f in (*data.findings, *summary.findings)
+    ]
+    return {
+        "target": data.target,
+        "rows_in_file": data.rows_in_file,
+        "rows_used": summary.rows,
+        "terms": summary.terms,
+        **{key: getattr(summary, key) for key in (*fields, *_STATISTICS) if hasattr(summary, key)},
+        "converged": bool(summary.converged),
+        "findings": findings,
+        "notes": data.notes,
+    }

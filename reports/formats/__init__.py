@@ -1,0 +1,27 @@
+"""A document in each format."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from importlib import import_module
+from pathlib import Path
+
+from derive.errors import InputError
+from derive.message import topic
+from reports.document import Document
+from reports.files import check_writable
+
+_MODULES = {".html": "html", ".htm": "html", ".md": "markdown", ".tex": "latex"}
+
+
+def check_target(path: Path, lang: str, inputs: Iterable[Path] = ()) -> None:
+    """Refuse before any work is done."""
+    topic(lang, "report")
+    check_writable(path, inputs)
+    if path.suffix.lower() not in _MODULES:
+        raise InputError(f"Cannot tell the format of {path}. End its name in .html, .md or .tex.")
+
+
+def render(document: Document, path: Path, lang: str) -> dict[Path, str]:
+    """The text of each file to write. The report itself comes last."""
+    return import_module(f"reports.formats.{_MODULES[path.suffix.lower()]}").render(document, path, lang)

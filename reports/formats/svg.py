@@ -1,0 +1,109 @@
+"""Plots as SVG, by matplotlib. Text stays text, so that the reader's fonts show any script."""
+
+from __future__ import annotations
+
+import io
+import re
+import warnings
+from typing import Any
+
+import matplotlib
+from matplotlib.backends.backend_svg import FigureCanvasSVG
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
+
+from derive.errors import display_width
+from derive.message import translate
+from reports.document import printable
+from reports.plots import COLOURS, Plot
+
+_SETTINGS: dict[Any, Any] = {
+    "svg.fonttype": "none",
+    "text.parse_math": False,
+    "font.size": 10,
+    "font.family": "serif",
+    "font.serif": ["DejaVu Serif"],
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.linewidth": 0.6,
+}
+_STYLES: dict[str, dict[str, Any]] = {
+    "line": {"linewidth": 1.5},
+    "dashed": {"linewidth": 1.1, "linestyle": "--"},
+    "thin": {"linewidth": 0.5},
+    "points": {"linestyle": "", "markersize": 3.6, "markeredgewidth": 0, "alpha": 0.7},
+    "path": {"linewidth": 1.1, "markersize": 3.4, "markeredgewidth": 0},
+}
+_MARKERS = "o^sDvPXo"
+_SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+_WIDTH, _HEIGHT, _LEGEND_ROW = 4.7, 2.9, 0.19  # inches
+_LEGEND_WIDTH = 54  # characters
+
+
+def _label(text: str, lang: str, most: int) -> str:
+    shown = printable(translate(text, lang))
+    return shown if len(shown) <= most else shown[: most - 1] + "…"
+
+
+def _log_tick(value: float, _: Any) -> str:
+    mantissa, exponent = f"{value:.0e}".split("e")
+    return (
+        f"{value:g}"
+        if 0.01 <= value <= 1000
+        else f"{mantissa}×" * (mantissa != "1") + "10" + str(int(exponent)).translate(_SUPERSCRIPTS)
+    )
+
+
+def _draw(plot: Plot, lang: str) -> Figure:
+    labels = [_label(series.label, lang, 34) for series in plot.series if series.label]
+    columns = max(1, _LEGEND_WIDTH // (6 + max(map(display_width, labels), default=0)))
+    legend = _LEGEND_ROW * -(-len(labels) // columns)
+    figure = Figure(figsize=(_WIDTH, _HEIGHT + legend))
+    axes = figure.add_axes((0.155, 0.47 / (_HEIGHT + legend), 0.815, (_HEIGHT - 0.62) / (_HEIGHT + legend)))
+    handles = []
+    for series in plot.series:
+        marker = _MARKERS[series.colour] if series.style in ("points", "path") else ""
+        drawn = axes.plot(
+            *series.points.T, color="#" + COLOURS[series.colour], marker=marker, **_STYLES[series.style]
+        )
+        handles += drawn * bool(series.label)
+    axes.set(
+        xscale="log" if plot.log_x else "linear", yscale="log" if plot.log_y else "linear", ylim=plot.y_range
+    )
+    axes.set(xlabel=_label(plot.x_label, lang, 50), ylabel=_label(plot.y_label, lang, 34))
+    for axis, logarithmic in ((axes.xaxis, plot.log_x), (axes.yaxis, plot.log_y)):
+        axis.set_major_locator(LogLocator(numticks=7) if logarithmic else MaxNLocator(5, steps=[1, 2, 5, 10]))
+        axis.set_minor_locator(NullLocator())
+        if logarithmic:
+            axis.set_major_formatter(FuncFormatter(_log_tick))
+        else:
+            axes.ticklabel_format(axis=axis.axis_name, scilimits=(-3, 5))  # type: ignore[attr-defined]
+    if labels:
+        figure.legend(
+            handles,
+            labels,
+            loc="upper center",
+            ncols=columns,
+            frameon=False,
+            borderaxespad=0,
+            borderpad=0.1,
+            labelspacing=0.3,
+            handlelength=1.5,
+            handletextpad=0.5,
+            columnspacing=1.2,
+        )
+    return figure
+
+
+def svg(plot: Plot, lang: str, salt: int) -> str:
+    """`salt` keeps the ids of one figure apart from those of the others on a page."""
+    output = io.StringIO()
+    settings = {**matplotlib.rcParamsDefault, **_SETTINGS, "svg.hashsalt": str(salt)}
+    settings.pop("backend")
+    with matplotlib.rc_context(settings), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing|Data has no positive")
+        FigureCanvasSVG(_draw(plot, lang)).print_svg(
+            output, metadata=dict.fromkeys(("Date", "Creator", "Format", "Type"))
+        )
+    drawing = output.getvalue()
+    return re.sub(r'<g id="\w+"', "<g", drawing[drawing.index("<svg") :])

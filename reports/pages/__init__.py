@@ -1,0 +1,28 @@
+"""The document for each kind of subject."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from derive import Derivation, InputError, Objective, Verdict
+from reports.document import Document
+
+
+def document(subject: Any) -> Document:
+    from derive.worksheets import Worksheet
+    from reports.pages import objectives, verdicts
+
+    if isinstance(subject, Objective):
+        return objectives.objective_document(subject)
+    if isinstance(subject, Derivation):
+        return objectives.derivation_document(subject)
+    if isinstance(subject, Verdict):
+        return verdicts.verdict_document(subject)
+    if isinstance(subject, Worksheet):
+        return verdicts.worksheets_document([subject])
+    if hasattr(type(subject), "objective_data"):
+        from reports.pages.fits import fit_document
+
+        return fit_document(subject)
+    kinds = "an objective, a derivation, a fitted model or a verdict"
+    raise InputError(f"A report is written on {kinds}, not on {type(subject).__name__}.")

@@ -1,0 +1,163 @@
+"""The page on a fitted model: the derivation of its objective beside its numbers."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from derive.message import Code, Message
+from numeric import crosschecks, exact
+from numeric.estimators import LinearDiscriminantAnalysis, LinearRegression, LogisticRegression
+from numeric.findings import Finding
+from numeric.solvers.settings import DESCENTS
+from reports.document import (
+    Block,
+    Checks,
+    Columns,
+    Document,
+    Measurement,
+    Notes,
+    Paragraph,
+    Section,
+    Table,
+    number,
+)
+from reports.pages import objectives
+from reports.pages.fit_plots import figures
+
+_KINDS = {LinearRegression: "linear", LogisticRegression: "logistic", LinearDiscriminantAnalysis: "lda"}
+_MOST_ENTRIES = 20_000_000  # of a design matrix that is formed for the checks
+
+
+@dataclass(frozen=True)
+class Source:
+    """Where a model's data came from: the rows that it was fitted to, and what the reader has to say."""
+
+    X: np.ndarray
+    y: np.ndarray
+    name: str = ""
+    target: str = "y"
+    notes: Sequence[Message] = ()
+    findings: Sequence[Finding] = ()
+    held_out: Sequence[tuple[Message, float]] = ()
+
+
+def _kind(model: Any) -> str:
+    return next((kind for cls, kind in _KINDS.items() if isinstance(model, cls)), "typed")
+
+
+def _cell(value: Any) -> str:
+    return value if isinstance(value, str) else str(value) if isinstance(value, int) else number(value)
+
+
+def summary_tables(model: Any) -> list[Table]:
+    tables = model.summary().tables()
+    return [Table(t.title, t.header, [[_cell(value) for value in row] for row in t.rows]) for t in tables]
+
+
+def _description(model: Any) -> Message:
+    """What the symbols of the derivation stand for in this fit."""
+    kind, shapes = _kind(model), model.objective_.shapes
+    if kind == "lda":
+        parts = [Message("report.about-lda", terms=len(model.terms_) - 1)]
+    else:
+        key = "report.about-design" if model.fit_intercept else "report.about-no-intercept"
+        parts = [Message(key, rows=model.n_rows_, terms=len(model.terms_))]
+    if model.degree > 1:
+        parts.append(Message("report.about-degree", degree=model.degree))
+    if kind == "logistic":
+        key = "report.about-softmax" if "Y" in shapes else "report.about-labels"
+        parts.append(Message(key, positive=str(model.classes_[-1])))
+    if kind == "typed":
+        parts += [
+            Message("report.about-parameter", name=name, value=v) for name, v in model.parameters.items()
+        ]
+        parts.append(Message("report.about-maximised" if model.maximised else "report.about-minimised"))
+    elif "lam" in shapes:
+        parts.append(
+            Message(
+                "report.about-ridge" if model.fit_intercept else "report.about-plain-ridge", ridge=model.ridge
+            )
+        )
+    return Message(
+        "steps.sentences", items=[*parts, Message("report.about-solver", solver=Code(model.solver_))]
+    )
+
+
+def _measurements(model: Any, source: Source) -> Iterator[Measurement]:
+    objective, (name,) = model.objective_, model.objective_.wrt
+    complete = len(source.y) == model.n_rows_
+    if isinstance(model, LinearDiscriminantAnalysis) and (
+        len(model.terms_) < 3 or model.findings_ or len(set(model.sample_.y)) < len(model.classes_)
+    ):
+        return  # the quotient is constant or unbounded, or a class is missing from the sample
+    arrays = model.objective_data(*model.sample_)
+    if crosschecks.is_analytic(objective):
+        error = crosschecks.slope_error(objective, arrays | {name: crosschecks.displaced(arrays[name])})
+        if np.isfinite(error):
+            yield Measurement(Message("report.complex-step-sample", rows=len(model.sample_.y)), error, 1e-8)
+    smooth = not any(note.key.endswith("kink") for note in objective.gradient().notes)
+    if complete and model.converged_ and smooth and len(source.y) * len(model.terms_) <= _MOST_ENTRIES:
+        error = crosschecks.stationarity(objective, model.objective_data(source.X, source.y))
+        yield Measurement(Message("report.stationary"), error, 1e-3 if model.solver_ in DESCENTS else 1e-6)
+
+
+def exact_agreement(model: Any, source: Source) -> list[Block]:
+    """For a small least-squares problem, the digits that agree with the solution in rationals."""
+    small = isinstance(model, LinearRegression) and len(source.y) == model.n_rows_ and model.converged_
+    fractions = exact.exact_coefficients(model, source.X, source.y) if small else None
+    if fractions is None:
+        return []
+    pairs = list(zip(model.summary().coef, fractions, strict=True))
+    rows = [
+        [term, f"{value:.16g}", f"{exact.digits(value, truth):.1f}"]
+        for term, (value, truth) in zip(model.terms_, pairs, strict=True)
+    ]
+    return [
+        Table(Message("report.exact-caption"), ["", Message("fits.coef"), Message("report.digits")], rows)
+    ]
+
+
+def fit_document(model: Any, source: Source | None = None, derivation: bool = True) -> Document:
+    """Without a `source`, the plots and checks use the sample of rows that the model keeps."""
+    tables = summary_tables(model)
+    source = source or Source(*model.sample_)
+    findings = [finding.message for finding in (*source.findings, *model.findings_)]
+    held_out = [
+        Table(Message("report.held-out"), (), [[key, _cell(v)] for key, v in source.held_out])
+    ] * bool(source.held_out)
+    remarks = [Notes([Message("report.typed-errors")])] * (_kind(model) == "typed")
+    sections = [Section(Message("report.the-data"), [Notes(source.notes)])] * bool(source.notes)
+    with np.errstate(all="ignore"):
+        checks = [Checks(list(_measurements(model, source))), *exact_agreement(model, source)]
+        if derivation:
+            objective = model.objective_
+            parts = list(objectives.parts(objective, second_order=_kind(model) != "lda", boxed=False))
+            numbers = [*tables[1:], *held_out, *figures(model, source.target)]
+            left = [Paragraph(_description(model)), *objectives.under_headings(parts)]
+            sections.append(Section(Message("report.the-fit"), [tables[0], *remarks]))
+            sections.append(Section(Message("report.derivation"), [Columns(left, numbers)]))
+            sections.append(
+                Section(Message("report.generated-code"), [objectives.code(objective, "value", "gradient")])
+            )
+        else:
+            sections.append(
+                Section(
+                    Message("report.the-fit"), [Paragraph(_description(model)), *tables, *held_out, *remarks]
+                )
+            )
+    sections.append(Section(Message("report.checks-on-data"), checks))
+    title = Message(f"report.{_kind(model)}-title")
+    title = (
+        Message("report.fit-of", model=title, target=source.target, file=source.name)
+        if source.name
+        else title
+    )
+    opening = [
+        Notes(findings, "warning" if model.converged_ else "bad"),
+        *[objectives.tally(sections)] * derivation,
+    ]
+    return Document(title, opening, sections)

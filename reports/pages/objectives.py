@@ -1,0 +1,87 @@
+"""Pages on an objective and on a single derivation."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from derive import Derivation, Objective
+from derive.calculus.problem import EQUALS, formula
+from derive.codegen.module import kernel_source
+from derive.message import Math, Message
+from reports.document import Block, Document, Heading, Lines, Listing, Notes, Paragraph, Result, Section
+
+
+def result(derivation: Derivation) -> Math:
+    """The result, complete in itself."""
+    return formula(derivation.left or derivation.subject, EQUALS, derivation.expression)
+
+
+def derived(derivation: Derivation, boxed: bool = True) -> list[Block]:
+    return [Lines.of(derivation.steps), *[Result(result(derivation))] * boxed, Notes(derivation.notes)]
+
+
+def tally(sections: Sequence[Section]) -> Notes:
+    """What the checks of a whole document found."""
+    statuses = [
+        item.status
+        for section in sections
+        for items in (section.lines, section.measurements)
+        for item in items
+    ]
+    checked, failed, unchecked = (statuses.count(status) for status in ("checked", "failed", "not checked"))
+    if failed or unchecked:
+        return Notes(
+            [Message("report.some-failed", failed=failed, unchecked=unchecked, passed=checked)], "bad"
+        )
+    return Notes([Message("report.all-passed", passed=checked)], "good")
+
+
+def convexity(objective: Objective) -> list[Block]:
+    found = objective.convexity()
+    data = (
+        [Message("report.witness-data", data=found.witnesses[0].setting)]
+        if found.witnesses and found.witnesses[0].data
+        else []
+    )
+    return [Lines.of(found.steps), Paragraph(found.argument), Notes(data)]
+
+
+def code(objective: Objective, *functions: str) -> Listing:
+    return Listing("\n\n".join(kernel_source(objective.compile(), name, name) for name in functions))
+
+
+def parts(objective: Objective, second_order: bool = True, boxed: bool = True) -> Iterator[Section]:
+    """Everything that can be derived from an objective."""
+    for name in objective.wrt:
+        gradient, components = objective.gradient(name), objective.components(name)
+        lines = Lines.of(gradient.steps, components.steps if components else ())
+        yield Section(gradient.title, [lines, *derived(gradient, boxed)[1:]])
+    for name in objective.wrt:
+        if solution := objective.stationary_point(name):
+            yield Section(solution.title, derived(solution, boxed=False))
+    if second_order:
+        for name in objective.wrt:
+            hessian = objective.hessian(name)
+            yield Section(hessian.title, derived(hessian, boxed=False))
+        yield Section(Message("steps.convexity"), convexity(objective))
+
+
+def under_headings(sections: Sequence[Section]) -> list[Block]:
+    return [block for section in sections for block in (Heading(section.title), *section.blocks)]
+
+
+def objective_document(objective: Objective, second_order: bool = True, listing: bool = True) -> Document:
+    sections, problem = list(parts(objective, second_order)), objective.problem
+    if listing and all(section.passed for section in sections):
+        sections.append(Section(Message("report.generated-code"), [code(objective, "value", "gradient")]))
+    opening = [
+        Result(formula(problem.named, EQUALS, problem.expression)),
+        Notes(problem.setting),
+        tally(sections),
+    ]
+    return Document(Message("report.objective-title"), opening, sections)
+
+
+def derivation_document(derivation: Derivation) -> Document:
+    sections = [Section(Message("report.derivation"), derived(derivation))]
+    return Document(derivation.title, [Notes(derivation.setting), tally(sections)], sections)
