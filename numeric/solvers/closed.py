@@ -33,22 +33,25 @@ def normal(run: Run) -> None:
             'method="normal" needs a gradient that is linear in the variables, and this one is not. '
             "Leave the method out."
         )
-    if run.over:
-        return None
-    if not surface.dense:
-        return _by_factors(run)
+    if not run.over:
+        (_by_refinement if surface.dense else _by_factors)(run)
+
+
+def _by_refinement(run: Run) -> None:
+    surface = run.surface
     step, null, scale = _factorization(run)
     point, last = run.point, np.inf
     for _ in range(_REFINEMENTS):
         change = step(point)
-        size = np.linalg.norm(change * scale)
+        size = float(np.linalg.norm(change * scale))
         if size > last / 4 or (last < np.inf and size <= 8 * EPS * np.linalg.norm(point.x * scale)):
             break
         x = point.x + change
         point, last = surface.point(x - null @ np.linalg.lstsq(null, x, rcond=0)[0]), size
         if not point.finite:  # outside a positive variable's domain
-            return None
-    run.advance(point)
+            return
+    if point is not run.point:
+        run.advance(point)
     if null.size:
         _not_unique(run, point.x.size - null.shape[1], surface.layout.names(np.abs(null).sum(axis=1) * scale))
 
@@ -75,6 +78,9 @@ def _orthogonal(residuals: Residuals, start: Point, scale: np.ndarray) -> tuple[
     kept = sizes > 8 * EPS * sizes.size**0.5 * sizes[0]
 
     def step(point: Point) -> np.ndarray:
+        if point is not start and kept.any() and (sizes[0] / sizes[kept][-1]) ** 2 < _WORST_CONDITION:
+            # What is left is well conditioned, so the gradient refines as well as a new factorization would.
+            return -(right[kept] @ (point.gradient / scale) / sizes[kept] ** 2) @ right[kept] / scale
         rotated = (triangles[point] if point in triangles else residuals.triangle(point.x))[:-1, -1]
         return -(rotated @ left[:, kept] / sizes[kept]) @ right[kept] / scale
 
@@ -88,7 +94,7 @@ def _null_space(vectors: np.ndarray, scale: np.ndarray) -> np.ndarray:
 
 def _not_unique(run: Run, rank: int, names: tuple[str, ...]) -> None:
     message = Message("solvers.singular", names=names, rank=rank, size=run.point.x.size)
-    run.findings.append(Finding("collinear", names, message))
+    run.findings = [Finding("collinear", names, message)]
 
 
 def _by_factors(run: Run) -> None:

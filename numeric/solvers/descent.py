@@ -44,32 +44,40 @@ class Descent:
         run.allow(max(_UPDATES // per_pass, 10 if plain else 1000 if per_pass <= 1000 else 100))
 
     def go(self) -> None:
-        run, tolerance = self.run, self.settings.tolerance
-        model = curvature(self.surface, run.point)
+        run, model = self.run, curvature(self.surface, self.run.point)
         ceiling = run.point.value + _BLOWN_UP * model.reach(run.point) ** 2
         while not run.over:
             # The Hessian is renewed each time the count doubles, and to confirm a forecast of convergence.
-            renew = run.iterations.bit_count() == 1 and run.iterations >= 4
-            if renew or error(run, model) <= tolerance:
+            doubled = run.iterations.bit_count() == 1 and run.iterations >= 4
+            due = self.settings.tolerance and run.iterations % (1 + run.iterations // 100) == 0
+            if doubled or (due and error(run, model) <= self.settings.tolerance):
                 model = curvature(self.surface, run.point)
-                if tolerance and error(run) <= tolerance:
-                    if self.by_hand or (lower := judge(run).lower) is None:
-                        return None
-                    run.advance(self.surface.point(lower))
-                elif run.iterations >= 256 and self.settings.max_iter is None and is_running_away(run):
-                    return None
-                if not (self.by_hand or self.adagrad or self.settings.decay):
-                    self.rate, self.caution = self._default_rate(), 1.0
+                if self._review():
+                    break
             point = self._next()
             if point is None or point.value == -np.inf:
-                return None
+                break
             if point.finite:
                 run.advance(point, self._current_rate(self.updates - 1))
             if not point.finite or point.value > ceiling:
-                return self._diverged()
-
+                self._diverged()
+                return
         if self.by_hand and run.point.value > run.start.value + rounding(run.start) and self._above_bound():
             self._diverged()
+
+    def _review(self) -> bool:
+        """Is the run at its end? If not, a default rate is renewed."""
+        run = self.run
+        if self.settings.tolerance and error(run) <= self.settings.tolerance:
+            lower = None if self.by_hand else judge(run).lower
+            if lower is None or not (point := self.surface.point(lower)).finite:
+                return True
+            run.advance(point)
+        elif run.iterations >= 128 and self.settings.max_iter is None and is_running_away(run):
+            return True
+        if not (self.by_hand or self.adagrad or self.settings.decay):
+            self.rate, self.caution = self._default_rate(), 1.0
+        return run.over
 
     def _default_rate(self) -> float:
         """1/λmax. A single row's curvature is about the trace, and that of m rows lies between the two."""

@@ -53,7 +53,11 @@ def carry_out(run: Run, method: str) -> Verdict | None:
             return verdict
     if method in _OPTIMIZERS:
         _OPTIMIZERS[method](run)
-    return _finish(run)
+    verdict, surface = _finish(run), run.surface
+    if verdict.kind == "minimum" and surface.constant and not surface.constant.curvature.definite:
+        # Directions that are lost to rounding in the Hessian are not lost in the closed form.
+        closed.normal(run)
+    return verdict
 
 
 def _finish(run: Run) -> Verdict:

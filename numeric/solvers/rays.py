@@ -35,7 +35,16 @@ def has_underflowed(surface: Surface, point: Point, direction: np.ndarray) -> bo
     """For a ray that seems level: a smooth formula cannot be so, and yet rise steeply behind the point."""
     if kinks(surface.objective) or point.x @ direction <= 0:
         return False
-    return surface.value(point.x - 1.1 * direction) - point.value > 1e3 * _noise(surface, point, direction)
+    noise, (level, risen) = 1e3 * _noise(surface, point, direction), (0.0, 1.1)
+    whole = surface.value(point.x - risen * direction) - point.value
+    # The rise must be gradual: x/|x|, written smoothly, is level too until it jumps.
+    for _ in range(12 if whole > noise else 0):
+        middle = (level + risen) / 2
+        rise = surface.value(point.x - middle * direction) - point.value
+        if noise / 1e3 < rise < whole / 2:
+            return True
+        level, risen = (middle, risen) if rise < whole / 2 else (level, middle)
+    return False
 
 
 def endless(surface: Surface, point: Point, direction: np.ndarray) -> Verdict | None:
@@ -48,7 +57,7 @@ def endless(surface: Surface, point: Point, direction: np.ndarray) -> Verdict | 
         fall = point.value - value
         if value == -np.inf:
             break
-        if not value <= last + slack * (1 + min(length, 100)):
+        if value == np.inf or not value <= last + slack * (1 + min(length, 100)):
             return None
         if length >= 100 and last - value <= 1e-6 * fall + 100 * slack:
             sloping = fall > 100 * slack or has_underflowed(surface, point, direction)

@@ -93,8 +93,11 @@ class Residuals:
 
     def triangle(self, x: np.ndarray) -> np.ndarray:
         """R of the QR factorization of [J r], built up block by block so that J is never held whole."""
-        triangle = np.zeros((x.size + 1,) * 2)
-        for piece in self._pieces(x):
-            rows = np.column_stack([self._jacobian(*piece), self._weighed(piece[0].residual, *piece)])
-            triangle = np.linalg.qr(np.vstack([rows, triangle]), mode="r")
+        from threadpoolctl import threadpool_limits
+
+        triangle: Any = np.zeros((x.size + 1,) * 2)
+        with threadpool_limits(1, user_api="blas"):  # A block is too small to share between threads.
+            for piece in self._pieces(x):
+                rows = np.column_stack([self._jacobian(*piece), self._weighed(piece[0].residual, *piece)])
+                triangle = np.linalg.qr(np.vstack([rows, triangle]), mode="r")
         return triangle

@@ -64,7 +64,7 @@ def maximize(
     seed: int | None = 0,
     progress: bool | None = None,
 ) -> Result:
-    """`minimize`, uphill. Values keep the objective's sign, so the run stops once one exceeds `loss_below`."""
+    """`minimize`, uphill. Values keep the objective's sign, and the run stops above `loss_below`."""
     settings = Settings(
         method, learning_rate, decay, batch_size, simultaneous, tol, loss_below, max_iter, seed, progress
     )

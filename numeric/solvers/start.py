@@ -49,9 +49,10 @@ def prepare(
         fallback = fallback or (point if point.finite else None)
     if fallback:
         return surface, fallback
+    where = "any start that was tried" if free else "the start"
     raise InputError(
-        f"The objective or its gradient is not finite at {'any start that was tried' if free else 'the start'}. "
-        "Pass a start inside its domain, where no logarithm, root or division is undefined and nothing overflows."
+        f"The objective or its gradient is not finite at {where}. Pass a start inside its domain, "
+        "where no logarithm, root or division is undefined and nothing overflows."
     )
 
 

@@ -57,14 +57,19 @@ class Surface:
         """The shapes were checked once, so on small data the kernel is called directly."""
         return program.run(values) if self.large else program.kernel(*[values[key] for key in program.keys])
 
-    def _evaluate(self, x: np.ndarray, *wanted: str) -> tuple[Any, ...] | None:
-        if self.layout.constrained and self.layout.violated(x):
-            return None
+    def _attempt(self, wanted: tuple[str, ...], values: Mapping[Any, Any]) -> tuple[Any, ...] | None:
         program = self.compiled.program(*wanted)
         try:
-            return self.run(program, self.at(x))
+            return self.run(program, values)
         except (np.linalg.LinAlgError, InputError):  # a matrix to be inverted is singular
             return None
+
+    def _evaluate(self, x: np.ndarray, *wanted: str) -> tuple[Any, ...] | None:
+        outside = self.layout.constrained and self.layout.violated(x)
+        return None if outside else self._attempt(wanted, self.at(x))
+
+    def _packed(self, results: tuple[Any, ...] | None) -> np.ndarray:
+        return self.sign * self.layout.pack(results) if results else np.full(self.layout.size, np.nan)
 
     def _signed(self, value: Any) -> float:
         return np.inf if np.isnan(value) else self.sign * float(value)
@@ -78,23 +83,22 @@ class Surface:
         shared = second_order and self.large and self.dense and bool(self.compiled.hessian_blocks)
         results = self._evaluate(x, "value", "gradient", *["hessian"] * shared)
         if results is None:
-            return Point(x, np.inf, np.full(x.size, np.nan))
+            return Point(x, np.inf, self._packed(None))
         end = 1 + len(self.layout.variables)
         hessian = self._assembled(results[end:]) if shared else None
-        return Point(x, self._signed(results[0]), self.sign * self.layout.pack(results[1:end]), hessian)
+        return Point(x, self._signed(results[0]), self._packed(results[1:end]), hessian)
 
     def gradient(self, x: np.ndarray) -> np.ndarray:
-        results = self._evaluate(x, "gradient")
-        return self.sign * self.layout.pack(results) if results else np.full(x.size, np.nan)
+        return self._packed(self._evaluate(x, "gradient"))
 
     def products(self, x: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
         """Multiplication by the Hessian at x."""
-        program, values = self.compiled.program("hvp"), self.at(x)
+        values = self.at(x)
         names = [direction.name for direction in self.compiled.directions.values()]
 
         def times(v: np.ndarray) -> np.ndarray:
             values.update(zip(names, self.layout.unpack(v), strict=True))
-            return self.sign * self.layout.pack(self.run(program, values))
+            return self._packed(self._attempt(("hvp",), values))
 
         return times
 
@@ -118,7 +122,7 @@ class Surface:
 
     def hessian(self, point: Point) -> np.ndarray:
         if point.hessian is None and self.compiled.hessian_blocks:
-            point.hessian = self._assembled(self.run(self.compiled.program("hessian"), self.at(point.x)))
+            point.hessian = self._assembled(self._evaluate(point.x, "hessian") or ())
         elif point.hessian is None:
             columns = np.array(list(map(self.products(point.x), np.eye(point.x.size))))
             point.hessian = (columns + columns.T) / 2
@@ -126,8 +130,8 @@ class Surface:
 
     def _assembled(self, upper: tuple[Any, ...]) -> np.ndarray:
         spans = dict(zip(self.objective.wrt, self.layout.spans, strict=True))
-        hessian = np.empty((self.layout.size,) * 2)
-        for (a, b), block in zip(self.compiled.hessian_blocks, upper, strict=True):
+        hessian = np.full((self.layout.size,) * 2, np.nan)
+        for (a, b), block in zip(self.compiled.hessian_blocks, upper, strict=False):
             hessian[spans[a], spans[b]] = np.reshape(block, hessian[spans[a], spans[b]].shape)
             hessian[spans[b], spans[a]] = hessian[spans[a], spans[b]].T
         return self.sign * hessian

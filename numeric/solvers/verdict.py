@@ -12,6 +12,7 @@ from numeric.solvers.rays import endless, first_change, has_underflowed
 from numeric.solvers.result import Verdict
 from numeric.solvers.run import Run
 from numeric.solvers.smoothing import kinks
+from numeric.solvers.surface import Point
 
 _WEAK = 1e-6  # curvature below this proves nothing, so the objective itself is probed
 _MOST_PROBES = 4
@@ -20,10 +21,16 @@ _BOTTOMLESS = 1e100  # times the objective's size at the start
 
 def error(run: Run, model: Curvature | None = None, significant: bool = True) -> float:
     """The test of the gradient. A `model` from an earlier point gives a cheap forecast of it."""
-    model = model or curvature(run.surface, run.point)
-    shrunk = np.abs(run.point.x).max() < 1e-2 * np.abs(run.start.x).max()
+    return _error(run, run.point, model or curvature(run.surface, run.point), significant)
+
+
+def _error(run: Run, point: Point, model: Curvature, significant: bool) -> float:
+    shrunk = np.abs(point.x).max() < 1e-2 * np.abs(run.start.x).max()
     floor = 1e-2 * np.abs(run.start.x) if shrunk and run.surface.level_at_origin else 0
-    return model.error(run.point, floor, significant)
+    # Beside a pole, or with a large offset, a small change in x can still be a large one in the value.
+    promised = abs(point.gradient @ model.step(point, significant=True))
+    share = promised / (abs(point.value) + abs(run.start.value - point.value) + 1e-300)
+    return max(model.error(point, floor, significant), float(share))
 
 
 def judge(run: Run) -> Verdict:
@@ -39,7 +46,7 @@ def judge(run: Run) -> Verdict:
             return endless(surface, point, downhill) or Verdict("saddle", remaining, downhill, lower)
         if not ahead and behind and has_underflowed(surface, point, direction):
             return Verdict("asymptote", remaining, direction)
-    return Verdict("minimum", remaining)
+    return _pole(run) or Verdict("minimum", remaining)
 
 
 def is_running_away(run: Run) -> bool:
@@ -65,7 +72,7 @@ def _is_rounding(run: Run) -> bool:
     nearby = [surface.gradient(point.x * (1 + EPS * rng.integers(-2, 3, point.x.size))) for _ in range(6)]
     noise = np.median(np.abs(np.diff([point.gradient, *nearby], axis=0)), axis=0)
     rest = replace(point, gradient=np.where(np.abs(point.gradient) <= 4 * noise, 0, point.gradient))
-    return curvature(surface, point).error(rest) <= run.settings.tolerance
+    return _error(run, rest, curvature(surface, point), True) <= run.settings.tolerance
 
 
 def _doubtful_directions(run: Run) -> Iterator[np.ndarray]:
@@ -94,6 +101,14 @@ def _bottomless(run: Run) -> Verdict | None:
     """So near overflow, no test can be trusted."""
     size = curvature(run.surface, run.start).reach(run.start) ** 2
     return Verdict("unbounded", np.inf, run.point.x) if run.point.value < -_BOTTOMLESS * size < 0 else None
+
+
+def _pole(run: Run) -> Verdict | None:
+    """Within rounding of a pole the step is tiny, but the objective bends down and has much to gain."""
+    point, model = run.point, curvature(run.surface, run.point)
+    step = -point.gradient / model.scale**2
+    steep = model.values[0] < -0.1 and -point.gradient @ step > 1e-6 * abs(point.value)
+    return Verdict("edge", np.inf, step) if steep else None
 
 
 def _runaway(run: Run) -> Verdict | None:
