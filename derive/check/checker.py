@@ -14,7 +14,7 @@ import numpy as np
 
 from derive.check.evaluate import DIGITS, Array, Evaluator, Undefined
 from derive.check.points import MAX_ENTRIES, SMALL, Point, Sampler, edges, entries, kinks, sides
-from derive.nodes import SCALAR, Delta, Node, Num, Size, Sym, is_zero, replace, walk
+from derive.nodes import SCALAR, ZERO, Delta, Node, Num, Size, Sym, replace, walk
 from derive.verdict import Counterexample
 
 Status = Literal["checked", "failed", "not checked", "definition", "theorem"]
@@ -105,7 +105,7 @@ class Checker:
 
     def equal(self, expected: Node, claimed: Node) -> Check:
         """A claim that has no real value where `expected` has one is false there."""
-        if expected.shape != claimed.shape and not (is_zero(claimed) or is_zero(expected)):
+        if expected.shape != claimed.shape and ZERO not in (expected, claimed):
             return Check("failed")
         check = self._compare(expected, claimed, lambda a, b: (a, b))
         if check.status != "failed" or not self._stand_ins:

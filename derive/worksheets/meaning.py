@@ -7,7 +7,7 @@ from functools import cached_property, partial
 from itertools import islice, product
 
 from derive import nodes
-from derive.calculus.problem import assumption, shape_of
+from derive.calculus.problem import shape_of, stated
 from derive.claims.check import built
 from derive.claims.judge import Misfit
 from derive.claims.unfold import unfolded, written_out
@@ -67,7 +67,7 @@ class Meaning:
             (
                 "worksheets.assumed",
                 "items",
-                [assumption(a.name, a.assumption) for a in arrays if a.assumption],
+                stated({a.name: a.assumption for a in arrays if a.assumption}),
             ),
             ("worksheets.domain", "items", list(map(math, self.domain))),
             ("worksheets.variables", "items", variables),
@@ -198,6 +198,8 @@ class _Builder:
             raise self.refuse(tree, "A derivative is taken by one name.", "Write it as grad(J, w).")
         elsewhere = is_call(operand, *self.meaning.outline.definitions)
         node = self.names[operand.token] if elsewhere else self.node(operand)
+        if type(node) is Sym and node is not by:
+            raise self.refuse(tree, f"{node.name} is not defined.", f"Define it, as in {node.name} = ...")
         # By a defined name, as in dJ/dz, that name is a variable for the moment.
         variable = by if isinstance(by, Sym) else Sym(by.name, by.shape)
         node = nodes.replace(node, {by: variable})

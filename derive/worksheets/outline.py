@@ -165,6 +165,8 @@ class Outline:
                 self.objective = part.parts[0].token
             self.differentiates |= is_call(part, *DERIVATIVES)
         formulas = [replace(formula, tree=self._resolved(formula.tree, formula.span)) for formula in formulas]
+        if defines and defines.startswith("d") and defines[1:2].isupper() and differentials(formulas[1].tree):
+            raise lead.span.refuse(f"{defines[1:]} is not defined.", f"Define it, as in {defines[1:]} = ...")
         if defines:
             self.definitions[defines] = formulas[1]
         elif self._optimum(name := lead.tree.token) and name not in self.definitions and len(formulas) > 1:

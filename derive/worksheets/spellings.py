@@ -109,6 +109,10 @@ def _quotient(above: Syntax, below: Syntax) -> Syntax | None:
     """dJ/dw is one symbol, even as the last factor of a product."""
     if is_call(above, "d"):
         return replace(above, token="grad", end=below.end, parts=(above.parts[0], below.parts[0]))
+    if above.kind == "name" and re.fullmatch(f"d{NAME}", above.token):  # of a name that was never defined
+        return _quotient(
+            replace(above, kind="call", token="d", parts=(replace(above, token=above.token[1:]),)), below
+        )
     if above.kind in ("*", ".*", "neg") and (last := _quotient(above.parts[-1], below)):
         return replace(above, end=below.end, parts=(*above.parts[:-1], last))
     return None
