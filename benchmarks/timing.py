@@ -31,21 +31,16 @@ def targets(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def race(
     runners: Mapping[str, Callable[[], Any]], repeats: int, calls: int = 1
 ) -> dict[str, tuple[float, Any]]:
-    """Each runner's median seconds and its answer. They take turns, so that all meet the same load.
-
-    One that is over twice as slow as the fastest peer on its first turn is not run again. The first is ours.
-    """
+    """Each runner's median seconds and its answer. They take turns, so that all meet the same load."""
     times: dict[str, list[float]] = {name: [] for name in runners}
-    answers, running = {}, list(runners)
+    answers = {}
     for _ in range(repeats):
-        for name in running:
+        for name, runner in runners.items():
             time.sleep(0.15)  # for the last runner's BLAS threads to stop spinning
             start = time.perf_counter()
             for _ in range(calls):
-                answers[name] = runners[name]()
+                answers[name] = runner()
             times[name].append((time.perf_counter() - start) / calls)
-        best = min((times[name][0] for name in running[1:]), default=0)
-        running = running[:1] + [name for name in running[1:] if times[name][0] <= 2 * best]
     return {name: (statistics.median(times[name]), answers[name]) for name in runners}
 
 

@@ -40,21 +40,27 @@ def sum_of_squares(problem: Problem) -> tuple[Square, ...] | None:
     if not matches or None in matches:
         return None
     squares = []
-    for term, (weight, residual, metric) in zip(terms, filter(None, matches), strict=True):
-        whole = (
-            residual.T * weight * residual if metric else Reduce("sum", nodes.hadamard(weight, residual**2))
-        )
-        slope = c.canonical(differential(residual, *problem.variables))
-        for left, right in ((term, whole), (nodes.D(residual, *problem.variables), slope)):
-            check = problem.checker.equal(left, right)
-            if check.status == "failed":
-                raise DerivationError(f"The residual {residual} failed its check.")
-            if not check.passed:
-                return None
-        along = c.substitute(slope, {nodes.delta(v): to for v, to in directions(problem).items()})
-        shown = map(problem.present, (c.product(outer, weight), residual, along))
-        squares.append(Square(*shown, metric=metric))  # type: ignore[misc]
+    for term, (weight, r, metric) in zip(terms, filter(None, matches), strict=True):
+        whole = r.T * weight * r if metric else Reduce("sum", nodes.hadamard(weight, r**2))
+        if not _holds(problem, term, whole) or (along := slope(problem, r)) is None:
+            return None
+        squares.append(Square(problem.present(c.product(outer, weight)), problem.present(r), along, metric))
     return tuple(squares)
+
+
+def slope(problem: Problem, node: Node) -> Node | None:
+    """The Jacobian of `node` times the `directions`, in one checked step; None if it cannot be checked."""
+    moved = c.canonical(differential(node, *problem.variables))
+    if not _holds(problem, nodes.D(node, *problem.variables), moved):
+        return None
+    return problem.present(c.substitute(moved, {nodes.delta(v): u for v, u in directions(problem).items()}))
+
+
+def _holds(problem: Problem, left: Node, right: Node) -> bool:
+    check = problem.checker.equal(left, right)
+    if check.status == "failed":
+        raise DerivationError(f"No code was generated, because this line failed its check: {left} = {right}")
+    return check.passed
 
 
 def _moves(problem: Problem, node: Node) -> bool:

@@ -21,6 +21,10 @@ import numpy as np
 BLOCK_BYTES = 1 << 20
 _MOST_TASKS = 64
 
+# Once it has freed a large array, glibc keeps the memory of smaller ones. Otherwise each block's temporaries
+# are handed back to the system and faulted in again, which can take longer than the arithmetic.
+np.empty(16 * BLOCK_BYTES, np.uint8)
+
 Sums = tuple[Any, ...]
 Joins = Sequence[Callable[[Any, Any], Any]]
 

@@ -31,7 +31,7 @@ def step(z: Any) -> Any:
 
 def weighted_gram(matrix: Any, weights: Any) -> Any:
     """matrix' diag(weights) matrix. With no negative weight it is A'A, and BLAS computes only half of that."""
-    if np.isrealobj(weights) and np.all(weights >= 0):
+    if np.isrealobj(weights) and weights.min() >= 0:
         scaled = matrix * np.sqrt(weights)[:, None]
         return scaled.T @ scaled
     return (matrix.T * weights) @ matrix

@@ -56,12 +56,17 @@ class Basis:
         )
 
     @cached_property
+    def unmixed(self) -> Any:
+        """The design matrix, which the working coefficients multiply."""
+        return self.design.of(self.data.X)
+
+    @cached_property
     def arrays(self) -> Arrays:
         """X, and the penalty's lam and P if there is one, in these coordinates."""
-        X = replace(self.design, mix=self.mix).of(self.data.X)
+        X = self.unmixed if self.mix is None else replace(self.design, mix=self.mix).of(self.data.X)
         if not self.ridge:
             return {"X": X}
-        P = self.design.to_user.hi[self.design.terms.first :]
+        P = self.design.change[self.design.terms.first :]
         return {"X": X, "lam": self.ridge, "P": P if self.mix is None else P @ self.mix}
 
     def mixed(self, matrix: np.ndarray) -> Basis:
@@ -72,11 +77,11 @@ class Basis:
         return theta if self.mix is None else self.mix @ theta
 
     def user(self, theta: np.ndarray) -> np.ndarray:
-        return self.design.to_user.hi @ self.working(theta)
+        return self.design.change @ self.working(theta)
 
     def shorten(self, working: np.ndarray, user: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
         """The working and the user's coefficients of the shortest fit with the same predictions."""
-        user = self.design.to_user.hi @ working if user is None else user
+        user = self.design.change @ working if user is None else user
         return self.dependencies.shorten(working, user) if self.dependencies else (working, user)
 
     def standard_errors(self, root: np.ndarray) -> np.ndarray:

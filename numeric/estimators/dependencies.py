@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy import linalg, sparse
+from scipy import linalg
 
 from derive.message import Message
 from numeric.estimators.design import Design
@@ -44,7 +44,7 @@ def combination(weights: np.ndarray, errors: np.ndarray, terms: Terms) -> str:
 
 def in_user_terms(design: Design, null: np.ndarray, errors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Null vectors and their errors, with what cancels in the change of terms made exactly zero."""
-    change = sparse.csr_array(design.to_user.hi)
+    change = design.change
     null, errors = change @ null, abs(change) @ (errors * (null != 0) + 1e-15 * np.abs(null))
     return np.where(np.abs(null) > errors, null, 0), errors
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from scipy import linalg
+from scipy import linalg, sparse
 
 from derive import Objective
 from derive.errors import InputError
@@ -45,7 +45,12 @@ def descend(
     """
     change = basis.design.to_user.hi
     frame = _coordinates(basis, root, scaling(model))
-    arrays = {name: a.whole() if hasattr(a, "whole") else a for name, a in frame.arrays.items()}
+    arrays = {
+        **frame.arrays,
+        "X": np.ascontiguousarray(replace(frame.design, mix=frame.mix)(np.asarray(basis.data.X))),
+    }
+    if sparse.issparse(arrays.get("P")):
+        arrays["P"] = arrays["P"].toarray()
     (variable,) = objective.wrt
     shape = (len(change), *next(iter(target.values())).shape[1:])
     start = np.linalg.lstsq(frame.user(np.eye(frame.size)), starting_point(model, shape), rcond=0)[0]
@@ -67,9 +72,11 @@ def starting_point(model: Any, shape: tuple[int, ...]) -> np.ndarray:
 
 
 def in_user_units(history: Any, convert: Callable[[np.ndarray], np.ndarray]) -> tuple[Record, ...]:
+    def converted(parameters: Any) -> Any:
+        return parameters and {name: convert(value) for name, value in parameters.items()}
+
     return tuple(
-        replace(r, parameters=r.parameters and {name: convert(x) for name, x in r.parameters.items()})
-        for r in history
+        Record(r.iteration, r.value, r.gradient_norm, r.rate, converted(r.parameters)) for r in history
     )
 
 

@@ -6,7 +6,7 @@ Powers are taken after the shift. They span the same space as the user's, and ar
 from __future__ import annotations
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from fractions import Fraction
 from functools import cached_property
 from itertools import product
@@ -14,11 +14,15 @@ from math import comb, prod
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from derive.codegen.blocks import BLOCK_BYTES, Mapped
 from derive.errors import InputError
 from numeric.doubledouble import DoubleDouble
 from numeric.estimators.terms import Terms
+
+_RUN = 128
+_MOST_DENSE = 200
 
 
 def middle(sample: np.ndarray) -> np.ndarray:
@@ -60,9 +64,19 @@ class Design:
     def __call__(self, block: np.ndarray) -> np.ndarray:
         by_column = bool(self.terms.products) or block.strides[0] < block.strides[1] or block.shape[1] < 8
         rows = np.empty((len(block), len(self.terms)), order="F" if by_column else "C")
-        shifted(block, self.shift, rows[:, self.terms.linear])
+        if by_column or len(block) < 8 * _RUN or self.shift.dtype != float:
+            shifted(block, self.shift, rows[:, self.terms.linear])
+        else:  # NumPy is slow on short rows, so many are shifted as one.
+            rows[:, : self.terms.first], rows[:, self.terms.linear] = 0, block
+            even, shifts = len(block) - len(block) % _RUN, self._shifts
+            rows[:even].reshape(-1, shifts.size)[:] -= shifts.ravel()
+            rows[even:] -= shifts[0]
         self._complete(rows)
         return rows if self.mix is None else rows @ self.mix
+
+    @cached_property
+    def _shifts(self) -> np.ndarray:
+        return np.tile(np.append(np.zeros(self.terms.first), self.shift), (_RUN, 1))
 
     def exact(self, block: np.ndarray) -> DoubleDouble:
         """The monomials in double-double, not mixed."""
@@ -84,7 +98,19 @@ class Design:
         return rows.whole() if 8 * rows.size <= BLOCK_BYTES else rows
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "to_user"}
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    @cached_property
+    def change(self) -> Any:
+        """`to_user` in float64, and sparse if it is large."""
+        return self.to_user.hi if len(self.terms) <= _MOST_DENSE else sparse.csr_array(self.to_user.hi)
+
+    def exactly_to_user(self, working: DoubleDouble) -> DoubleDouble:
+        if self.terms.products:
+            return self.to_user @ working
+        user = working * self.to_user.hi.diagonal()
+        user[0] = self.to_user[0] @ working
+        return user
 
     @cached_property
     def to_user(self) -> DoubleDouble:

@@ -8,7 +8,7 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
-from scipy import linalg
+from scipy import linalg, sparse
 
 from derive import Objective, models
 from derive.codegen.blocks import fold
@@ -73,7 +73,7 @@ class LinearDiscriminantAnalysis(Classifier):
         variances = np.where(np.arange(axes.shape[1]) < null.shape[1], _LEAST_VARIANCE, 1.0) / rows
         self._keep_classifier(basis, axes, variances, gaps, centre)
         function = partial(confusion, classes, self._scorer.weights)
-        (self._confusion,) = fold(function, [basis.design.of(basis.data.X), codes])
+        (self._confusion,) = fold(function, [basis.unmixed, codes])
         self._keep_moments(basis, found, between)
 
     def _priors(self, counts: np.ndarray) -> np.ndarray:
@@ -104,7 +104,7 @@ class LinearDiscriminantAnalysis(Classifier):
 
     def _ascend(self, found: scatter.Scatter, whitener: np.ndarray, between: np.ndarray, count: int) -> Any:
         """One direction after another, each among those that are uncorrelated with the ones before."""
-        user, scale = (found.basis.design.to_user.hi @ whitener)[1:], descent.scaling(self)
+        user, scale = (found.basis.design.change @ whitener)[1:], descent.scaling(self)
         # The ascent runs in coordinates v with frame @ v whitened: the user's, standardised, or whitened.
         sizes = np.sqrt(found.within.diagonal()[1:]) if scale else 1.0
         frame = np.linalg.inv(np.linalg.qr((whitener[1:].T * sizes).T if scale else user, "r"))
@@ -161,12 +161,11 @@ class LinearDiscriminantAnalysis(Classifier):
         self.intercept_, self.coef_ = user[:, 0].copy(), user[:, 1:].copy()
 
     def _keep_moments(self, basis: Basis, found: scatter.Scatter, between: np.ndarray) -> None:
-        back = partial(linalg.solve_triangular, basis.design.to_user.hi, trans="T", check_finite=False)
-        self.means_ = back(found.means.T).T[:, 1:]
+        back = linalg.lapack.dtrtri(basis.design.to_user.hi)[0][:, 1:]
+        back = back if isinstance(basis.design.change, np.ndarray) else sparse.csr_array(back)
+        self.means_ = found.means @ back
         self.xbar_ = self.priors_ @ self.means_
-        self.within_scatter_, self.between_scatter_ = (
-            back(back(s).T)[1:, 1:] for s in (found.within, between)
-        )
+        self.within_scatter_, self.between_scatter_ = (back.T @ s @ back for s in (found.within, between))
 
     @property
     def directions_(self) -> np.ndarray:

@@ -74,10 +74,11 @@ def solve(basis: Basis, y: Any) -> Solution:
     theta = root @ (right @ root)
     gradient, mse, mae = _misfit({**basis.arrays, "y": rounded, "w": theta})
     working = basis.working(theta - newton @ (gradient @ newton))
-    user = basis.design.to_user.hi @ working
+    user = basis.design.change @ working
     user[:first] += target.shift * target.scale
 
-    allowed = np.abs(user) * (_TOLERANCE if rows * basis.size < _LARGE else _TOLERANCE_OF_LARGE)
+    small = max(rows, basis.size) * basis.size < _LARGE
+    allowed = np.abs(user) * (_TOLERANCE if small else _TOLERANCE_OF_LARGE)
     if basis.mix is not None or np.any(_rounding(basis, root, left, theta, mse) > allowed):
         working, user, mse, mae = _refine(basis, target, newton, working)
     working = working / target.scale
@@ -101,7 +102,7 @@ def _rounding(basis: Basis, root: np.ndarray, gram: np.ndarray, theta: np.ndarra
     sizes, carried = np.sqrt(gram.diagonal()), basis.user(root)
     in_residual = np.linalg.norm(sizes * theta) / np.sqrt(basis.data.rows) + np.sqrt(mse)
     in_gradient = np.sqrt(mse) * np.linalg.norm(carried @ (root.T * sizes), axis=1)
-    in_change = np.abs(basis.design.to_user.hi) @ np.abs(theta)
+    in_change = abs(basis.design.change) @ np.abs(theta)
     return _EPS * (in_residual * np.linalg.norm(carried, axis=1) + in_gradient + in_change)
 
 
@@ -121,7 +122,7 @@ def _refine(basis: Basis, target: Target, newton: np.ndarray, start: np.ndarray)
         gradient, mse, mae = _misfit({**arrays, "w": working})
         step = gradient.hi @ root
         working, size = working - root @ step, np.linalg.norm(step)
-        user = (design.to_user @ working + offset).hi
+        user = (design.exactly_to_user(working) + offset).hi
         error = contraction * size
         settled = np.all(error * reach <= _EPS * np.abs(user) + 1e-30 * reach)
         if (settled and size**2 <= _EPS * mse.hi) or size <= 1e-28 or size > previous / 2:

@@ -19,6 +19,7 @@ from numeric.solvers.run import MOST_PARAMETERS
 
 TOLERANCE = 1e-8  # on the scores' relative change. The step that passes it is taken, which squares the error.
 _RESOLVED = 1e-11  # the least curvature, relative to the Gram matrix, that rounding leaves meaningful
+_COSTLY = 150  # parameters, from which a Hessian costs many gradients
 _THINNING, _ROWS_PER_PARAMETER = 16, 40
 
 
@@ -112,12 +113,31 @@ class Ascent:
     converged: bool = False
 
 
-def warm_start(likelihood: Likelihood, zero: np.ndarray) -> Ascent:
+def warm_start(likelihood: Likelihood, zero: np.ndarray, tolerance: float = TOLERANCE) -> Ascent:
     """The fit to a part of the rows, which saves the passes over all of them that are far from the answer."""
     if (thinned := likelihood.thinned()) is None:
         return Ascent(zero)
-    rough = newton(thinned, warm_start(thinned, zero), 12, 1e-2)
-    return Ascent(rough.theta, root=rough.root / _THINNING**0.5) if rough.converged else Ascent(zero)
+    rough = newton(thinned, warm_start(thinned, zero, 1e-2), 12, 1e-2)
+    if not rough.converged:
+        return Ascent(zero)
+    return Ascent(_coast(likelihood, rough.theta, rough.root / _THINNING**0.5, tolerance))
+
+
+def _coast(likelihood: Likelihood, theta: np.ndarray, root: np.ndarray, tolerance: float) -> np.ndarray:
+    """Steps with an old Hessian, for as long as they shrink fast enough to be cheaper than a new one."""
+    worthwhile = min(0.8, 0.01 ** (1 / (1 + theta.size / 25)))
+    before, best, previous = theta, -np.inf, np.inf
+    while True:
+        value, gradient, _ = likelihood.evaluate(theta, False)
+        if not value >= best - 1e-13 * abs(best):
+            return before
+        step = (root @ (gradient.ravel() @ root)).reshape(theta.shape)
+        moved, scores = likelihood.size(step), np.sqrt(len(likelihood.codes)) + likelihood.size(theta)
+        if not 0 < moved < worthwhile * previous:
+            return theta
+        if previous < np.inf and moved**2 / (previous - moved) < tolerance * scores / 2:
+            return theta + step
+        before, best, previous, theta = theta, value, moved, theta + step
 
 
 def newton(
@@ -144,9 +164,13 @@ def newton(
         # Above -log 2, every row's own class has a probability above one half.
         if len(history) > limit or (value > -np.log(2) and not (bounded or limiting)):
             return state
-        for rate in 0.5 ** np.arange(60):
+        if theta.size >= _COSTLY:
+            step = _coast(likelihood, theta + step, root, tolerance) - theta
+        for rate in (0.5**k for k in range(60)):
             trial = likelihood.evaluate(theta + rate * step, True)
-            if trial[0] >= value + 1e-4 * rate * np.vdot(gradient, step) - 1e-14 * scores * np.sqrt(rows):
+            if trial[0] >= value + 1e-4 * rate * abs(np.vdot(gradient, step)) - 1e-14 * scores * np.sqrt(
+                rows
+            ):
                 break
         else:
             return state

@@ -45,9 +45,9 @@ class LinearRegression(Regression):
         basis = fit.basis
         objective = models.least_squares(generated.penalty(basis.arrays), self.solver_ in DESCENTS)
         working = self._descend(objective, basis, fit.root, y=y)
-        arrays = {"X": basis.design.of(basis.data.X), "y": y, "w": working}
+        arrays = {"X": basis.unmixed, "y": y, "w": working}
         _, mse, mae = generated.run(generated.misfit(None), arrays)
-        return replace(fit, working=working, user=basis.design.to_user.hi @ working, rmse=mse**0.5, mae=mae)
+        return replace(fit, working=working, user=basis.design.change @ working, rmse=mse**0.5, mae=mae)
 
     def predict(self, X: Any) -> Any:
         return self._by_rows(X)

@@ -98,7 +98,7 @@ class LogisticRegression(Regression, Classifier):
 
     def _assess(self, basis: Basis, codes: Any) -> tuple[float, np.ndarray]:
         function = partial(_assess_block, len(self.classes_), self._scorer.weights)
-        loglik, counts = fold(function, [basis.design.of(basis.data.X), codes])
+        loglik, counts = fold(function, [basis.unmixed, codes])
         return float(loglik), counts
 
     @property

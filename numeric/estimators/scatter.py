@@ -64,7 +64,7 @@ def measure(basis: Basis, codes: Any, classes: np.ndarray) -> Scatter:
 
 def _factorised(basis: Basis, codes: Any, classes: int) -> Scatter:
     """After the classes' indicators, QR leaves the factor of the scatter within them."""
-    X, kept, size = basis.design.of(basis.data.X), basis.kept[1:], basis.design.width
+    X, kept, size = basis.unmixed, basis.kept[1:], basis.design.width
     if not kept.size or basis.noise is None:
         raise InputError("Every column of X is constant, so nothing tells the classes apart.")
     factor = rank.triangle(Mapped(partial(one_hot, classes), codes, (classes,)), X)

@@ -40,9 +40,9 @@ class Separation:
     ties: np.ndarray
 
     def finding(self, basis: Basis, classes: np.ndarray) -> Finding:
-        terms, change = basis.design.terms, basis.design.to_user.hi
+        terms, change = basis.design.terms, basis.design.change
         user = change @ self.direction.T
-        user[np.abs(user) <= 1e-13 * np.abs(change) @ np.abs(self.direction.T)] = 0
+        user[np.abs(user) <= 1e-13 * abs(change) @ np.abs(self.direction.T)] = 0
         columns = tuple(terms.names[j] for j in np.flatnonzero(user.any(axis=1)) if j >= terms.first)
         apart = [str(name) for name in classes[~(self.ties + self.ties.T).any(axis=0)]]
         rule: Any = Message("fits.apart", classes=some(apart)) if 0 < len(apart) < len(classes) else ""

@@ -4,20 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
 
 from derive import Objective
+from derive.calculus.squares import slope
 from derive.codegen import blocks, support
 from derive.codegen.program import Program
 from derive.errors import InputError
-from derive.nodes import Apply, walk
+from derive.nodes import Apply, Node, walk
 from numeric.solvers.layout import Layout
 
 # The most coordinates for which the Hessian is formed: from its formula, and from products.
 _MOST_BY_FORMULA, _MOST_BY_PRODUCTS = 2000, 400
+_MOST_NARRATED = 3  # variables
 
 
 @dataclass(eq=False)
@@ -33,6 +35,18 @@ class Point:
     @property
     def finite(self) -> bool:
         return bool(np.isfinite(self.value) and np.isfinite(self.gradient).all())
+
+
+@lru_cache(maxsize=32)
+def _hessian_products(objective: Objective) -> tuple[list[Node], Program]:
+    """With many variables, the readable derivations would take far longer than the solving."""
+    compiled, problem = objective.compile(), objective.problem
+    if len(problem.variables) > _MOST_NARRATED:
+        slopes = [slope(problem, gradient) for gradient in compiled.formulas("gradient")]
+        if None not in slopes:
+            formulas = list(filter(None, slopes))
+            return formulas, Program(formulas, None, problem.variables)
+    return compiled.formulas("hvp"), compiled.program("hvp")
 
 
 class Surface:
@@ -57,8 +71,7 @@ class Surface:
         """The shapes were checked once, so on small data the kernel is called directly."""
         return program.run(values) if self.large else program.kernel(*[values[key] for key in program.keys])
 
-    def _attempt(self, wanted: tuple[str, ...], values: Mapping[Any, Any]) -> tuple[Any, ...] | None:
-        program = self.compiled.program(*wanted)
+    def _attempt(self, program: Program, values: Mapping[Any, Any]) -> tuple[Any, ...] | None:
         try:
             return self.run(program, values)
         except (np.linalg.LinAlgError, InputError):  # a matrix to be inverted is singular
@@ -66,7 +79,7 @@ class Surface:
 
     def _evaluate(self, x: np.ndarray, *wanted: str) -> tuple[Any, ...] | None:
         outside = self.layout.constrained and self.layout.violated(x)
-        return None if outside else self._attempt(wanted, self.at(x))
+        return None if outside else self._attempt(self.compiled.program(*wanted), self.at(x))
 
     def _packed(self, results: tuple[Any, ...] | None) -> np.ndarray:
         return self.sign * self.layout.pack(results) if results else np.full(self.layout.size, np.nan)
@@ -93,12 +106,12 @@ class Surface:
 
     def products(self, x: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
         """Multiplication by the Hessian at x."""
-        values = self.at(x)
+        program, values = _hessian_products(self.objective)[1], self.at(x)
         names = [direction.name for direction in self.compiled.directions.values()]
 
         def times(v: np.ndarray) -> np.ndarray:
             values.update(zip(names, self.layout.unpack(v), strict=True))
-            return self._packed(self._attempt(("hvp",), values))
+            return self._packed(self._attempt(program, values))
 
         return times
 
@@ -109,7 +122,7 @@ class Surface:
         variables = self.layout.variables
         if any(isinstance(n, Apply) and not n.symbols.isdisjoint(variables) for n in walk(*gradients)):
             return False
-        second = self.compiled.formulas("hessian") or self.compiled.formulas("hvp")
+        second = self.compiled.formulas("hessian") or _hessian_products(self.objective)[0]
         return all(node.symbols.isdisjoint(variables) for node in second)
 
     @cached_property
