@@ -8,7 +8,7 @@ import textwrap
 from collections.abc import Sequence
 from typing import Any
 
-from derive.calculus.problem import assumption, sentences
+from derive.calculus.problem import sentences, stated
 from derive.derivation import MARKS, Derivation, Step
 from derive.errors import display_width
 from derive.message import Code, Math, Message, pieces, translate
@@ -16,7 +16,7 @@ from derive.message import Code, Math, Message, pieces, translate
 
 def why(step: Step) -> Message:
     """A step's reason, with the assumptions that it used."""
-    used = [assumption(name, kind) for name, kind in step.assumptions.items()]
+    used = stated(step.assumptions)
     return sentences(step.reason, Message("steps.assuming", assumptions=used)) if used else step.reason
 
 

@@ -305,7 +305,11 @@ def total(node: Node) -> Node:
         inside = trace(product(transpose(pair[0]), pair[1]))
     elif pair:
         sign, _, row = factored(transpose(pair[0]))
-        inside = product(Num(sign), _seal(row + split(pair[1]).word))
+        whole = row + split(pair[1]).word
+        # A matrix between a vector and an elementwise product belongs with the vector.
+        ends = [factor for factor in pair if isinstance(split(factor).word[-1], Hadamard | Power)]
+        hidden = len(ends) == 1 and isinstance(ends[0], Mul)
+        inside = product(Num(sign), _close(whole) if hidden else _seal(whole))
     elif columns != 1:
         lone = len(word) == 1 and isinstance(word[0], Hadamard | Power)
         inside = _seal((left, *word, right)) if lone else product(left, *word, right)

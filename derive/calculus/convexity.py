@@ -15,7 +15,7 @@ from derive.calculus.adjoint import Pairing
 from derive.calculus.curvature import Curvature, combined, curvature, has_convex_domain, is_smooth, on_domain
 from derive.calculus.differential import differential
 from derive.calculus.hessian import directions
-from derive.calculus.problem import AT_LEAST, AT_MOST, EQUALS, Claim, Problem, Writer, assumption, formula
+from derive.calculus.problem import AT_LEAST, AT_MOST, EQUALS, Claim, Problem, Writer, formula, stated
 from derive.check.chords import Chord, chords, spelled
 from derive.derivation import Step
 from derive.message import Math, Message
@@ -103,15 +103,18 @@ def _second_differentials(problem: Problem, form: Node) -> Iterator[Node]:
     along = {nodes.delta(variable): direction for variable, direction in directions(problem).items()}
 
     def move(node: Node) -> Node:
-        return tidier(c.canonical(nodes.replace(differential(node, *problem.variables), along)))
+        return c.canonical(nodes.replace(differential(node, *problem.variables), along))
 
-    yield (second := move(move(tidier(form))))
-    yield expand(second, tidier.kept)
+    def spellings(second: Node) -> Iterator[Node]:
+        yield second
+        yield tidier(second)
+        yield expand(tidier(second), tidier.kept)
+
     if len(problem.variables) == 1:
         ((moved, direction),) = along.items()
         g = tidier(Pairing.of(differential(form, *problem.variables)).coefficient(moved))
-        yield (second := c.total(c.hadamard(direction, move(g))))
-        yield expand(second, tidier.kept)
+        yield from spellings(c.total(c.hadamard(direction, tidier(move(g)))))
+    yield from spellings(move(tidier(move(tidier(form)))))
 
 
 def _write(problem: Problem, parts: list[_Part]) -> tuple[Step, ...]:
@@ -180,5 +183,5 @@ def _condition(problem: Problem) -> Message | None:
         chosen = fewer if fewer and argue(fewer) else chosen
     kind = Message(f"steps.{_KINDS[combined([part.sign for part in parts]) or 0]}")
     return Message(
-        "steps.is-conditional", kind=kind, assumptions=[assumption(s.name, "positive") for s in chosen]
+        "steps.is-conditional", kind=kind, assumptions=stated({s.name: "positive" for s in chosen})
     )

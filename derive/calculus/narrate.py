@@ -30,6 +30,12 @@ _SAMPLES = {
     "norm1": "norm1(x)",
 }
 _SAMPLE_SHAPES = {"u": (), "v": (), "k": (), "A": ("n", "n"), "x": ("n",)}
+_SAMPLE_SHAPES |= dict.fromkeys("abc", ("n",)) | dict.fromkeys("BC", ("n", "n"))
+# Equal expressions that a reason shows. The tests check them.
+CROSSING_IDENTITIES = {
+    "steps.weights": ("sum(a.*b.*c)", "a'*(b.*c)", "(a.*b)'*c"),
+    "steps.matrix-weights": ("sum(A.*B.*C)", "tr(A'*(B.*C))", "tr((A.*B)'*C)"),
+}
 _MOST_ROUNDS = 8  # lines for one kind of rule; the rounds after these share the last line
 
 
@@ -169,7 +175,7 @@ def paired(present: Presenter, g: Node, linear: Node, whole: bool = True) -> Nod
     """⟨g, linear⟩ in print, with the scalars in front. Unless `whole`, a sum is taken term by term."""
     known = any(c.scale(sign, g) in present.spelled for sign in (1, -1))
     parts = []
-    for term in (g,) if (whole or known) and c.terms(g) else c.terms(g):
+    for term in (g,) if (whole or known) and c.terms(g) else _terms(g):
         coefficient, scalars, word = c.split(term)
         if not word or all(map(c.is_ones, word)):
             body = Reduce("sum", linear) if word else linear
@@ -179,6 +185,12 @@ def paired(present: Presenter, g: Node, linear: Node, whole: bool = True) -> Nod
             body = body if body.scalar else nodes.reassemble(Reduce("tr", body), [body])
         parts.append(_scaled(present, [Num(coefficient), *scalars], body))
     return _positives_first(parts)
+
+
+def _terms(form: Node) -> tuple[Node, ...]:
+    """The terms of a sum, or of a number times a sum."""
+    coefficient, scalars, word = c.split(form)
+    return c.terms(c.scale(coefficient, word[0]) if len(word) == 1 and not scalars else form)
 
 
 def _positives_first(parts: list[Node]) -> Node:
@@ -201,10 +213,15 @@ def isolate(writer: Writer, differential: Node, moved: Delta) -> tuple[Node, lis
             line = _positives_first([paired(present, g, e, e is not moved) for e, g in pairing.pairs.items()])
             if text(line) != text(writer.last):
                 writer.equals(
-                    sentences(*map(Message, keys)), line, [f"adjoint-{rule}" for rule, _ in pairing.fired]
+                    sentences(*map(_explained, keys)), line, [f"adjoint-{rule}" for rule, _ in pairing.fired]
                 )
                 pairing.fired = []
     return pairing.coefficient(moved), [f"adjoint-{rule}" for rule, _ in pairing.fired]
+
+
+def _explained(key: str) -> Message:
+    sides = [parse(side, _SAMPLE_SHAPES)[0] for side in CROSSING_IDENTITIES.get(key, ())]
+    return Message(key, identity=formula(*[piece for side in sides for piece in (EQUALS, side)][1:]))
 
 
 def _allowed(crossing: bool, rule: str, linear: Node) -> bool:

@@ -194,16 +194,24 @@ class Writer:
         left: Node | None = None,
     ) -> Derivation:
         steps = self.steps()
-        used = [assumption(name, kind) for name, kind in assumptions_of(steps).items()]
-        stated = [Message("steps.uses", assumptions=used)] if used else []
+        used = stated(assumptions_of(steps))
+        uses = [Message("steps.uses", assumptions=used)] if used else []
         problem = self.problem
         return Derivation(
-            title, formula(subject), result, steps, (*stated, *notes), problem.setting, left, problem.symbols
+            title, formula(subject), result, steps, (*uses, *notes), problem.setting, left, problem.symbols
         )
 
 
-def assumption(name: str, kind: str) -> Message:
-    return Message(f"steps.{kind}", name=Math(name, symbol(name)))
+def stated(assumptions: Mapping[str, str]) -> list[Message]:
+    """A clause for each kind of assumption."""
+    groups = {
+        kind: sorted(name for name in assumptions if assumptions[name] == kind)
+        for kind in assumptions.values()
+    }
+    return [
+        Message(f"steps.{'all-' * (len(names) > 1)}{kind}", name=[Math(name, symbol(name)) for name in names])
+        for kind, names in groups.items()
+    ]
 
 
 def sentences(*messages: Message) -> Message:

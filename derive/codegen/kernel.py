@@ -76,12 +76,7 @@ class ArrayPrinter(Printer):
         return self.spelled(node)[0]
 
     def _print__Results(self, results: Any) -> str:
-        return (
-            "("
-            + ", ".join(self.operand(result, _SUM) for result in results.args)
-            + "," * (len(results.args) == 1)
-            + ")"
-        )
+        return ", ".join(self.operand(result, _SUM) for result in results.args) or "()"
 
     def operand(self, node: Node, level: int) -> str:
         code, own = (self.names[node], _ATOM) if node in self.names else self.spelled(node)
@@ -164,7 +159,7 @@ class Kernel:
                     assign(arg)
             if uses[node] > 1 and node not in names:
                 assign(node)
-        self.function: Callable[..., tuple[Any, ...]] = sympy.lambdify(
+        generated = self._generated = sympy.lambdify(
             [sympy.Symbol(names[node]) for node in parameters],
             _Results(*results),
             modules=[NAMESPACE],
@@ -173,9 +168,13 @@ class Kernel:
             cse=lambda expression, **_: (assignments, expression),
             docstring_limit=0,
         )
+        self.function: Callable[..., tuple[Any, ...]] = (
+            generated if len(results) != 1 else lambda *arguments: (generated(*arguments),)
+        )
 
     def source(self, name: str) -> str:
-        return inspect.getsource(self.function).replace(self.function.__name__, name, 1)
+        """As a person would write it, this returns a single result bare."""
+        return inspect.getsource(self._generated).replace(self._generated.__name__, name, 1)
 
     def __call__(self, *arguments: Any) -> tuple[Any, ...]:
         return self.function(*arguments)

@@ -27,11 +27,11 @@ def kernel_source(compiled: Compiled, name: str, function: str) -> str:
 
 
 def _call(compiled: Compiled, name: str, given: str = "arrays", shapes: str = "SHAPES") -> list[str]:
-    """The lines that leave a generated function's results in `results`."""
+    """The lines that leave what a generated function returns in `result`."""
     program = compiled.program(name)
     lines = [f"values = read_arrays({given}, {shapes}, {sorted(program.loose)!r}, as_floats)"]
     lines += ["check_assumptions(values, ASSUMED)"] * (name != "value" and bool(compiled.assumed))
-    return [*lines, f"results = _{name}({', '.join(f'values[{key!r}]' for key in program.keys)})"]
+    return [*lines, f"result = _{name}({', '.join(f'values[{key!r}]' for key in program.keys)})"]
 
 
 def _function(signature: str, doc: str, lines: list[str]) -> str:
@@ -41,8 +41,8 @@ def _function(signature: str, doc: str, lines: list[str]) -> str:
 def _doors(compiled: Compiled) -> list[str]:
     first, *others = compiled.variables
     pick = "" if others else f"[{first!r}]"
-    by_name = "{name: shaped_like(arrays[name], result) for name, result in zip(VARIABLES, results)}"
-    shaped = by_name if others else f"shaped_like(arrays[{first!r}], results[0])"
+    by_name = "{name: shaped_like(arrays[name], part) for name, part in zip(VARIABLES, result)}"
+    shaped = by_name if others else f"shaped_like(arrays[{first!r}], result)"
     along = ", ".join(
         f"{symbol.name!r}: "
         + ("symmetrised({})" if symbol.symmetric else "{}").format(f"direction[{name!r}]")
@@ -50,19 +50,20 @@ def _doors(compiled: Compiled) -> list[str]:
     )
     moves = {symbol.name: compiled.variables[name] for name, symbol in compiled.directions.items()}
     if compiled.hessian_blocks:
-        blocks = (
-            f"as_blocks(dict(zip({list(compiled.hessian_blocks)!r}, results)))" if others else "results[0]"
-        )
+        blocks = f"as_blocks(dict(zip({list(compiled.hessian_blocks)!r}, result)))" if others else "result"
         hessian = [*_call(compiled, "hessian"), f"return {blocks}"]
     else:
         hessian = [f"return from_products(_products, arrays, VARIABLES){pick * 2}"]
     direction = "direction" if others else f"{{{first!r}: direction}}"
-    products = [*_call(compiled, "hvp", f"{{**arrays, {along}}}", f"SHAPES | {moves!r}"), f"return {by_name}"]
+    products = [
+        *_call(compiled, "hvp", f"{{**arrays, {along}}}", f"SHAPES | {moves!r}"),
+        f"return {by_name}" if others else f"return {{{first!r}: {shaped}}}",
+    ]
     return [
         _function(
             "value(**arrays)",
             "The objective.",
-            [*_call(compiled, "value"), "return np.asarray(results[0]).item()"],
+            [*_call(compiled, "value"), "return np.asarray(result).item()"],
         ),
         _function(
             "gradient(**arrays)",

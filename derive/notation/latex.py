@@ -49,6 +49,7 @@ _GREEK = (
 _LETTERS = {name: "\\" + name for name in _GREEK.split()} | {"eps": r"\varepsilon", "ℓ": r"\ell"}
 _LETTERS |= dict.fromkeys(("lam", "lamb", "lambd", "lmbda"), r"\lambda")
 _SUM, _PRODUCT, _POWER, _ATOM = range(4)
+_SHORT, _LONG_LATEX = 6, 110  # tokens in the divisor of a coefficient; characters between brackets
 _LONG = 26  # tokens in a numerator, past which a fraction could not be broken across lines
 
 
@@ -56,7 +57,7 @@ def math(node: Node) -> Math:
     return Math(text(node), latex(node))
 
 
-def _word(word: str) -> str:
+def _word(word: str, face: str = "mathit") -> str:
     greek = re.fullmatch(
         r"GREEK (SMALL|CAPITAL) LETTER (\w+)", unicodedata.name(word, "") if len(word) == 1 else ""
     )
@@ -66,7 +67,7 @@ def _word(word: str) -> str:
     if word in _LETTERS:
         return _LETTERS[word]
     if word.isascii() and word.isalnum():
-        return word if len(word) == 1 or word.isdigit() else rf"\mathit{{{word}}}"
+        return word if len(word) == 1 or word.isdigit() else rf"\{face}{{{word}}}"
     return r"\text{" + word.replace("_", r"\_") + "}"
 
 
@@ -79,17 +80,15 @@ def _stem_and_subscript(name: str) -> tuple[str, str]:
 def symbol(name: str, index: str = "") -> str:
     """A name as a symbol: `lam` is λ, and `S_w`, `Sw` and `b1` have subscripts."""
     stem, subscript = _stem_and_subscript(name)
-    below = ",".join(filter(None, [subscript and _word(subscript), index]))
+    below = ",".join(filter(None, [subscript and _word(subscript, "mathrm"), index]))
     return _word(stem) + (f"_{{{below}}}" if below else "")
 
 
 def brackets(inside: str, opening: str = "(", closing: str = ")") -> str:
-    """Brackets of a fixed size, since a line cannot break between \\left and \\right."""
-    tall = re.search(r"\\frac|\\sum_|\\Bigl", inside)
-    size = "Big" if tall else "big" if re.search(r"[(\[]|\\lVert", inside) else ""
-    if not size:
-        return f"{opening}{' ' * (len(opening) > 1)}{inside}{' ' * (len(closing) > 1)}{closing}"
-    return rf"\{size}l{opening} {inside} \{size}r{closing}"
+    """They stretch around what is tall, unless it is long too: a line cannot break inside \\left and \\right."""
+    if re.search(r"\\frac|\\sum_", inside) and len(inside) < _LONG_LATEX:
+        return rf"\left{opening} {inside} \right{closing}"
+    return f"{opening}{' ' * (len(opening) > 1)}{inside}{' ' * (len(closing) > 1)}{closing}"
 
 
 def _number(value: Fraction) -> str:
@@ -122,7 +121,7 @@ def _as_coefficient(node: Div) -> tuple[list[Node], list[Node]] | None:
     factors = _factors(node.top)
     if not node.bottom.scalar or _plain(node.top):
         return None
-    if tokens(node.top) <= _LONG and not _plain(node.bottom):
+    if tokens(node.top) <= _LONG and not (_plain(node.bottom) and tokens(node.bottom) <= _SHORT):
         return None
     split = next(i for i, factor in enumerate(factors) if not _plain(factor) or isinstance(factor, Add))
     return factors[:split], factors[split:]

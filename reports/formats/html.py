@@ -17,31 +17,64 @@ from reports.formats.templating import fill
 
 _ASSETS = Path(__file__).parents[1] / "assets"
 _CONVERTER = LatexToMathML(fancy_error=False)
-_BREAK = re.compile(
-    r"[{}]|(?<=\S) (?:[-+=]|\\(?:odot|oslash|ge|le|propto)) |\\quad |\\;\\Long\w+\\; |\\[bB]igr\) (?=[^-+=\\]|\\[bB]igl)|\\left\b|\\right\b"
+_OPENS, _CLOSES = r"[(\[]|\\lVert|\\lvert", r"[)\]]|\\rVert|\\rvert"
+# Where a formula may break, from the best place to the worst. No break falls in braces or \left and \right.
+_PLACES = (
+    r"\\quad |\\;\\Long\w+\\; ",
+    r" (?:=|\\[gl]e|\\propto) ",
+    r"(?<=\S) [-+] ",
+    r" \\o(?:dot|slash) ",
+    r"(?<=[)}]) (?=[(A-Za-z]|\\operatorname)",
 )
-_SHORT = 24  # characters in a formula that is never broken
+_MARK = re.compile(
+    "|".join(
+        [
+            r"(?P<seal>\{|\\left\b)|(?P<unseal>\}|\\right\b)",
+            f"(?P<open>{_OPENS})|(?P<close>{_CLOSES})",
+            *(f"(?P<at{k}>{place})" for k, place in enumerate(_PLACES)),
+        ]
+    )
+)
+_BETWEEN_FACTORS = f"at{len(_PLACES) - 1}"
+_SHORT = 34  # characters of LaTeX that are never broken
 
 
-def _breaks(latex: str) -> list[str]:
-    """A browser does not break MathML across lines, so a long formula is set in parts, cut after operators."""
-    parts, start, depth = [], 0, 0
-    for mark in _BREAK.finditer(latex):
-        depth += (mark[0] in ("{", r"\left")) - (mark[0] in ("}", r"\right"))
-        if not depth and mark[0].endswith(" "):
-            parts.append(latex[start : mark.end()] + "{}")
-            start = mark.end()
-    return [*parts, latex[start:]]
+# A mark of punctuation stays on the line of the short formula before it.
+_PUNCTUATED = re.compile(r"<math>(?:(?!</?math).)*</math>[,.;:，。；：、]")
+
+
+def _cuts(latex: str) -> list[int]:
+    """The best places to break: those that are least deep in brackets, and among them of the best kind."""
+    found: dict[tuple[int, str], list[int]] = {}
+    sealed = depth = 0
+    for mark in _MARK.finditer(latex):
+        kind = mark.lastgroup or ""
+        sealed += (kind == "seal") - (kind == "unseal")
+        depth += (kind == "open") - (kind == "close")
+        sides = latex[: mark.start()], latex[mark.end() :]
+        if kind.startswith("at") and not sealed and all(side.strip("{} ") for side in sides):
+            # A break between factors is worse than one at a sign inside the next bracket.
+            found.setdefault((depth + (kind == _BETWEEN_FACTORS), kind), []).append(mark.end())
+    return found[min(found)] if found else []
+
+
+def _in_parts(latex: str, display: bool) -> str:
+    """A browser does not break MathML, so a long formula is set as nested boxes that wrap only when they must."""
+    cuts = _cuts(latex) if len(latex) > _SHORT else []
+    if not cuts:
+        converted = _CONVERTER.convert_with_local_state(latex, displaystyle=display)
+        return converted.replace('<math display="block">', '<math displaystyle="true">', 1)
+    parts = [
+        latex[start:end] + "{}" * bool(end) for start, end in zip([0, *cuts], [*cuts, None], strict=True)
+    ]
+    return "".join(f'<span class="part">{_in_parts(part, display)}</span>' for part in parts)
 
 
 def mathml(formula: Math, display: bool = False) -> Markup:
     latex = formula.latex.strip()
-    if not latex:
-        return Markup()
-    latex = "{} " * bool(re.match(r"=|\\propto|\\leftarrow", latex)) + latex
-    parts = _breaks(latex) if len(formula) > _SHORT else [latex]
-    converted = "<wbr>".join(_CONVERTER.convert_with_local_state(part, displaystyle=False) for part in parts)
-    return Markup(converted.replace("<math>", '<math displaystyle="true">') if display else converted)
+    return Markup(
+        _in_parts("{} " * bool(re.match(r"=|\\propto|\\leftarrow", latex)) + latex, display) if latex else ""
+    )
 
 
 def _text(text: Any, lang: str) -> Markup:
@@ -54,7 +87,9 @@ def _text(text: Any, lang: str) -> Markup:
             else escape(printable(piece))
         )
 
-    return Markup().join(map(shown, pieces(text, lang)))
+    return Markup(
+        _PUNCTUATED.sub(r'<span class="whole">\g<0></span>', "".join(map(shown, pieces(text, lang))))
+    )
 
 
 @cache

@@ -38,7 +38,7 @@ def escape(text: str) -> str:
 
 def _math(formula: Math) -> str:
     # TeX breaks a line only at an operator, and a long product has none.
-    return re.sub(r"(\\[bB]igr\)) ", r"\1\\allowbreak ", _fonts(formula.latex))
+    return re.sub(r"\) (?=[(\w])", r")\\allowbreak ", _fonts(formula.latex))
 
 
 def _text(text: Any, lang: str) -> str:

@@ -36,7 +36,8 @@ _STYLES: dict[str, dict[str, Any]] = {
 }
 _MARKERS = "o^sDvPXo"
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
-_WIDTH, _HEIGHT, _LEGEND_ROW = 4.7, 2.9, 0.19  # inches
+_WIDTH, _HEIGHT, _LEGEND_ROW = 4.7, 2.9, 0.21  # inches
+_FEW_POINTS = 60
 _LEGEND_WIDTH = 54  # characters
 
 
@@ -66,6 +67,8 @@ def _draw(plot: Plot, lang: str) -> Figure:
         drawn = axes.plot(
             *series.points.T, color="#" + COLOURS[series.colour], marker=marker, **_STYLES[series.style]
         )
+        if series.style == "points" and len(series.points) < _FEW_POINTS:
+            drawn[0].set(markersize=5, alpha=0.9)
         handles += drawn * bool(series.label)
     axes.set(
         xscale="log" if plot.log_x else "linear", yscale="log" if plot.log_y else "linear", ylim=plot.y_range
@@ -86,7 +89,7 @@ def _draw(plot: Plot, lang: str) -> Figure:
             ncols=columns,
             frameon=False,
             borderaxespad=0,
-            borderpad=0.1,
+            borderpad=0.3,
             labelspacing=0.3,
             handlelength=1.5,
             handletextpad=0.5,

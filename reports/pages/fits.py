@@ -53,9 +53,20 @@ def _cell(value: Any) -> str:
     return value if isinstance(value, str) else str(value) if isinstance(value, int) else number(value)
 
 
+def _term(model: Any, name: str) -> str:
+    ours = name == "intercept" and name not in model.columns_
+    return Message("report.intercept") if ours else name
+
+
 def summary_tables(model: Any) -> list[Table]:
-    tables = model.summary().tables()
-    return [Table(t.title, t.header, [[_cell(value) for value in row] for row in t.rows]) for t in tables]
+    return [
+        Table(
+            table.title,
+            table.header,
+            [[_term(model, name), *map(_cell, cells)] for name, *cells in table.rows],
+        )
+        for table in model.summary().tables()
+    ]
 
 
 def _description(model: Any) -> Message:
@@ -113,7 +124,7 @@ def exact_agreement(model: Any, source: Source) -> list[Block]:
         return []
     pairs = list(zip(model.summary().coef, fractions, strict=True))
     rows = [
-        [term, f"{value:.16g}", f"{exact.digits(value, truth):.1f}"]
+        [_term(model, term), f"{value:.16g}", f"{exact.digits(value, truth):.1f}"]
         for term, (value, truth) in zip(model.terms_, pairs, strict=True)
     ]
     return [

@@ -56,8 +56,8 @@ def _marked(sheet: Worksheet | Unreadable) -> list[Block]:
 def _row(sheet: Worksheet | Unreadable) -> list[str]:
     if isinstance(sheet, Unreadable):
         return [sheet.name, Message("report.not-read"), "", sheet.problem.splitlines()[0]]
-    wrong = next((line.verdict for line in sheet.lines if line.verdict and line.status == "failed"), None)
-    kind = Message(f"report.kind-{wrong.mistake}") if wrong and wrong.mistake else ""
+    wrong = next((line.verdict for line in sheet.lines if line.status == "failed"), None)
+    kind = Message(f"report.kind-{wrong.mistake}") if wrong is not None and wrong.mistake else ""
     return [sheet.name, Message(_OUTCOMES[sheet.correct]), str(sheet.first_wrong or ""), kind]
 
 

@@ -98,11 +98,11 @@ def _family(plane: dict[str, np.ndarray], best: Result) -> list[Block]:
 def _stopping(line: dict[str, np.ndarray], best: Result) -> Block:
     rules: dict[str, dict[str, Any]] = {
         "stop-threshold": {"loss_below": 1.5},
-        "stop-unreachable": {"loss_below": 0.5, "max_iter": 1000, "tol": 0},
+        "stop-unreachable": {"loss_below": 0.5, "max_iter": 2000, "tol": 0},
         "stop-count": {"max_iter": 20},
         "stop-gradient": {},
     }
-    runs = {key: _run(line, method="gd", **options) for key, options in rules.items()}
+    runs = {key: _run(line, method="gd", learning_rate=0.05, **options) for key, options in rules.items()}
     rows = [
         [
             say(key, **rules[key]),

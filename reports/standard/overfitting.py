@@ -15,7 +15,7 @@ from reports.pages.objectives import code, result
 from reports.plots import BLACK, Plot, Series
 from reports.standard.chapter import Numbers, mean_squared_error, say
 
-_TRAINING, _TEST, _NOISE, _TOP_DEGREE = 14, 200, 0.25, 11
+_TRAINING, _TEST, _NOISE, _TOP_DEGREE = 14, 200, 0.25, 12
 _PENALTIES = np.logspace(-9, 2, 23)
 
 _ridge = cache(background.ridge)
