@@ -61,8 +61,12 @@ FUNCTIONS = {
     "sinh": Function(
         "cosh(u)", "np.sinh", r"\sinh", lambda mp, u: mp.sinh(u), sympy.sinh, increasing=True, parity=-1,
     ),
-    "sin": Function("cos(u)", "np.sin", r"\sin", lambda mp, u: mp.sin(u), sympy.sin, values=(-1, 1), parity=-1),
-    "cos": Function("-sin(u)", "np.cos", r"\cos", lambda mp, u: mp.cos(u), sympy.cos, values=(-1, 1), parity=1),
+    "sin": Function(
+        "cos(u)", "np.sin", r"\sin", lambda mp, u: mp.sin(u), sympy.sin, values=(-1, 1), parity=-1,
+    ),
+    "cos": Function(
+        "-sin(u)", "np.cos", r"\cos", lambda mp, u: mp.cos(u), sympy.cos, values=(-1, 1), parity=1,
+    ),
     "atan": Function(
         "1./(1 + u.^2)", "np.arctan", r"\arctan", lambda mp, u: mp.atan(u), sympy.atan,
         increasing=True, parity=-1,

@@ -246,7 +246,7 @@ class Inverse(Unary):
 
 
 class MatrixPower(Unary):
-    __match_args__ = ("times", "arg")  # type: ignore[assignment]
+    __match_args__ = ("times", "arg")
     times: int = _field(0)
 
     def _shape(self) -> Shape:
@@ -310,7 +310,7 @@ class Grad(Derivative):
 class Named(Unary):
     """An expression that prints as a name."""
 
-    __match_args__ = ("name", "arg")  # type: ignore[assignment]
+    __match_args__ = ("name", "arg")
     name: str = _field(0)
 
     def _shape(self) -> Shape:

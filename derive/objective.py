@@ -138,7 +138,7 @@ class Objective:
         )
 
     def stationary_point(self, wrt: Any = None) -> Solution | None:
-        """The closed form or the eigenproblem, with any other variables held fixed; None if there is neither."""
+        """The closed form or the eigenproblem, with other variables held fixed; None if there is neither."""
         if wrt is None and len(self.wrt) > 1:
             return None
         return self._once(stationary_point, self.gradient(wrt), self.variable(wrt))

@@ -61,5 +61,5 @@ def stationarity(objective: Objective, arrays: Mapping[str, Any]) -> float:
 
 
 def displaced(w: np.ndarray) -> np.ndarray:
-    """A point of the fit's own scale that is no optimum, even of an objective that ignores the length of w."""
+    """A point of the fit's own scale that is no optimum, even where the length of w does not matter."""
     return w * np.linspace(0.3, 0.7, w.size).reshape(w.shape)

@@ -97,7 +97,7 @@ class TypedModel:
         return {name: array for name, array in arrays.items() if name in self.objective_.shapes}
 
     def _standard_errors(self, data: Mapping[str, Any]) -> np.ndarray:
-        """From the inverse Hessian, as for a log-likelihood. A coefficient along a flat direction has none."""
+        """From the inverse Hessian, as for a log-likelihood. A coefficient on a flat direction has none."""
         hessian = self.objective_.compile().hessian(**data, w=self._weights) * (-1 if self.maximised else 1)
         sizes = np.sqrt(np.where(hessian.diagonal() > 0, hessian.diagonal(), 1))
         values, vectors = np.linalg.eigh(hessian / np.outer(sizes, sizes))

@@ -14,6 +14,8 @@ MOST_POINTS = 800
 COLOURS = ("0072B2", "D55E00", "009E73", "CC79A7", "E69F00", "56B4E9", "000000", "9A9A9A")
 BLACK, GREY = 6, 7
 
+Style = Literal["line", "dashed", "thin", "points", "path"]
+
 
 @dataclass(frozen=True, eq=False)
 class Series:
@@ -22,8 +24,13 @@ class Series:
     x: Any
     y: Any
     label: str = ""
-    style: Literal["line", "dashed", "thin", "points", "path"] = "line"
+    style: Style = "line"
     colour: int = 0
+
+    @classmethod
+    def through(cls, points: Any, label: str = "", style: Style = "line", colour: int = 0) -> Series:
+        """From one row of x and y for each point."""
+        return cls(points[:, 0], points[:, 1], label, style, colour)
 
     @property
     def points(self) -> np.ndarray:

@@ -202,7 +202,9 @@ def product(*factors: Node) -> Node:
     """The matrix product, in which a scalar scales."""
     if any(map(is_zero, factors)):
         return zero(Mul(*factors).shape)
-    coefficient, scalars, word = Fraction(1), [], ()
+    coefficient = Fraction(1)
+    scalars: list[Node] = []
+    word: Word = ()
     for factor in factors:
         part = factored(factor)
         coefficient *= part.coefficient
@@ -212,11 +214,9 @@ def product(*factors: Node) -> Node:
             rows = [k for k, other in enumerate(word) if other.shape[0] == 1]
             if atom.shape[1] == 1 and rows:
                 closed = factored(_close(word[rows[-1] :]))
-                coefficient, scalars, word = (
-                    coefficient * closed.coefficient,
-                    scalars + list(closed.scalars),
-                    word[: rows[-1]],
-                )
+                coefficient *= closed.coefficient
+                scalars += closed.scalars
+                word = word[: rows[-1]]
     if not coefficient:
         return zero(Mul(*factors).shape)
     if (shorter := _shorten(word)) is not None:
@@ -587,7 +587,7 @@ def rebuild(node: Node, args: Sequence[Node]) -> Node:
         case Inverse():
             return inverse(args[0])
         case MatrixPower(times):
-            return product(*args * times)
+            return product(*[args[0]] * times)
         case Diag():
             return diag(args[0])
         case Diagonal():

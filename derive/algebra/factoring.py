@@ -53,7 +53,9 @@ def _common(powers: Sequence[dict[Node, Fraction]], denominators: bool) -> list[
     for base in dict.fromkeys(base for each in powers for base in each):
         exponents = [each.get(base, Fraction(0)) for each in powers]
         if len({k % 1 for k in exponents}) == 1:
-            least = min(exponents) if denominators or min(exponents) >= 0 else min(max(exponents), 0)
+            least = (
+                min(exponents) if denominators or min(exponents) >= 0 else min(max(exponents), Fraction(0))
+            )
             factors.append(c.power(base, Num(least)))
     return factors
 

@@ -63,8 +63,8 @@ def _negated(node: Node) -> Node:
 
 def sigmoid(node: Node) -> Node | None:
     """1/(1 + exp(z)) = σ(-z), and exp(z)σ(-z) = σ(z)."""
-    if isinstance(node, Power) and isinstance(node.exponent, Num) and node.exponent.value < 0:
-        if (found := _one_plus_exp(node.base)) and node.exponent.value.denominator == 1:
+    match node:
+        case Power(base, Num(k)) if k < 0 and k.denominator == 1 and (found := _one_plus_exp(base)):
             inverse = c.product(Num(1 / found[0]), c.apply("sigmoid", _negated(found[1])))
             return c.power(inverse, _negated(node.exponent))
     for (first, j), (second, k) in _pairs(node):
@@ -123,13 +123,13 @@ def kinks(node: Node) -> Node | None:
         case Power(Apply("step") | Sym(assumption="binary"), Num(k)) if k > 0:
             return node.base
     for (first, _), (second, k) in _pairs(node):
-        if (u := _argument(first, "step")) is not None and _argument(second, "relu") is u and k > 0:
+        if (z := _argument(first, "step")) is not None and _argument(second, "relu") is z and k > 0:
             return _exchange(node, [first], ONE)
     for (first, j), (second, k) in _pairs(node):
         for (f, g, sign), h in _PRODUCTS.items():
-            u = _argument(first, f) if f else first
-            if u is not None and j >= 1 and k * sign >= 1 and second is (c.apply(g, u) if g else u):
-                return _exchange(node, [first, c.power(second, Num(sign))], c.apply(h, u) if h else u)
+            z = _argument(first, f) if f else first
+            if z is not None and j >= 1 and k * sign >= 1 and second is (c.apply(g, z) if g else z):
+                return _exchange(node, [first, c.power(second, Num(sign))], c.apply(h, z) if h else z)
     return None
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from functools import lru_cache, reduce
@@ -37,6 +38,7 @@ from derive.nodes import (
 from derive.notation.text import decimal, text, tokens
 
 _SMALL_DENOMINATOR = 16  # up to this, a number is written as a fraction even if it has a decimal
+_COMPLEMENT = re.compile(r"1 - \w+($|\(|\.?\^)")  # 1 - p, 1 - σ(z) and 1 - x² are read as one thing
 
 
 class Presenter:
@@ -118,7 +120,7 @@ class Presenter:
 
         def score(form: Node) -> int:
             shown = text(self(form))
-            return 4 * (form in self.spelled) - 2 * shown.startswith("-") + shown.startswith("1 - ")
+            return 4 * (form in self.spelled) - 2 * shown.startswith("-") + bool(_COMPLEMENT.match(shown))
 
         return score(c.scale(-1, total)) - score(total)
 
@@ -131,13 +133,13 @@ class Presenter:
     def _scalars(self, scalars: Sequence[Node]) -> tuple[list[Node], list[Node]]:
         """The factors above and below the line. A sum that is divided by its count is a mean."""
         sizes = {factor for factor in scalars if isinstance(c.base_and_exponent(factor)[0], Size)}
-        means = {}
+        means: dict[Node, Node] = {}
         for factor in filter(c.is_closed, sorted(scalars, key=self._place)):
             sign, shown = _unsigned(self._atom(factor))
             if isinstance(shown, Reduce) and shown.name == "sum":
                 counts = [c.reciprocal(Size(dim)) for dim in shown.arg.shape if dim != 1]
                 if len(set(counts)) == len(counts) and sizes.issuperset(counts):
-                    means |= {factor: sign * Reduce("mean", shown.arg), **dict.fromkeys(counts, ONE)}
+                    means |= {factor: Reduce("mean", shown.arg) * sign, **dict.fromkeys(counts, ONE)}
                     sizes -= set(counts)
         return self._fraction(scalars, means)
 
@@ -159,7 +161,7 @@ class Presenter:
         if not isinstance(exponent, Num) or exponent.value.denominator != 1:
             return Apply("sqrt", self(base)) if exponent is HALF else Power(self(base), self(exponent))
         sign, shown = _unsigned(self._atom(base) if exponent is ONE or isinstance(base, Add) else self(base))
-        return (sign if exponent.value % 2 else 1) * shown**exponent
+        return shown**exponent * (sign if exponent.value % 2 else 1)
 
     def _norm(self, base: Node, exponent: Node) -> Node | None:
         """A power of u'u or of tr(U'U) as a power of a norm."""
@@ -199,7 +201,7 @@ class Presenter:
             case Reduce("tr", matrix):
                 word = c.split(matrix).word
                 forms = [_unsigned(self._word(t)) for w in (word, tuple(c.flip(word))) for t in c.turns(w)]
-                return self.spelled.get(node) or _best(sign * Reduce("tr", form) for sign, form in forms)
+                return self.spelled.get(node) or _best(Reduce("tr", form) * sign for sign, form in forms)
             case Reduce(name, matrix):
                 return self.spelled.get(node) or _best(
                     Reduce(name, self(m)) for m in (matrix, c.transpose(matrix))
@@ -216,12 +218,12 @@ class Presenter:
             if c.is_ones(atoms[0]):
                 inside = atoms[1:-1] if len(atoms) > 2 and c.is_ones(atoms[-1]) else atoms[1:]
                 sign, shown = _unsigned(self._word(inside))
-                forms.append(sign * Reduce("sum", shown))
+                forms.append(Reduce("sum", shown) * sign)
             elif not c.is_ones(atoms[-1]):
                 forms.append(self._word(atoms))
         if len(word) == 2 and not _moves(Mul(*word)) and any(isinstance(atom, Power) for atom in word):
             sign, shown = _unsigned(self(c.hadamard(c.transpose(word[0]), word[1])))
-            forms.append(sign * Reduce("sum", shown))
+            forms.append(Reduce("sum", shown) * sign)
         return _best(forms)
 
 

@@ -16,6 +16,7 @@ from derive.notation.text import text, tokens
 # The search is counted, not timed, so that its result is the same on every machine.
 _EFFORT = 1500
 _GROUPS = 4
+_FAMILIAR = 6  # tokens
 _LARGEST = 1500  # nodes in a part, above which only its own parts are tidied
 
 Identity = Callable[[Node], Node | None]
@@ -25,8 +26,9 @@ Identity = Callable[[Node], Node | None]
 def cost(node: Node) -> float:
     """The length in print, with surcharges.
 
-    That on brackets favours 2a + 2b over 2(a + b), that on names (A + A')x over Ax + A'x, and those on each
-    distinct function value and on powers of σ favour σ(z)(1 - σ(z)) over σ(z)σ(-z) and σ(z) - σ(z)².
+    That on brackets favours 2a + 2b over 2(a + b), that on fractions (a + b)/2 over a/2 + b/2, and that on
+    names (A + A')x over Ax + A'x. Those on each distinct function value and on powers of σ favour
+    σ(z)(1 - σ(z)) over σ(z)σ(-z) and σ(z) - σ(z)².
     """
     shown = plainly(node)
     return tokens(shown) + 0.1 * text(shown).count("(") + _surcharge(node) + 4 * len(function_values(node))
@@ -39,6 +41,8 @@ def _surcharge(node: Node) -> float:
             return 0.15 if node.scalar else 0.5
         case nodes.Eye():
             return 3
+        case nodes.Num(value) if value.denominator > 1:
+            return 0.15
     power_of_sigmoid = (
         isinstance(node, Power) and isinstance(node.base, Apply) and node.base.name == "sigmoid"
     )
@@ -48,6 +52,16 @@ def _surcharge(node: Node) -> float:
 @c.cached
 def function_values(node: Node) -> frozenset[Node]:
     return frozenset([node] * isinstance(node, Apply)).union(*map(function_values, node.args))
+
+
+def _novelty(value: Node) -> int:
+    """Trading 1 - σ(z) for σ(-z) has to save far more than a sign; trading it back is welcome."""
+    return 1 if text(plainly(c.scale(-1, value.args[0]))).startswith("-") else 7
+
+
+@c.cached
+def _sums(node: Node) -> frozenset[Node]:
+    return frozenset([node] * isinstance(node, Add)).union(*map(_sums, node.args))
 
 
 class Tidier:
@@ -85,7 +99,16 @@ class Tidier:
             if (better := identity(node)) is not None and better is not node:
                 self.used[name] = None
                 return better
+        if c.is_closed(node) and len(node.args) == 2:  # a'b is the sum of a ⊙ b
+            entries = self._known(c.hadamard(c.transpose(node.args[0]), node.args[1]))
+            return entries and c.total(entries)
         return None
+
+    def _cost(self, node: Node) -> float:
+        """A sum that the reader already knows is quicker to read than its length says."""
+        return cost(node) - sum(
+            min(tokens(plainly(total)) - 0.8, _FAMILIAR) for total in _sums(node) & self.kept
+        )
 
     @staticmethod
     def _everywhere(root: Node, identity: Identity) -> Node:
@@ -100,12 +123,16 @@ class Tidier:
             return node
         node = self.recognise(node)
         while self.effort > 0 and node.order[0] < _LARGEST:
-            # Trading σ(-z) for σ(z), say, has to save more than a sign.
             known = function_values(node)
             options = (node, *map(self.recognise, self._candidates(node)))
-            best = min(options, key=lambda form: cost(form) + 7 * len(function_values(form) - known))
-            if cost(best) >= cost(node):
+            best = min(options, key=lambda f: self._cost(f) + sum(map(_novelty, function_values(f) - known)))
+            if self._cost(best) >= self._cost(node):
                 break
+            for gone in known - function_values(best):
+                if gone.name == "sigmoid" and c.apply("sigmoid", c.scale(-1, gone.arg)) in function_values(
+                    best
+                ):
+                    self.used["complement"] = None
             node = best
         return node
 
@@ -128,7 +155,7 @@ class Tidier:
             for denominators in (False, True):
                 common, rest = content(total, denominators, entrywise=True)
                 if common is not ONE:
-                    rest = min(rest, self._factor(expand(rest)), key=cost)
+                    rest = min(rest, self._factor(expand(rest)), key=self._cost)
                     yield c.substitute(node, {total: c.hadamard(common, rest)})
 
     def _variants(self, node: Node) -> list[Node]:
@@ -136,11 +163,12 @@ class Tidier:
         if not any(isinstance(part, Apply) for part in nodes.walk(node)):
             return [node]
         split = self.recognise(self._everywhere(node, identities.logarithms))
-        others = [partial(identities.reflected, sign=sign) for sign in (1, -1)]
+        mirrors = [partial(identities.reflected, sign=sign) for sign in (1, -1)]
         variants = [
             node,
             split,
-            *(self._everywhere(split, other) for other in (*others, identities.pythagoras)),
+            *(self._everywhere(split, mirror) for mirror in mirrors),
+            self._everywhere(split, identities.pythagoras),
         ]
         return list(
             dict.fromkeys([*variants, self._everywhere(expand(node, self.kept), identities.exponentials)])
@@ -153,8 +181,8 @@ class Tidier:
         if total not in self._factored:
             self._factored[total] = total
             self.effort -= len(total.args)
-            best = min(map(self.recognise, self._groupings(total)), key=cost, default=total)
-            self._factored[total] = self._factor(best) if cost(best) < cost(total) else total
+            best = min(map(self.recognise, self._groupings(total)), key=self._cost, default=total)
+            self._factored[total] = self._factor(best) if self._cost(best) < self._cost(total) else total
         return self._factored[total]
 
     def _groupings(self, total: Node) -> Iterator[Node]:
@@ -176,7 +204,9 @@ class Tidier:
 
     def _inside(self, rest: Node) -> Node:
         """What is left once a factor is out may cancel when it is multiplied out."""
-        return min((self._factor(form) for form in dict.fromkeys([rest, expand(rest, self.kept)])), key=cost)
+        return min(
+            (self._factor(form) for form in dict.fromkeys([rest, expand(rest, self.kept)])), key=self._cost
+        )
 
 
 def _sums_within(node: Node) -> Iterator[Node]:

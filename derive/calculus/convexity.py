@@ -15,7 +15,7 @@ from derive.calculus.adjoint import Pairing
 from derive.calculus.curvature import Curvature, combined, curvature, has_convex_domain, is_smooth, on_domain
 from derive.calculus.differential import differential
 from derive.calculus.hessian import directions
-from derive.calculus.problem import AT_LEAST, AT_MOST, EQUALS, Claim, Problem, Writer, formula, stated
+from derive.calculus.problem import AT_LEAST, AT_MOST, EQUALS, Claim, Piece, Problem, Writer, formula, stated
 from derive.check.chords import Chord, chords, spelled
 from derive.derivation import Step
 from derive.message import Math, Message
@@ -141,8 +141,8 @@ def _write(problem: Problem, parts: list[_Part]) -> tuple[Step, ...]:
         # The checker moves along dw, so the claim is made with dw in place of the direction.
         moving = nodes.replace(shown, {direction: moved for moved, direction in along.items()})
         claims = [Claim((D(D(term, *problem.variables), *problem.variables), moving))]
-        claims += [Claim((part.sign * shown,), "nonnegative")] * abs(part.sign)
-        bound = [AT_LEAST if part.sign > 0 else AT_MOST, ZERO] * abs(part.sign)
+        claims += [Claim((shown * part.sign,), "nonnegative")] * abs(part.sign)
+        bound: list[Piece] = [AT_LEAST if part.sign > 0 else AT_MOST, ZERO] * abs(part.sign)
         reason = Message(
             "steps.squares" if part.sign else "steps.no-curvature",
             term=math(problem.named if len(parts) == 1 else term),

@@ -6,7 +6,6 @@ Each function takes a canonical expression, and speaks of all its entries at onc
 from __future__ import annotations
 
 from fractions import Fraction
-from itertools import product
 
 from derive import nodes
 from derive.algebra import canonical as c
@@ -165,6 +164,7 @@ def on_domain(expression: Node, form: Node) -> Node:
             part = c.base_and_exponent(open_signs[0]) if len(open_signs) == 1 else (node.arg, nodes.ONE)
             if part[1] in (nodes.ONE, c.MINUS_ONE):
                 positive = Sym(f"positive {len(changes)}", part[0].shape, "positive")
-                for sign, turn in product((1, -1), (c.transpose, lambda same: same)):
-                    changes[turn(c.scale(sign, part[0]))] = turn(c.scale(sign, positive))
+                for sign in (1, -1):
+                    old, new = c.scale(sign, part[0]), c.scale(sign, positive)
+                    changes |= {c.transpose(old): c.transpose(new), old: new}
     return c.substitute(expression, changes)

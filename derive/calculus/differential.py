@@ -52,6 +52,18 @@ def _leibniz(d: Inward, multiply: Callable[[Node, Node], Node], factors: tuple[N
     return plus(*terms)
 
 
+def _sum(d: Inward, *terms: Node) -> Node:
+    return plus(*map(d, terms))
+
+
+def _product(d: Inward, *factors: Node) -> Node:
+    return _leibniz(d, mul, factors)
+
+
+def _hadamard(d: Inward, *factors: Node) -> Node:
+    return _leibniz(d, hadamard, factors)
+
+
 def _linear(kind: Callable[[Node], Node]) -> Rule:
     def rule(d: Inward, u: Node) -> Node:
         return nodes.reassemble(kind(u), [d(u)])
@@ -81,7 +93,7 @@ def _entry_factors(u: Node, sign: int = 1) -> list[tuple[int, Node]]:
 
 
 def _logarithm(d: Inward, u: Node) -> Node:
-    return plus(*(sign * d(factor) / factor for sign, factor in _entry_factors(u)))
+    return plus(*(d(factor) * sign / factor for sign, factor in _entry_factors(u)))
 
 
 def _power(d: Inward, u: Node, p: Node) -> Node:
@@ -96,18 +108,18 @@ def _exponent(d: Inward, u: Node, p: Node) -> Node:
 
 RULES: dict[str, Rule] = {
     # Linear rules. A reader takes these in at once, so they get no line of their own.
-    "sum": lambda d, *terms: plus(*map(d, terms)),
+    "sum": _sum,
     "negation": lambda d, u: -d(u),
-    "constant-factor": lambda d, *factors: _leibniz(d, mul, factors),
-    "constant-weights": lambda d, *factors: _leibniz(d, hadamard, factors),
+    "constant-factor": _product,
+    "constant-weights": _hadamard,
     "constant-divisor": lambda d, u, c: d(u) / c,
     "transpose": lambda d, u: d(u).T,
     "diag": _linear(Diag),
     "diagonal": _linear(Diagonal),
     "linear-reduction": lambda d, name, u: _linear(lambda du: Reduce(name, du))(d, u),
     # The others.
-    "product": lambda d, *factors: _leibniz(d, mul, factors),
-    "hadamard": lambda d, *factors: _leibniz(d, hadamard, factors),
+    "product": _product,
+    "hadamard": _hadamard,
     "quotient": lambda d, u, v: (hadamard(v, d(u)) - hadamard(u, d(v))) / v**2,
     "power": _power,
     "exponent": _exponent,

@@ -24,6 +24,7 @@ IDENTITIES = {
     "sigmoid": ["1/(1 + exp(-u)) = sigmoid(u)"],
     "softplus": ["softplus(u) = log(1 + exp(u)) = -log(sigmoid(-u)) = -log(1 - sigmoid(u))"],
     "tanh": ["(exp(u) - exp(-u))/(exp(u) + exp(-u)) = tanh(u)"],
+    "complement": ["sigmoid(-u) = 1 - sigmoid(u)"],
     "reflected": ["softplus(-u) = softplus(u) - u"],
 }
 
@@ -92,8 +93,9 @@ def gradient(problem: Problem, variable: Sym) -> Derivation:
     writer, moved = Writer(problem), nodes.delta(variable)
     writer.state("definition", Message("steps.objective"), problem.named, EQUALS, problem.expression)
     differential = push_inward(writer, problem.named, simplify(writer), (variable,))
+    rules: list[str] = []
     if variable.scalar:
-        raw, rules = c.canonical(nodes.replace(differential, {moved: ONE})), []
+        raw = c.canonical(nodes.replace(differential, {moved: ONE}))
     else:
         raw, rules = isolate(writer, differential, moved)
     g, identities = tidy(problem, raw)

@@ -71,7 +71,7 @@ def _along(
 
 
 def hessian(problem: Problem, gradient: Derivation, variable: Sym, by: Sym) -> tuple[Derivation, bool]:
-    """The block of the Hessian for two variables, and True; or, where no matrix can be written, its product."""
+    """The Hessian's block for two variables, and True; or, where no matrix can be written, its product."""
     writer, form = _differentiate(problem, gradient, (by,))
     moved = nodes.delta(by)
     try:

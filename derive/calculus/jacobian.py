@@ -40,7 +40,7 @@ def jacobian(linear: Node, moved: Delta) -> Node:
 
 
 def _parts(term: Node) -> tuple[Node | None, Node, c.Word, Node, c.Word]:
-    """The scalar that holds the differential, if one does; the other scalars; and the word, cut at its atom."""
+    """Any scalar that holds the differential, the other scalars, and the word, cut at its atom."""
     coefficient, scalars, word = c.split(term)
     constant = c.product(Num(coefficient), *(s for s in scalars if not is_linear(s)))
     for scalar in filter(is_linear, scalars):

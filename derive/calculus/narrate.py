@@ -63,10 +63,11 @@ def _reason(fired: Sequence[Firing], constants: Sequence[Sym]) -> Message:
 
 
 def push_inward(writer: Writer, subject: Node, start: Node, variables: tuple[Sym, ...]) -> Node:
-    """Write the lines from d(subject) to the differential of `start`, which equals `subject`, and return it."""
+    """Write the lines from d(subject) to the differential of `start`, its equal, and return that."""
     differentiator = Differentiator(variables)
     constants = [s for s in nodes.walk(start) if isinstance(s, Sym) and s not in variables]
-    line, lead, rounds = differentiator.push(start), D(subject, *variables), 0
+    line, rounds = differentiator.push(start), 0
+    lead: Node | None = D(subject, *variables)
     while lead is not None or is_waiting(line):
         line, rounds = differentiator.advance(line), rounds + 1
         if rounds < _MOST_ROUNDS or not is_waiting(line):

@@ -201,7 +201,8 @@ def _eigenproblem(problem: Problem, gradient: Derivation, variable: Sym) -> Solu
     j, value = problem.named, Sym(nodes.fresh_name("lambda mu nu", problem.taken))
 
     writer = Writer(problem)
-    rewritten = (2 - halves) * (left - j * right) / present(bottom)
+    top = nodes.Num(2 - halves) * (left - j * right)
+    rewritten = top / present(bottom)
     writer.write(
         Message("steps.common-denominator"),
         gradient.subject,
@@ -210,7 +211,7 @@ def _eigenproblem(problem: Problem, gradient: Derivation, variable: Sym) -> Solu
         claims=[Claim((gradient.expression, rewritten))],
         rules=["eigenproblem"],
     )
-    claim = Claim((gradient.expression * present(bottom), (2 - halves) * (left - j * right)))
+    claim = Claim((gradient.expression * present(bottom), top))
     writer.write(
         Message("steps.eigenproblem", value=math(j)),
         formula(gradient.subject, EQUALS, ZERO, IFF),

@@ -12,7 +12,7 @@ import numpy as np
 
 from derive.check.evaluate import Evaluator, Undefined
 from derive.functions import FUNCTIONS
-from derive.nodes import Apply, Dim, Node, Num, Power, Reduce, Size, Sym, dimensions, walk
+from derive.nodes import Apply, Dim, Indexed, Node, Num, Power, Reduce, Size, Sym, dimensions, walk
 
 SMALL = 8  # a literal size above this is stood in for by a small one
 _SCALES = (1.0, 0.4, 2.5, 1.0, 0.05, 9.0)
@@ -222,8 +222,11 @@ def edges(*roots: Node) -> Iterator[Node]:
 
 
 def kinks(*roots: Node) -> Iterator[Node]:
-    """The arguments at whose zeros something in `roots` changes its formula."""
-    for node in walk(*roots):
+    """The arguments at whose zeros something in `roots` changes its formula.
+
+    One entry of an argument has no value outside its sum, and the whole argument stands for it.
+    """
+    for node in walk(*roots, skip={node for node in walk(*roots) if isinstance(node, Indexed)}):
         match node:
             case Apply(name, argument) if FUNCTIONS[name].kink:
                 yield argument

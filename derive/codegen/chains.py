@@ -53,7 +53,7 @@ def flipped(chain: Chain) -> Chain:
 
 
 class Planner:
-    """Chooses where to split chains. It remembers its plans, and takes a product that it has planned as free."""
+    """Chooses where to split chains. A product that it has planned before counts as free."""
 
     def __init__(self, arrays: Iterable[Sym], variables: Iterable[Sym]) -> None:
         oblong = [
@@ -71,7 +71,7 @@ class Planner:
         )
 
     def split(self, chain: Chain, diagonal: bool = False) -> tuple[float, int]:
-        """The cost of the chain, or only of its `diagonal`, and the length of the left part of its best split."""
+        """The cost of the chain, or only of its `diagonal`, and the length of its best split's left part."""
 
         @cache
         def best(part: Chain, diagonal: bool = False) -> tuple[float, int]:

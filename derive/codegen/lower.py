@@ -73,7 +73,9 @@ def _divides_by_growth(node: Node) -> bool:
 
 def _is_implicit(term: Node) -> bool:
     """Is it a square matrix that need not be formed in order to multiply by it?"""
-    _, chain = flatten(term.top if isinstance(term, Div) and term.bottom.scalar else term)
+    if isinstance(term, Neg) or (isinstance(term, Div) and term.bottom.scalar):
+        return _is_implicit(term.args[0])
+    _, chain = flatten(term)
     return len(chain) != 1 or isinstance(chain[0], Diag | Eye | Inverse)
 
 
@@ -130,7 +132,9 @@ class Lowering:
             case Inverse(inside):
                 return Scaled(Op("np.linalg.inv", node.shape, self(inside)))
             case Diag(inside):
-                return Scaled(Op("np.diag", node.shape, self(inside)))
+                entries = self.lower(inside, keep).levelled(0)
+                matrix = Op("np.diag", node.shape, ops.full(entries.mantissa, inside.shape))
+                return Scaled(matrix, entries.scale, entries.degree)
             case Diagonal(inside):
                 scalars, chain = flatten(inside)
                 return self._scaled(scalars, self._diagonal(chain, keep), keep)
@@ -244,7 +248,7 @@ class Lowering:
         return Scaled(product, weights.scale, weights.degree)
 
     def _distributed(self, chain: Chain) -> Node | None:
-        """A sum of square matrices that are never formed, such as I - 11'/n, meets its neighbour term by term."""
+        """A sum of matrices that are never formed, such as I - 11'/n, meets its neighbour term by term."""
         for k, atom in enumerate(chain):
             total, turned = (atom.arg, True) if isinstance(atom, Transpose) else (atom, False)
             if not isinstance(total, Add | Div) or atom.shape[0] != atom.shape[1]:

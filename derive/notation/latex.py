@@ -85,7 +85,7 @@ def symbol(name: str, index: str = "") -> str:
 
 
 def brackets(inside: str, opening: str = "(", closing: str = ")") -> str:
-    """They stretch around what is tall, unless it is long too: a line cannot break inside \\left and \\right."""
+    """They stretch around what is tall, unless it is long too: no line breaks inside \\left and \\right."""
     if re.search(r"\\frac|\\sum_", inside) and len(inside) < _LONG_LATEX:
         return rf"\left{opening} {inside} \right{closing}"
     return f"{opening}{' ' * (len(opening) > 1)}{inside}{' ' * (len(closing) > 1)}{closing}"

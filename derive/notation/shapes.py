@@ -242,7 +242,7 @@ def infer(
     fixed = square | {p.parts[0].token for p in parts if p.kind == "*" and _matrix_times_name(p)}
 
     failures: list[tuple[_Trial, _Conflict]] = []
-    tried = set()
+    tried: set[tuple[int, ...]] = set()
 
     def search(axes: dict[str, int]) -> Iterator[tuple[_Trial, dict[str, int]]]:
         if tuple(axes.values()) in tried or len(tried) * len(parts) > _MAX_WORK:

@@ -188,8 +188,8 @@ def text(node: Node) -> str:
         case Grad(arg):
             return f"grad({text(arg)})"
         case Entry(arg):
-            row = "" if node.scalar else ",:"
-            return f"{_operand(arg, _ATOM)}[{','.join(node.indices)}{row}]" + ("'" if row else "")
+            end = "]" if node.scalar else ",:]'"
+            return f"{_operand(arg, _ATOM)}[{','.join(node.indices)}{end}"
         case SumOver(arg):
             return f"sum_{node.index}({text(arg)})"
         case Stack(arg):

@@ -95,7 +95,7 @@ def _number(name: str, text: str) -> float:
 
 
 def _positive_last(data: Dataset) -> np.ndarray:
-    """The estimators take the last class in sort order as the positive one, so the others get a name before it."""
+    """The last class in sort order is the positive one, so the others get a name that sorts before it."""
     if data.positive is None:
         return data.y
     chosen = data.y == data.positive

@@ -59,7 +59,7 @@ def _cuts(latex: str) -> list[int]:
 
 
 def _in_parts(latex: str, display: bool) -> str:
-    """A browser does not break MathML, so a long formula is set as nested boxes that wrap only when they must."""
+    """A browser does not break MathML, so a long formula is set as nested boxes that can wrap."""
     cuts = _cuts(latex) if len(latex) > _SHORT else []
     if not cuts:
         converted = _CONVERTER.convert_with_local_state(latex, displaystyle=display)

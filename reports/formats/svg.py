@@ -26,6 +26,7 @@ _SETTINGS: dict[Any, Any] = {
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.linewidth": 0.6,
+    "axes.formatter.limits": (-3, 5),
 }
 _STYLES: dict[str, dict[str, Any]] = {
     "line": {"linewidth": 1.5},
@@ -79,8 +80,6 @@ def _draw(plot: Plot, lang: str) -> Figure:
         axis.set_minor_locator(NullLocator())
         if logarithmic:
             axis.set_major_formatter(FuncFormatter(_log_tick))
-        else:
-            axes.ticklabel_format(axis=axis.axis_name, scilimits=(-3, 5))  # type: ignore[attr-defined]
     if labels:
         figure.legend(
             handles,

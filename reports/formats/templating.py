@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import Any
 
 import jinja2
@@ -12,9 +11,7 @@ from derive.message import Message
 from reports.document import Document, leaves
 
 
-def fill(
-    template: str, document: Document, lang: str, filters: dict[str, Callable[..., Any]], **syntax: Any
-) -> str:
+def fill(template: str, document: Document, lang: str, filters: dict[str, Any], **syntax: Any) -> str:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("reports.formats"),
         undefined=jinja2.StrictUndefined,

@@ -29,8 +29,8 @@ def _along(X: np.ndarray) -> np.ndarray:
 def by_class(points: np.ndarray, y: np.ndarray, classes: Sequence[Any]) -> list[Series]:
     if len(classes) > _MOST_LABELLED:
         codes = np.searchsorted(classes, y) % _MOST_LABELLED
-        return [Series(*points[codes == k].T, style="points", colour=k) for k in range(_MOST_LABELLED)]
-    return [Series(*points[y == label].T, str(label), "points", k) for k, label in enumerate(classes)]
+        return [Series.through(points[codes == k], style="points", colour=k) for k in range(_MOST_LABELLED)]
+    return [Series.through(points[y == label], str(label), "points", k) for k, label in enumerate(classes)]
 
 
 def fitted_curve(model: Any, target: str) -> Figure:

@@ -1,4 +1,4 @@
-"""The standard report. Each chapter's module has its `derivation`, and `numbers` that are computed from it."""
+"""The standard report. Each chapter has its `derivation`, and `numbers` that are computed from it."""
 
 from __future__ import annotations
 

@@ -129,7 +129,7 @@ def numbers() -> Numbers:
         _run(line, method="gd", learning_rate=0.3, simultaneous=flag) for flag in (True, False)
     )
     walks = [
-        Series(*path(run.history).T, say(key), "path", k)
+        Series.through(path(run.history), say(key), "path", k)
         for k, (key, run) in enumerate((("together", together), ("in-turn", in_turn)))
     ]
     levels = contours(lambda w: loss.compile().value(**line, w=w), (-0.5, -0.5), (7, 6))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from itertools import combinations
 
 import numpy as np
@@ -51,7 +52,7 @@ def derivation() -> list[Block]:
     ]
 
 
-def _matrix(key: str, names: list[str], values: np.ndarray, spec: str) -> Table:
+def _matrix(key: str, names: Sequence[str], values: np.ndarray, spec: str) -> Table:
     return Table(
         say(key),
         ["", *names],

@@ -31,7 +31,7 @@ def _from_two_starts() -> list[np.ndarray]:
 
 
 def _angle_between_poolings() -> float:
-    """Fisher's direction for classes of 50 and 10 flowers, from summed scatters and from summed covariances."""
+    """Fisher's direction for classes of 50 and 10 flowers, from summed scatters and summed covariances."""
     X, y, _ = datasets.iris()
     X, y = X[50:110], y[50:110]
     model = LinearDiscriminantAnalysis().fit(X, y)

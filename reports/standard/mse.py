@@ -50,8 +50,8 @@ def numbers() -> Numbers:
     levels = contours(lambda w: value(**data.arrays, w=w), (-30, -100), (330, 1900))
     walk = [
         levels,
-        Series(*steps.T, say("descent-path"), "line", 1),
-        Series(*best[:, None], say("minimum"), "path", BLACK),
+        Series.through(steps, say("descent-path"), "line", 1),
+        Series.through(best[None], say("minimum"), "path", BLACK),
     ]
     losses = Series([r.iteration + 1 for r in run.history], [r.value for r in run.history])
     beside = [

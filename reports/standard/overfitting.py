@@ -69,7 +69,7 @@ def numbers() -> Numbers:
     rng = np.random.default_rng(1)
     train, test = _noisy_wave(np.linspace(-1, 1, _TRAINING), rng), _noisy_wave(rng.uniform(-1, 1, _TEST), rng)
     degrees = np.arange(1, _TOP_DEGREE + 1)
-    by_degree = _errors([LinearRegression(degree=k).fit(*train) for k in degrees], degrees, train, test)
+    by_degree = _errors([LinearRegression(degree=int(k)).fit(*train) for k in degrees], degrees, train, test)
     fits = [LinearRegression(degree=_TOP_DEGREE, ridge=penalty).fit(*train) for penalty in _PENALTIES]
     by_penalty = _errors(fits, _PENALTIES, train, test)
     best = int(np.argmin(by_penalty[1].y))

@@ -1,0 +1,128 @@
+"""Each rule is broken in turn, and the checker must stop at the very step that used it."""
+
+import dataclasses
+from itertools import pairwise
+
+import pytest
+
+from derive import DerivationError, Objective
+from derive.algebra import canonical
+from derive.calculus import adjoint, differential, gradient, narrate
+from derive.check.checker import Checker
+from derive.functions import FUNCTIONS
+from derive.nodes import Apply, Grad, Sym
+from derive.notation.parse import parse, template
+
+SHAPES = {"w": ("d",), "u": ("d",), "y": ("n",), "X": ("n", "d"), "A": ("d", "d"), "W": ("d", "d"), "a": ()}
+
+DIFFERENTIALS = {
+    "sum": "u'*w + w'*w",
+    "negation": "-sum(w)",
+    "constant-factor": "u'*w",
+    "constant-weights": "sum(u.*w)",
+    "constant-divisor": "sum(w)/a",
+    "transpose": "w'*u",
+    "diag": "tr(A*diag(w))",
+    "diagonal": "u'*diag(W)",
+    "linear-reduction": "mean(X*w)",
+    "product": "w'*A*w",
+    "hadamard": "sum(w.*(A*w))",
+    "quotient": "(u'*w)/(w'*w)",
+    "power": "sum(w.^3)",
+    "exponent": "sum(2.^w)",
+    "matrix-power": "tr(W^3)",
+    "chain": "sum(sin(w))",
+    "logarithm": "log((u'*w)/(w'*w))",
+    "inverse": "tr(inv(W))",
+    "det": "det(W)",
+    "logdet": "logdet(W)",
+    "squared-norm": "norm2(X*w - y)^2",
+    "norm2": "norm2(X*w - y)",
+    "norm1": "norm1(X*w - y)",
+}
+ADJOINTS = {
+    "negation": "y'*(y - X*w)",
+    "scale": "a*sum(sin(w))",
+    "left": "y'*X*w",
+    "right": "tr(W*A)",
+    "trace": "tr(A*W)",
+    "transposed": "w'*u",
+    "scalar-out": "y'*sin((u'*w)*y)",
+    "broadcast": "y'*(X*w + u'*w)",
+    "weights": "y'*sin(X*w)",
+    "ones": "sum(X*w)",
+    "average": "mean(X*w)",
+    "diag": "tr(A*diag(w))",
+    "diagonal": "u'*diag(W)",
+}
+
+
+def objective(text):
+    return Objective(text, "W" if "W" in text else "w", SHAPES)
+
+
+def assert_caught(text, rule):
+    loss = objective(text)
+    steps = loss.gradient().steps
+    used = next(step for step in steps if rule in step.rules)
+    assert next(step for step in steps if step.status == "failed") is used
+    example = used.check.counterexample
+    assert example.expected != example.claimed
+    assert not loss.gradient().verified
+    with pytest.raises(DerivationError, match="failed its check"):
+        loss.compile().formulas("gradient")
+
+
+@pytest.mark.parametrize("rule", differential.RULES)
+def test_a_broken_differential_rule_fails_at_its_step(rule, monkeypatch):
+    assert objective(DIFFERENTIALS[rule]).gradient().verified
+    right = differential.RULES[rule]
+    monkeypatch.setitem(differential.RULES, rule, lambda *operands: 3 * right(*operands))
+    assert_caught(DIFFERENTIALS[rule], rule)
+
+
+@pytest.mark.parametrize("rule", adjoint.RULES)
+def test_a_broken_adjoint_rule_fails_at_its_step(rule, monkeypatch):
+    assert objective(ADJOINTS[rule]).gradient().verified
+    right = adjoint.RULES[rule]
+    monkeypatch.setitem(adjoint.RULES, rule, lambda *operands: canonical.scale(3, right(*operands)))
+    assert_caught(ADJOINTS[rule], f"adjoint-{rule}")
+
+
+@pytest.mark.parametrize("name", FUNCTIONS)
+def test_a_wrong_slope_of_any_function_fails_at_the_chain_rule(name, monkeypatch):
+    text, entry = f"u'*{name}(w)", FUNCTIONS[name]
+    assert objective(text).gradient().verified
+    wrong = dataclasses.replace(entry, derivative=f"{entry.derivative} + 1e-12")
+    monkeypatch.setitem(FUNCTIONS, name, wrong)
+    assert_caught(text, "chain")
+
+
+def test_broken_tidying_fails_at_its_step(monkeypatch):
+    right = gradient.tidy
+
+    def tidy(*arguments):
+        form, reasons = right(*arguments)
+        return canonical.scale(3, form), reasons
+
+    monkeypatch.setattr(gradient, "tidy", tidy)
+    assert_caught("w'*A*w", "tidy")
+
+
+def test_a_node_without_a_rule_is_an_error_and_never_a_zero():
+    w = Sym("w")
+    with pytest.raises(ValueError, match="no rule to differentiate Grad"):
+        differential.differential(Grad(Apply("exp", w), w), w)
+
+
+@pytest.mark.parametrize("line", [line for lines in gradient.IDENTITIES.values() for line in lines])
+def test_the_identities_in_reasons_are_true(line):
+    for left, right in pairwise(template(side)[0] for side in line.split(" = ")):
+        assert Checker(left).equal(left, right).passed
+
+
+@pytest.mark.parametrize("sides", narrate.CROSSING_IDENTITIES.values())
+def test_the_regroupings_in_reasons_are_true(sides):
+    shapes = dict.fromkeys("abc", ("n",)) | dict.fromkeys("ABC", ("n", "d"))
+    for left, right in pairwise(parse(side, shapes)[0] for side in sides):
+        assert Checker(left).equal(left, right).passed
