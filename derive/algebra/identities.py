@@ -133,6 +133,26 @@ def kinks(node: Node) -> Node | None:
     return None
 
 
+def cases(node: Node) -> Node | None:
+    """log f(y) = y log f(1) + (1 - y) log f(0), where y is only ever 0 or 1."""
+    inside = _argument(node, "log")
+    for y in sorted(inside.symbols, key=c.order) if isinstance(inside, Add) else ():
+        if y.assumption == "binary" and y.shape == node.shape and _entrywise_in(inside, y):
+            one, zero = (c.substitute(inside, {y: end}) for end in (c.filled(y.shape), nodes.zero(y.shape)))
+            if all(is_positive(end) or _one_minus_sigmoid(end) is not None for end in (one, zero)):
+                weights = (y, one), (c.subtract(ONE, y), zero)
+                return c.add(*(c.hadamard(weight, c.apply("log", end)) for weight, end in weights))
+    return None
+
+
+def _entrywise_in(node: Node, y: Node) -> bool:
+    """Does each entry depend on y through the matching entry of y alone?"""
+    if node is y or y.scalar or y not in node.symbols:
+        return True
+    passes = isinstance(node, nodes.Entrywise) or (isinstance(node, Mul) and len(c.split(node).word) == 1)
+    return passes and node.shape == y.shape and all(_entrywise_in(arg, y) for arg in node.args)
+
+
 def _exchange(node: Node, factors: list[Node], replacement: Node) -> Node:
     return c.hadamard(node, *map(c.reciprocal, factors), replacement)
 
@@ -159,6 +179,7 @@ ALWAYS: dict[str, Callable[[Node], Node | None]] = {
     "tanh": tanh,
     "inverses": inverses,
     "kinks": kinks,
+    "cases": cases,
 }
 
 
@@ -209,6 +230,14 @@ def pythagoras(node: Node) -> Node | None:
             square = c.power(c.apply(name.replace("cos", "sin"), u), TWO)
             return c.add(ONE, c.scale(-1 if name == "cos" else 1, square))
     return None
+
+
+def row_sums(node: Node) -> Node | None:
+    """diag(AB') = (A ⊙ B)1, in which entries may cancel."""
+    word = c.split(node.arg).word if isinstance(node, nodes.Diagonal) else ()
+    if len(word) != 2:
+        return None
+    return c.product(c.hadamard(word[0], c.transpose(word[1])), nodes.Ones(word[0].shape[1]))
 
 
 def outer_products(node: Node) -> Node | None:

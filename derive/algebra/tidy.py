@@ -141,6 +141,8 @@ class Tidier:
             yield self._factor(node)
         if (scaled := self._everywhere(node, identities.outer_products)) is not node:
             yield scaled
+        if (summed := identities.row_sums(node)) is not None:
+            yield summed
         if isinstance(node, Apply):
             yield from filter(None, (identities.reflected(node, sign) for sign in (1, -1)))
         sums = list(_sums_within(node))

@@ -165,14 +165,20 @@ class Compiled:
         data = {name: kind for name, kind in used.items() if name not in self.variables}
         return data | {array.name: "symmetric" for array in self.problem.arrays if array.symmetric}
 
+    @cached_property
+    def assumed_for_value(self) -> dict[str, str]:
+        """The one assumption that the stable form of the value can rest on."""
+        rewritten = self._stable_objective is not self.problem.expression
+        return {a.name: "binary" for a in self.problem.arrays if a.assumption == "binary" and rewritten}
+
     def _run(self, wanted: tuple[str, ...], arrays: Mapping[str, Any]) -> tuple[Any, ...]:
         program = self.program(*wanted)
         values = program.read(
             {k: v for k, v in arrays.items() if k not in self._unused} if self._unused else arrays
         )
-        if wanted != ("value",) and self.assumed:
+        if assumed := self.assumed_for_value if wanted == ("value",) else self.assumed:
             try:
-                support.check_assumptions(values, self.assumed)
+                support.check_assumptions(values, assumed)
             except ValueError as error:
                 raise InputError(str(error)) from None
         return program.run(values)

@@ -40,12 +40,12 @@ from derive.nodes import (
 )
 from derive.notation.parse import instantiate
 
-_PASSING = Add | Neg | Mul | Hadamard | Div | Transpose | Diag | Named
+_PASSING = Add | Neg | Mul | Hadamard | Div | Transpose | Diag | Diagonal | Named
 
 
 def _passed(node: Node) -> tuple[Node, ...]:
     """The operands whose scale passes through to the node."""
-    if isinstance(node, _PASSING) or (isinstance(node, Reduce) and node.name in ("sum", "mean", "tr")):
+    if isinstance(node, _PASSING) or (isinstance(node, Reduce) and node.name in ("sum", "mean", "tr", "norm2")):
         return node.args
     return (
         node.args[:1] if isinstance(node, Power) or (isinstance(node, Apply) and node.name == "sqrt") else ()
@@ -66,6 +66,9 @@ def _grows(node: Node) -> bool:
 def _divides_by_growth(node: Node) -> bool:
     if isinstance(node, Div) and _grows(node.bottom):
         return True
+    if isinstance(node, Mul | Hadamard) and sum(map(_grows, node.args)) > 1:
+        # One factor's exponential may cancel against a divisor deep inside another.
+        return any(isinstance(part, Div) and _grows(part.bottom) for part in nodes.walk(node))
     return isinstance(node, Mul | Hadamard | Div | Neg | Transpose | Diag) and any(
         map(_divides_by_growth, node.args)
     )
@@ -118,6 +121,8 @@ class Lowering:
                 return reduce(Scaled.times, (self.lower(arg, keep) for arg in node.args))
             case Div(top, bottom):
                 return self.lower(top, keep).over(self.lower(bottom, keep))
+            case Power(Reduce("norm2", inside), nodes.TWO) if keep:
+                return self.lower(Reduce("sum", inside**2), keep)
             case Power(Reduce("norm2", inside), nodes.TWO):
                 return Scaled(self._sum_of_squares(inside))
             case Power(base, exponent):
@@ -186,6 +191,8 @@ class Lowering:
                 return self._scaled(scalars, self._diagonal(chain, keep).summed(0, chain[0].shape[0]), keep)
             case "norm1":
                 return self.lower(Reduce("sum", Apply("abs", inside)), False)
+            case "norm2" if keep:
+                return self.lower(Reduce("sum", inside**2), keep).to(HALF)
             case "norm2":
                 return Scaled(ops.power(self._sum_of_squares(inside), HALF))
         parts = Op("np.linalg.slogdet", nodes.SCALAR, self(inside))

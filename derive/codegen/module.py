@@ -30,7 +30,10 @@ def _call(compiled: Compiled, name: str, given: str = "arrays", shapes: str = "S
     """The lines that leave what a generated function returns in `result`."""
     program = compiled.program(name)
     lines = [f"values = read_arrays({given}, {shapes}, {sorted(program.loose)!r}, as_floats)"]
-    lines += ["check_assumptions(values, ASSUMED)"] * (name != "value" and bool(compiled.assumed))
+    if name == "value" and compiled.assumed_for_value:
+        lines.append(f"check_assumptions(values, {compiled.assumed_for_value!r})")
+    elif name != "value" and compiled.assumed:
+        lines.append("check_assumptions(values, ASSUMED)")
     return [*lines, f"result = _{name}({', '.join(f'values[{key!r}]' for key in program.keys)})"]
 
 

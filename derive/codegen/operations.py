@@ -50,14 +50,20 @@ def each(name: str, *operands: Node) -> Node:
     return Op(name, (rows, columns), *operands)
 
 
+def is_negated(value: Node) -> bool:
+    return is_op(value.args[0] if is_op(value, "T") else value, "neg")
+
+
 def negative(value: Node) -> Node:
+    if is_op(value, "T"):
+        return transpose(negative(value.args[0]))
     return value.args[0] if is_op(value, "neg") else each("neg", value)
 
 
 def add(left: Node, right: Node) -> Node:
-    if is_op(right, "neg"):
-        return each("-", left, right.args[0])
-    return each("-", right, left.args[0]) if is_op(left, "neg") else each("+", left, right)
+    if is_negated(right):
+        return each("-", left, negative(right))
+    return each("-", right, negative(left)) if is_negated(left) else each("+", left, right)
 
 
 def subtract(left: Node, right: Node) -> Node:

@@ -24,11 +24,11 @@ class Scaled:
 
     @property
     def value(self) -> Node:
-        return (
-            self.mantissa
-            if self.scale is None
-            else ops.multiply(self.mantissa, ops.each("np.exp", self.scale))
-        )
+        if self.scale is None:
+            return self.mantissa
+        if ops.is_negated(self.mantissa):  # the sign stays outside, where a sum can take it
+            return ops.negative(self.negated().value)
+        return ops.multiply(self.mantissa, ops.each("np.exp", self.scale))
 
     @property
     def T(self) -> Scaled:

@@ -57,6 +57,7 @@ def _sigmoid(z):
         ("log(sum(exp(z)))", lambda *z: mpmath.log(sum(map(mpmath.exp, z)))),
         ("norm2(exp(z)/sum(exp(z)))^2", lambda a, b: _sigmoid(a - b) ** 2 + _sigmoid(b - a) ** 2),
         ("sum(log((exp(z) + exp(-z))/2))", lambda *z: sum(mpmath.log(mpmath.cosh(u)) for u in z)),
+        ("log(norm2(exp(z)))", lambda *z: mpmath.log(sum(mpmath.exp(2 * u) for u in z)) / 2),
         ("sum(log(cosh(z)))", lambda *z: sum(mpmath.log(mpmath.cosh(u)) for u in z)),
     ],
 )
@@ -69,6 +70,23 @@ def test_extreme_scores(text, oracle, scores):
     assert f.value(z=z) == pytest.approx(value, rel=1e-12, abs=1e-50)
     np.testing.assert_allclose(f.gradient(z=z), gradient, rtol=1e-11, atol=1e-15)
     assert f.hessian(z=z)[0, 0] == pytest.approx(curvature, rel=1e-10, abs=1e-14)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    "text",
+    [
+        "sum(log(exp(Z)*ones(k))) - sum(Y.*Z)",
+        "-sum(Y.*log(exp(Z)./(exp(Z)*ones(k)*ones(k)')))",
+        "-sum(Y.*log(diag(1./(exp(Z)*ones(k)))*exp(Z)))",
+    ],
+)
+def test_every_spelling_of_the_softmax_loss_is_stable(text):
+    f = Objective(text, "Z", {"Z": ("n", "k")}).compile()
+    point = {"Z": [[800, -800], [-800, -800]], "Y": [[0, 1], [1, 0]]}
+    assert f.value(**point) == pytest.approx(1600 + np.log(2))
+    np.testing.assert_allclose(f.gradient(**point), [[1, -1], [-0.5, 0.5]])
+    np.testing.assert_allclose(f.hvp(np.eye(2), **point), [[0, 0], [-0.25, 0.25]], atol=1e-15)
 
 
 @pytest.mark.parametrize("text", ["logdet(S)", "log(det(S))"])
@@ -167,6 +185,14 @@ def test_data_that_breaks_a_used_assumption_is_refused():
     f = Objective("w'*A*w", "w", assume={"A": "symmetric"}).compile()
     with pytest.raises(InputError, match="symmetric"):
         f.gradient(A=X[:3], w=w)
+
+
+def test_a_likelihood_by_cases_is_stable_for_binary_labels_and_refuses_others():
+    text = "sum(log(y.*sigmoid(z) + (1 - y).*(1 - sigmoid(z))))"
+    f = Objective(text, "z", assume={"y": "binary"}).compile()
+    assert f.value(z=[800, -800], y=[0, 1]) == -1600
+    with pytest.raises(InputError, match="binary"):
+        f.value(z=[1, 2], y=[0.5, 1])
 
 
 def test_integers_and_float32_are_computed_in_float64():

@@ -89,6 +89,11 @@ def test_a_random_expression_has_a_checked_gradient_that_differences_confirm(see
         ("y'*log(sigmoid(X*w)) + (1 - y)'*log(1 - sigmoid(X*w))", {}, "X'*(y - sigmoid(X*w))"),
         ("(1 - y)'*X*w + sum(log(1 + exp(-X*w)))", {}, "X'*(sigmoid(X*w) - y)"),
         ("sum(y.*log(X*w) - X*w)", {}, "X'*(y./(X*w) - 1)"),
+        (
+            "sum(log(y.*sigmoid(X*w) + (1 - y).*(1 - sigmoid(X*w))))",
+            {"y": "binary"},
+            "X'*(y - sigmoid(X*w))",
+        ),
         ("w'*A*w", {}, "(A + A')*w"),
         ("w'*A*w", {"A": "symmetric"}, "2*A*w"),
         ("w'*(A - A')*w", {}, "0"),
