@@ -1,0 +1,25 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+.PHONY: report test lint bench
+
+report: $(VENV)/with-base
+	$(BIN)/derivant report -o report.html
+
+test: $(VENV)/with-dev
+	$(BIN)/pytest -q -n auto
+
+lint: $(VENV)/with-dev
+	$(BIN)/ruff check .
+	$(BIN)/mypy
+
+bench: $(VENV)/with-bench
+	$(BIN)/python -m benchmarks
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/with-%: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install -q -e ".$(if $(filter base,$*),,[$*])"
+	touch $@
