@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import compileall
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Callable
+from pathlib import Path
 
 from benchmarks.timing import race, table
 from tests.cases import OBJECTIVES
@@ -35,6 +37,8 @@ def derivations() -> list[float]:
 
 
 def main() -> None:
+    for package in ("derive", "numeric", "reports"):
+        compileall.compile_dir(Path(__file__).parents[1] / package, quiet=1)  # as installing does
     with tempfile.TemporaryDirectory() as folder:
         runners = {code: process(folder, "-c", code) for code in (SYMPY, PACKAGES, MODULES)}
         runners["grad"] = process(folder, "-m", "reports", "grad", "norm2(X*w - y)^2/n", "--wrt", "w")

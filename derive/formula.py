@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from derive.codegen.program import Program
 from derive.notation.latex import latex
 from derive.notation.parse import Shapes, parse
 
@@ -16,6 +15,8 @@ class Formula:
     def __init__(
         self, expression: str, shapes: Shapes | None = None, assume: Mapping[str, str] | None = None
     ) -> None:
+        from derive.codegen.program import Program
+
         self.node, _ = parse(expression, shapes, assume)
         self.program = Program([self.node])
 

@@ -12,7 +12,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from fractions import Fraction
-from functools import partial, reduce
+from functools import cached_property, lru_cache, partial, reduce
 from typing import Any, Self
 from weakref import WeakValueDictionary
 from zlib import crc32
@@ -28,15 +28,16 @@ _interned: WeakValueDictionary[tuple[Any, ...], Any] = WeakValueDictionary()
 
 
 def _field(index: int) -> Any:
-    return property(lambda self: self.fields[index])
+    return cached_property(lambda self: self.fields[index])
 
 
 class Node(sympy.Basic):
     """`fields` are the constructor's arguments: plain data first, then the operands, which are `args`."""
 
     fields: tuple[Any, ...]
-    args: tuple[Node, ...]
+    args: tuple[Node, ...] = ()
     shape: Shape
+    scalar: bool
     symbols: frozenset[Node]
     order: tuple[int, int]  # a sort key that is the same in every run: the tree's size, then a digest
 
@@ -46,8 +47,9 @@ class Node(sympy.Basic):
             return known
         args = tuple(field for field in fields if isinstance(field, Node))
         self = super().__new__(cls, *args)
-        self.fields = fields
+        self.fields, self.args = fields, args
         self.shape = self._shape()
+        self.scalar = self.shape == SCALAR
         self.symbols = self._symbols()
         label = crc32(repr((cls.__name__, fields[: len(fields) - len(args)])).encode())
         self.order = (1 + sum(a.order[0] for a in args), hash((label, *(a.order[1] for a in args))))
@@ -68,10 +70,6 @@ class Node(sympy.Basic):
     def func(self) -> Callable[..., Node]:
         """The constructor, waiting for operands."""
         return partial(type(self), *self.fields[: len(self.fields) - len(self.args)])
-
-    @property
-    def scalar(self) -> bool:
-        return self.shape == SCALAR
 
     @property
     def T(self) -> Node:
@@ -126,7 +124,13 @@ class Num(Node):
     value: Fraction = _field(0)
 
     def __new__(cls, value: Fraction | int) -> Self:
-        return super().__new__(cls, Fraction(value))
+        return _interned_number(value.numerator, value.denominator)
+
+
+@lru_cache(maxsize=1 << 12)
+def _interned_number(numerator: int, denominator: int) -> Any:
+    """A Fraction is slow to make and to hash, and numbers are the commonest nodes."""
+    return Node.__new__(Num, Fraction(numerator, denominator))
 
 
 class Pi(Node):
@@ -357,7 +361,7 @@ def _product_shape(left: Shape, right: Shape) -> Shape:
 
 
 def _node(value: Node | int) -> Node:
-    return value if isinstance(value, Node) else number(Fraction(value))
+    return value if isinstance(value, Node) else number(value)
 
 
 def _scaled(kind: type[Node], left: Node, right: Node) -> Node:
@@ -373,7 +377,7 @@ def _scaled(kind: type[Node], left: Node, right: Node) -> Node:
     return zero(whole.shape) if is_zero(left) or (is_zero(right) and kind is not Div) else whole
 
 
-def number(value: Fraction) -> Node:
+def number(value: Fraction | int) -> Node:
     return Neg(Num(-value)) if value < 0 else Num(value)
 
 
@@ -422,6 +426,11 @@ def inner(left: Node, right: Node) -> Node:
     if left.shape[1] == 1:
         return left.T * right
     return left * right.T if left.shape[0] == 1 else Reduce("tr", left.T * right)
+
+
+def declared(array: Sym) -> tuple[Dim, ...]:
+    """A shape as users give it: (), (d,) or (n, d)."""
+    return () if array.scalar else array.shape[: 1 + (array.shape[1] != 1)]
 
 
 def delta(variable: Sym) -> Delta:

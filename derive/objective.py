@@ -5,7 +5,7 @@ from __future__ import annotations
 import difflib
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import sympy
 
@@ -15,12 +15,10 @@ from derive.algebra.present import plainly
 from derive.calculus import hessian as second_order
 from derive.calculus.components import components
 from derive.calculus.convexity import Convexity, convexity
-from derive.calculus.gradient import gradient
+from derive.calculus.gradient import Gradient, gradient
 from derive.calculus.problem import Problem
 from derive.calculus.stationary import Solution, stationary_point
 from derive.check.checker import Checker
-from derive.codegen.compiled import Compiled
-from derive.codegen.program import declared
 from derive.derivation import Derivation
 from derive.errors import InputError, NotationError
 from derive.nodes import Dim, Node, Sym
@@ -28,6 +26,9 @@ from derive.notation.latex import latex, symbol
 from derive.notation.parse import Scope, Shapes, check_name, parse
 from derive.notation.text import text
 from derive.verdict import Verdict
+
+if TYPE_CHECKING:
+    from derive.codegen.compiled import Compiled
 
 MAX_OPERATIONS = 1000
 
@@ -91,7 +92,7 @@ class Objective:
     @cached_property
     def shapes(self) -> dict[str, tuple[Dim, ...]]:
         """The shape of every name in the objective, declared or inferred."""
-        return {array.name: declared(array) for array in self.problem.arrays}
+        return {array.name: nodes.declared(array) for array in self.problem.arrays}
 
     @property
     def inferred(self) -> tuple[str, ...]:
@@ -111,7 +112,7 @@ class Objective:
             self._derived[key] = make(self.problem, *arguments)
         return self._derived[key]
 
-    def gradient(self, wrt: Any = None) -> Derivation:
+    def gradient(self, wrt: Any = None) -> Gradient:
         return self._once(gradient, self.variable(wrt))
 
     def components(self, wrt: Any = None) -> Derivation | None:
@@ -152,6 +153,8 @@ class Objective:
 
     @cached_property
     def _compiled(self) -> Compiled:
+        from derive.codegen.compiled import Compiled
+
         return Compiled(self)
 
     def check(self, claim: Any, wrt: Any = None, of: str = "gradient") -> Verdict:

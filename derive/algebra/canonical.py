@@ -50,6 +50,7 @@ from derive.nodes import (
 )
 
 Word = tuple[Node, ...]
+UNIT = Fraction(1)
 MINUS_ONE = Num(-1)
 _MAX_BITS = 4096  # a power of a number that would be longer stays a power
 
@@ -81,17 +82,18 @@ def split(node: Node) -> Term:
         return Term(Fraction(0), (), () if node.scalar else (node,))
     factors = node.args if isinstance(node, Mul) and not is_closed(node) else (node,)
     first = factors[0]
-    coefficient, factors = (first.value, factors[1:]) if isinstance(first, Num) else (Fraction(1), factors)
+    coefficient, factors = (first.value, factors[1:]) if isinstance(first, Num) else (UNIT, factors)
     return Term(coefficient, tuple(f for f in factors if f.scalar), tuple(f for f in factors if not f.scalar))
 
 
 def join(coefficient: Fraction, scalars: Sequence[Node], word: Sequence[Node]) -> Node:
     """The inverse of `split`."""
     factors = [*sorted(scalars, key=order), *word]
-    if abs(coefficient) == 1 and len(factors) == 1 and isinstance(factors[0], Add):
-        return factors[0] if coefficient == 1 else scale(coefficient, factors[0])
-    if coefficient != 1 or not factors:
-        factors.insert(0, Num(coefficient))
+    number = Num(coefficient)
+    if number is MINUS_ONE and len(factors) == 1 and isinstance(factors[0], Add):
+        return scale(-1, factors[0])
+    if number is not ONE or not factors:
+        factors.insert(0, number)
     return factors[0] if len(factors) == 1 else Mul(*factors)
 
 
@@ -116,9 +118,10 @@ def entry_factors(node: Node) -> tuple[Node, ...]:
     return node.args if isinstance(node, Hadamard) else (node,)
 
 
+@cached
 def filled(shape: Shape) -> Node:
     rows, columns = shape
-    return join(Fraction(1), (), [Ones(rows)] * (rows != 1) + [Transpose(Ones(columns))] * (columns != 1))
+    return join(UNIT, (), [Ones(rows)] * (rows != 1) + [Transpose(Ones(columns))] * (columns != 1))
 
 
 def broadcast(node: Node, shape: Shape) -> Node:
@@ -127,6 +130,7 @@ def broadcast(node: Node, shape: Shape) -> Node:
     )
 
 
+@cached
 def uniform(node: Node) -> Node | None:
     """The one value that every entry has, if the form shows it."""
     parts = [split(term) for term in terms(node)]
@@ -143,6 +147,7 @@ def _digest(node: Node) -> int:
     return hash((len(type(node).__name__), *sorted(map(_digest, node.args))))
 
 
+@cached
 def _body(term: Node) -> tuple[int, list[tuple[int, int]]]:
     """Orders terms so that a sum and its transpose start with the same one, and so take the same sign."""
     factors = split(term).word + split(term).scalars
@@ -156,13 +161,15 @@ def add(*summands: Node) -> Node:
     for summand in summands:
         for term in terms(broadcast(summand, shape)):
             coefficient, scalars, word = split(term)
-            collected[scalars, word] = collected.get((scalars, word), 0) + coefficient
+            known = collected.get((scalars, word))
+            collected[scalars, word] = coefficient if known is None else known + coefficient
     result = [join(coefficient, *body) for body, coefficient in collected.items() if coefficient]
     if any(isinstance(term, Add) for term in result):
         return add(*result)
     return Add(*sorted(result, key=_body)) if len(result) > 1 else result[0] if result else zero(shape)
 
 
+@cached
 def scale(factor: Fraction | int, node: Node) -> Node:
     """A rational multiple, multiplied into a sum."""
     parts = map(split, terms(node))
@@ -177,6 +184,7 @@ def leading_sign(node: Node) -> int:
     return -1 if terms(node) and split(terms(node)[0]).coefficient < 0 else 1
 
 
+@cached
 def factored(node: Node) -> Term:
     """`split`, for use as a factor: a sum gives up its sign, and a sum of scalars its broadcast."""
     if isinstance(node, Add) and not node.scalar and (value := uniform(node)) is not None:
@@ -202,12 +210,12 @@ def product(*factors: Node) -> Node:
     """The matrix product, in which a scalar scales."""
     if any(map(is_zero, factors)):
         return zero(Mul(*factors).shape)
-    coefficient = Fraction(1)
+    coefficient = UNIT
     scalars: list[Node] = []
     word: Word = ()
     for factor in factors:
         part = factored(factor)
-        coefficient *= part.coefficient
+        coefficient = coefficient if part.coefficient is UNIT else coefficient * part.coefficient
         scalars += part.scalars
         for atom in part.word:
             word = (*word, atom)
@@ -258,7 +266,7 @@ def _upright(word: Word, flipped: Sequence[Node]) -> tuple[Fraction, Word]:
     parts = [factored(atom) for atom in flipped]
     other = tuple(atom for part in parts for atom in part.word)
     if any(part.scalars for part in parts) or list(map(order, word)) <= list(map(order, other)):
-        return Fraction(1), word
+        return UNIT, word
     return Fraction((-1) ** sum(part.coefficient < 0 for part in parts)), other
 
 
@@ -533,7 +541,7 @@ def _trace(word: Word) -> Node:
         if (shorter := _shorten(turned)) is not None:
             return trace(product(*shorter))
     flipped = factored(product(*flip(word)))
-    choices = [(turned, Fraction(1)) for turned in turns(word)]
+    choices = [(turned, UNIT) for turned in turns(word)]
     choices += [(turned, flipped.coefficient) for turned in turns(flipped.word) if not flipped.scalars]
     word, sign = min(choices, key=lambda choice: list(map(order, choice[0])))
     return join(sign, [Reduce("tr", chain(word))], ())

@@ -136,7 +136,9 @@ def kinks(node: Node) -> Node | None:
 def cases(node: Node) -> Node | None:
     """log f(y) = y log f(1) + (1 - y) log f(0), where y is only ever 0 or 1."""
     inside = _argument(node, "log")
-    for y in sorted(inside.symbols, key=c.order) if isinstance(inside, Add) else ():
+    if not isinstance(inside, Add):
+        return None
+    for y in sorted(inside.symbols, key=c.order):
         if y.assumption == "binary" and y.shape == node.shape and _entrywise_in(inside, y):
             one, zero = (c.substitute(inside, {y: end}) for end in (c.filled(y.shape), nodes.zero(y.shape)))
             if all(is_positive(end) or _one_minus_sigmoid(end) is not None for end in (one, zero)):

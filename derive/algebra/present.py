@@ -61,6 +61,8 @@ class Presenter:
             ):
                 self.spelled.setdefault(form, node)
         self.show = lru_cache(1 << 15)(self._show)
+        self._atom = lru_cache(1 << 15)(self._show_atom)
+        self._scalars = lru_cache(1 << 15)(self._show_scalars)
 
     def __call__(self, node: Node) -> Node:
         """`node` is canonical. The result has the same shape."""
@@ -95,12 +97,12 @@ class Presenter:
         coefficient, scalars, word = c.split(node)
         if not coefficient:
             return node
-        above, below = _coefficient(abs(coefficient))
+        above, below = _coefficient(coefficient)
         top, bottom = self._scalars(scalars)
         numerator, body = _product([above, *top]), self._word(word)
         whole = numerator * body.top / body.bottom if isinstance(body, Div) else numerator * body
         whole = whole / _product([below, *bottom])
-        whole = -whole if coefficient < 0 else whole
+        whole = -whole if coefficient.numerator < 0 else whole
         return (self._absorb(whole.arg) if isinstance(whole, Neg) else None) or whole
 
     def _absorb(self, node: Node) -> Node | None:
@@ -130,7 +132,7 @@ class Presenter:
         length = -1 if isinstance(base, Num | Size | nodes.Pi) else 8 * arrays(base) + min(base.order[0], 7)
         return _moves(node), length, self.rank.get(base, len(self.rank))
 
-    def _scalars(self, scalars: Sequence[Node]) -> tuple[list[Node], list[Node]]:
+    def _show_scalars(self, scalars: Sequence[Node]) -> tuple[list[Node], list[Node]]:
         """The factors above and below the line. A sum that is divided by its count is a mean."""
         sizes = {factor for factor in scalars if isinstance(c.base_and_exponent(factor)[0], Size)}
         means: dict[Node, Node] = {}
@@ -185,7 +187,7 @@ class Presenter:
             factors.append(sign**times * (MatrixPower(times, shown) if times > 1 else shown))
         return _product(factors)
 
-    def _atom(self, node: Node) -> Node:
+    def _show_atom(self, node: Node) -> Node:
         if isinstance(node, Mul) and not c.is_closed(node):
             return self(node)
         if _is_flipped(node):
@@ -256,9 +258,10 @@ def _best(forms: Iterable[Node]) -> Node:
 
 
 def _coefficient(value: Fraction) -> tuple[Node, Node]:
+    """Its size, above and below the line."""
     if value.denominator > _SMALL_DENOMINATOR and decimal(value) is not None:
-        return Num(value), ONE
-    return Num(value.numerator), Num(value.denominator)
+        return Num(abs(value)), ONE
+    return Num(abs(value.numerator)), Num(value.denominator)
 
 
 def _under_one_root(factors: list[Node]) -> list[Node]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import reduce
 from operator import mul
@@ -146,9 +146,13 @@ class Firing:
 
 @dataclass
 class Differentiator:
-    """Applies rules for the given variables and records each one in `fired`."""
+    """Applies rules for the given variables and records each one in `fired`.
+
+    `known` holds differentials that were derived before.
+    """
 
     variables: tuple[Sym, ...]
+    known: Mapping[Node, Node] = field(default_factory=dict)
     fired: list[Firing] = field(default_factory=list)
     _pushed: dict[Node, Node] = field(default_factory=dict)
 
@@ -161,6 +165,9 @@ class Differentiator:
             return nodes.zero(node.shape)
         if isinstance(node, Sym):
             return nodes.delta(node)
+        if node in self.known:
+            self.fired.append(Firing("known"))
+            return self.known[node]
         if isinstance(node, Named):
             return self.push(node.arg)
         if node not in self._pushed:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from functools import lru_cache
 
 from derive import nodes
@@ -27,6 +28,13 @@ IDENTITIES = {
     "complement": ["sigmoid(-u) = 1 - sigmoid(u)"],
     "reflected": ["softplus(-u) = softplus(u) - u"],
 }
+
+
+@dataclass(frozen=True, repr=False)
+class Gradient(Derivation):
+    """`brief` is the result in canonical form, with the objective's symbol wherever that appears."""
+
+    brief: Node = nodes.ZERO
 
 
 def identity_reasons(used: Iterable[str]) -> list[Message]:
@@ -69,11 +77,6 @@ def labelled(problem: Problem, shown: Node) -> Node:
     return nodes.replace(shown, {Sym(problem.label): problem.named})
 
 
-def complete(problem: Problem, form: Node) -> Node:
-    """For a result: the objective is written out."""
-    return problem.present(c.substitute(form, {Sym(problem.label): c.canonical(problem.expression)}))
-
-
 def simplify(writer: Writer) -> Node:
     """Write the objective in the functions that make it short and its derivative plain."""
     problem = writer.problem
@@ -89,7 +92,7 @@ def simplify(writer: Writer) -> Node:
     return writer.last
 
 
-def gradient(problem: Problem, variable: Sym) -> Derivation:
+def gradient(problem: Problem, variable: Sym) -> Gradient:
     writer, moved = Writer(problem), nodes.delta(variable)
     writer.state("definition", Message("steps.objective"), problem.named, EQUALS, problem.expression)
     differential = push_inward(writer, problem.named, simplify(writer), (variable,))
@@ -132,7 +135,9 @@ def gradient(problem: Problem, variable: Sym) -> Derivation:
         claims=claims,
         rules=[*rules, "read-off"],
     )
-    return writer.finish(Message("steps.gradient", name=math(variable)), subject, complete(problem, g), notes)
+    whole = problem.present(c.substitute(g, {Sym(problem.label): c.canonical(problem.expression)}))
+    done = writer.finish(Message("steps.gradient", name=math(variable)), subject, whole, notes)
+    return Gradient(**vars(done), brief=g)
 
 
 def _reading(subject: Math, moved: Node) -> Math:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 
 from derive import nodes
@@ -62,9 +62,15 @@ def _reason(fired: Sequence[Firing], constants: Sequence[Sym]) -> Message:
     return sentences(*parts)
 
 
-def push_inward(writer: Writer, subject: Node, start: Node, variables: tuple[Sym, ...]) -> Node:
+def push_inward(
+    writer: Writer,
+    subject: Node,
+    start: Node,
+    variables: tuple[Sym, ...],
+    known: Mapping[Node, Node] | None = None,
+) -> Node:
     """Write the lines from d(subject) to the differential of `start`, its equal, and return that."""
-    differentiator = Differentiator(variables)
+    differentiator = Differentiator(variables, known or {})
     constants = [s for s in nodes.walk(start) if isinstance(s, Sym) and s not in variables]
     line, rounds = differentiator.push(start), 0
     lead: Node | None = D(subject, *variables)

@@ -14,10 +14,10 @@ from derive.algebra.canonical import canonical
 from derive.algebra.tidy import Tidier
 from derive.calculus.hessian import directions
 from derive.codegen import support
-from derive.codegen.program import Program, declared
+from derive.codegen.program import Program
 from derive.derivation import Derivation, DerivationError
 from derive.errors import InputError
-from derive.nodes import Node, dimensions
+from derive.nodes import Node, declared, dimensions
 
 if TYPE_CHECKING:
     from derive.objective import Objective

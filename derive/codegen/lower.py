@@ -41,11 +41,12 @@ from derive.nodes import (
 from derive.notation.parse import instantiate
 
 _PASSING = Add | Neg | Mul | Hadamard | Div | Transpose | Diag | Diagonal | Named
+_PASSING_REDUCTIONS = ("sum", "mean", "tr", "norm2")
 
 
 def _passed(node: Node) -> tuple[Node, ...]:
     """The operands whose scale passes through to the node."""
-    if isinstance(node, _PASSING) or (isinstance(node, Reduce) and node.name in ("sum", "mean", "tr", "norm2")):
+    if isinstance(node, _PASSING) or (isinstance(node, Reduce) and node.name in _PASSING_REDUCTIONS):
         return node.args
     return (
         node.args[:1] if isinstance(node, Power) or (isinstance(node, Apply) and node.name == "sqrt") else ()

@@ -83,8 +83,8 @@ def _sum(left: Node | None, right: Node | None) -> Node | None:
     first, second = _multiples(left), _multiples(right)
     if first.keys().isdisjoint(second):
         return ops.add(left, right)
-    merged = {part: first.get(part, 0) + second.get(part, 0) for part in first | second}
-    terms = [(k < 0, ops.multiply(Num(abs(k)), part)) for part, k in merged.items() if k]
+    merged = {part: first.get(part, Fraction(0)) + second.get(part, 0) for part in first | second}
+    terms = [(k < 0, ops.multiply(Num(max(k, -k)), part)) for part, k in merged.items() if k]
     signed = [ops.negative(term) if minus else term for minus, term in terms]
     return reduce(ops.add, signed) if signed else None
 
@@ -126,12 +126,11 @@ def matmul(left: Scaled, right: Scaled, inner: Dim) -> Scaled:
     """The matrix product, over an inner dimension of size `inner`."""
     # A scale that runs along the inner axis alone can cross to the other factor, and cancel there.
     if left.scale and left.scale.shape == (1, inner) and right.varies_along(0):
-        left, right = Scaled(left.mantissa), right.times(Scaled(ONE, ops.transpose(left.scale), left.degree))
+        crossing = Scaled(ONE, ops.transpose(left.scale), left.degree)
+        left, right = Scaled(left.mantissa), right.times(crossing)
     elif right.scale and right.scale.shape == (inner, 1) and left.varies_along(1):
-        left, right = (
-            left.times(Scaled(ONE, ops.transpose(right.scale), right.degree)),
-            Scaled(right.mantissa),
-        )
+        crossing = Scaled(ONE, ops.transpose(right.scale), right.degree)
+        left, right = left.times(crossing), Scaled(right.mantissa)
     left, right = left.levelled(1), right.levelled(0)
     a, b = left.mantissa, right.mantissa
     if a.shape[1] == 1 or b.shape[0] == 1:  # one factor is constant along the inner axis, as ones are

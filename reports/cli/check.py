@@ -40,9 +40,7 @@ def _claim(options: Namespace) -> Outcome:
     if len(loss.wrt) > 1:
         raise InputError("A claim is about one variable. Give --wrt once.")
     verdict, setting = loss.check(options.claim, of=options.of), loss.problem.setting
-    derive = {"gradient": loss.gradient, "hessian": loss.hessian, "solution": loss.stationary_point}[
-        options.of
-    ]
+    derive = getattr(loss, "stationary_point" if options.of == "solution" else options.of)
     page = verdict_document(verdict, derive(), setting) if options.output else None
     return Outcome(
         verdict_document(verdict, None, setting), _verdict_data(verdict), verdict.correct is True, page

@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 
 from derive import Derivation, Objective
 from derive.calculus.problem import EQUALS, formula
-from derive.codegen.module import kernel_source
 from derive.message import Math, Message
 from reports.document import Block, Document, Heading, Lines, Listing, Notes, Paragraph, Result, Section
 
@@ -47,6 +46,8 @@ def convexity(objective: Objective) -> list[Block]:
 
 
 def code(objective: Objective, *functions: str) -> Listing:
+    from derive.codegen.module import kernel_source
+
     return Listing("\n\n".join(kernel_source(objective.compile(), name, name) for name in functions))
 
 

@@ -36,8 +36,8 @@ def _angle_between_poolings() -> float:
     X, y = X[50:110], y[50:110]
     model = LinearDiscriminantAnalysis().fit(X, y)
     covariances = sum(np.cov(X[y == label].T) for label in model.classes_)
-    data = {name: value for name, value in model.objective_data(X, y).items() if name != "w"}
-    other = maximize(model.objective_, data | {"S_w": covariances}).solution["w"]
+    data = {"S_b": model.summary().between_scatter, "S_w": covariances}
+    other = maximize(models.rayleigh(), data).solution["w"]
     return float(np.degrees(2 * np.arcsin(crosschecks.angle(model.directions_[0], other) / 2)))
 
 

@@ -155,6 +155,11 @@ def test_a_long_repeated_part_is_named_in_the_lines_but_not_in_the_result():
     assert parse(gradient.text)[1].names.keys() - {"n", "d"} == {"X", "w", "b", "y", "s"}
 
 
+def test_the_hessian_of_a_quotient_is_written_with_the_quotient_and_its_gradient():
+    last = models.rayleigh().hessian().steps[-1]
+    assert tokens(last.body) <= tokens("= 2*(S_b - J*S_w - S_w*w*g' - g*w'*S_w)/(w'*S_w*w)")
+
+
 def test_several_variables():
     loss = Objective("norm2(X*w + b - y)^2", ["w", "b"], {"X": ("n", "d"), "b": ()})
     X, w, y = np.array([[1.0, 2], [3, 5], [0, 1]]), np.array([0.5, -1]), np.array([1.0, 0, 2])
