@@ -1,3 +1,17 @@
-from reports.cli import main
+"""The process of the `derivant` command."""
 
-raise SystemExit(main())
+import gc
+
+
+def launch() -> int:
+    # Modules and expressions live to the end, and searching them for cycles takes a quarter of a run.
+    gc.set_threshold(200_000, 50, 100)
+    from reports.cli import main
+
+    status = main()
+    gc.freeze()
+    return status
+
+
+if __name__ == "__main__":
+    raise SystemExit(launch())
