@@ -8,7 +8,7 @@ from typing import Any
 
 from derive.check.checker import Check, Status
 from derive.message import Math, Message
-from derive.nodes import Node
+from derive.nodes import ASSUMPTIONS, Node
 from derive.notation.latex import latex
 from derive.notation.text import text
 
@@ -122,4 +122,4 @@ class Derivation:
 def assumptions_of(steps: tuple[Step, ...]) -> dict[str, str]:
     """The strongest assumption that any step used about each name."""
     used = [pair for step in steps for pair in step.assumptions.items()]
-    return dict(sorted(used, key=lambda pair: pair[1] == "positive-definite"))
+    return dict(sorted(used, key=lambda pair: ASSUMPTIONS.index(pair[1])))

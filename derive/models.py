@@ -27,7 +27,7 @@ _SHAPES = {
     "S_w": ("d", "d"),
     **dict.fromkeys(("x", "s", "mu", "mu_0", "mu_1"), ("d",)),
 }
-_ASSUMED = {"lam": "positive", "D": "symmetric", "S_b": "symmetric", "S_w": "positive-definite"}
+_ASSUMED = {"lam": "positive", "D": "positive-semidefinite", "S_b": "symmetric", "S_w": "positive-definite"}
 
 # The ridge penalty. As textbooks write it, D = diag(0, 1, ..., 1) spares the intercept. A solver that
 # changes coordinates takes the factored form, D = P'P, which does not square their condition number.

@@ -22,7 +22,8 @@ import sympy
 Dim = str | int
 Shape = tuple[Dim, Dim]
 SCALAR: Shape = (1, 1)
-ASSUMPTIONS = ("symmetric", "positive-definite", "positive", "binary")
+SYMMETRIES = ("symmetric", "positive-semidefinite", "positive-definite")  # each implies those before it
+ASSUMPTIONS = (*SYMMETRIES, "positive", "binary")
 
 _interned: WeakValueDictionary[tuple[Any, ...], Any] = WeakValueDictionary()
 
@@ -160,7 +161,7 @@ class Sym(Node):
 
     @property
     def symmetric(self) -> bool:
-        return self.assumption in ("symmetric", "positive-definite")
+        return self.assumption in SYMMETRIES
 
 
 class Delta(Sym):

@@ -39,8 +39,8 @@ class Objective:
     """A scalar function of the variables `wrt`, in the notation or as a SymPy expression.
 
     `shapes` gives names their sizes, such as {"X": ("n", "d"), "w": ("d",), "b": ()}; those left out are
-    inferred. `assume` says that a name is symmetric, positive-definite, positive or binary. `name` is the
-    objective's symbol in derivations.
+    inferred. `assume` says that a name is symmetric, positive-semidefinite, positive-definite, positive or
+    binary. `name` is the objective's symbol in derivations.
     """
 
     def __init__(
@@ -205,4 +205,8 @@ def _variable(name: str, expression: Node, scope: Scope, typed: str) -> Sym:
         raise NotationError(f"The variable {name} is not in the objective.", typed, 0, len(typed), mend)
     if variable.assumption == "binary":
         raise InputError(f"{name} is assumed binary, so it has no derivative. Drop that assumption.")
+    if variable.assumption == "positive-semidefinite":
+        raise InputError(
+            f"{name} is a variable, and needs room to move. Assume it positive-definite instead."
+        )
     return variable

@@ -59,7 +59,8 @@ class TypedModel:
         shapes = {name: shape for name, shape in _SHAPES.items() if name in names} | dict.fromkeys(
             parameters, ()
         )
-        self.objective_ = Objective(text, "w", shapes, assume | ({"D": "symmetric"} if "D" in names else {}))
+        assume |= {"D": "positive-semidefinite"} if "D" in names else {}
+        self.objective_ = Objective(text, "w", shapes, assume)
         if "X" not in names:
             raise InputError("The objective does not use X, so there is nothing to fit to the table.")
         self.maximised = self.objective_.convexity().kind == "concave" if maximise is None else maximise

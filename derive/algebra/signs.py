@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from derive import nodes
 from derive.functions import FUNCTIONS
-from derive.nodes import Node, Num, Sym
+from derive.nodes import SYMMETRIES, Node, Num, Sym
 
 _INF = math.inf
 
@@ -90,6 +90,11 @@ def bounds(node: Node) -> Bounds:
             return Bounds(*FUNCTIONS[name].values, FUNCTIONS[name].positive)
         case nodes.Reduce("det" | "tr", arg) if definiteness(arg):
             return _POSITIVE if definiteness(arg) == 2 else _NONNEGATIVE
+        case nodes.Reduce("tr", nodes.Mul(args=word)) if any(
+            _sandwich(word[k:] + word[:k]) or _semidefinite_pair(word[k:] + word[:k])
+            for k in range(len(word))
+        ):
+            return _NONNEGATIVE
         case nodes.Reduce("tr", arg):
             return _summed(bounds(arg))
         case nodes.Mul() if node.scalar and not node.args[0].scalar and _sandwich(node.args):
@@ -110,6 +115,12 @@ def _sandwich(word: tuple[Node, ...]) -> bool:
     return mirrored and (len(word) % 2 == 0 or definiteness(word[half]) > 0)
 
 
+def _semidefinite_pair(word: tuple[Node, ...]) -> bool:
+    """tr(AB) ≥ 0 for two positive semidefinite matrices."""
+    first, *rest = word
+    return first.shape[0] == first.shape[1] and definiteness(first) > 0 and _sandwich(tuple(rest))
+
+
 @lru_cache(maxsize=1 << 12)
 def definiteness(node: Node) -> int:
     """2 if the form shows a square matrix to be positive definite, 1 if semidefinite, and otherwise 0."""
@@ -117,7 +128,7 @@ def definiteness(node: Node) -> int:
         return is_nonnegative(node) + is_positive(node)
     match node:
         case Sym():
-            return 2 * (node.assumption == "positive-definite")
+            return SYMMETRIES.index(node.assumption) if node.assumption in SYMMETRIES else 0
         case nodes.Eye():
             return 2
         case nodes.Diag(arg):

@@ -147,10 +147,25 @@ def _write(problem: Problem, parts: list[_Part]) -> tuple[Step, ...]:
             "steps.squares" if part.sign else "steps.no-curvature",
             term=math(problem.named if len(parts) == 1 else term),
         )
-        writer.write(
-            reason, _quadratic_form(problem), EQUALS, shown, *bound, claims=claims, rules=["curvature"]
-        )
+        pieces = _quadratic_form(problem), EQUALS, shown, *bound
+        writer.write(reason, *pieces, claims=claims, rules=["curvature"], uses=_signs_used(part.second, part))
     return writer.steps()
+
+
+def _signs_used(second: Node, part: _Part) -> dict[str, str]:
+    """The assumptions without which the form no longer shows its sign. Random points often miss these."""
+
+    def shows_sign(symbol: Sym, assumption: str | None) -> bool:
+        changes: dict[Node, Node] = {symbol: Sym(symbol.name, symbol.shape, assumption)}
+        return sign_of(on_domain(*(c.substitute(node, changes) for node in (second, part.form)))) == part.sign
+
+    return {
+        symbol.name: symbol.assumption
+        for symbol in nodes.walk(second)
+        if isinstance(symbol, Sym)
+        and symbol.assumption not in (None, "symmetric")
+        and not shows_sign(symbol, "symmetric" if symbol.symmetric else None)
+    }
 
 
 def _quadratic_form(problem: Problem) -> Math:

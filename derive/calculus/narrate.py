@@ -7,7 +7,7 @@ from functools import partial
 
 from derive import nodes
 from derive.algebra import canonical as c
-from derive.algebra.present import Presenter
+from derive.algebra.present import Presenter, arrays
 from derive.calculus.adjoint import Pairing, is_linear
 from derive.calculus.differential import LINEAR, Differentiator, Firing, is_waiting
 from derive.calculus.problem import EQUALS, Writer, formula, sentences
@@ -195,9 +195,10 @@ def paired(present: Presenter, g: Node, linear: Node, whole: bool = True) -> Nod
 
 
 def _terms(form: Node) -> tuple[Node, ...]:
-    """The terms of a sum, or of a number times a sum."""
+    """The terms of a sum, or of a number times a sum, with the longest first as in the result."""
     coefficient, scalars, word = c.split(form)
-    return c.terms(c.scale(coefficient, word[0]) if len(word) == 1 and not scalars else form)
+    terms = c.terms(c.scale(coefficient, word[0]) if len(word) == 1 and not scalars else form)
+    return tuple(sorted(terms, key=lambda term: -arrays(term)))
 
 
 def _positives_first(parts: list[Node]) -> Node:
@@ -216,12 +217,13 @@ def isolate(writer: Writer, differential: Node, moved: Delta) -> tuple[Node, lis
         while pairing.advance(allowed):
             pass
         keys = dict.fromkeys(filter(None, (_explanation(*fired) for fired in pairing.fired)))
+        if "steps.own-trace" in keys:  # which says that factors are cycled
+            keys.pop("steps.cyclic", None)
         if keys and (rounds < _MOST_ROUNDS or pairing.finished):
             line = _positives_first([paired(present, g, e, e is not moved) for e, g in pairing.pairs.items()])
             if text(line) != text(writer.last):
-                writer.equals(
-                    sentences(*map(_explained, keys)), line, [f"adjoint-{rule}" for rule, _ in pairing.fired]
-                )
+                reasons = [*map(_explained, keys), *[Message("steps.cancel")] * nodes.is_zero(line)]
+                writer.equals(sentences(*reasons), line, [f"adjoint-{rule}" for rule, _ in pairing.fired])
                 pairing.fired = []
     return pairing.coefficient(moved), [f"adjoint-{rule}" for rule, _ in pairing.fired]
 

@@ -108,6 +108,7 @@ class _Line:
     rules: tuple[str, ...]
     status: Status | None
     checker: Checker | None
+    uses: Mapping[str, str] = field(default_factory=dict)
 
 
 class Writer:
@@ -131,10 +132,11 @@ class Writer:
         claims: Sequence[Claim],
         rules: Sequence[str] = (),
         checker: Checker | None = None,
+        uses: Mapping[str, str] | None = None,
     ) -> None:
-        self.lines.append(
-            _Line(lead, pieces, reason, tuple(claims), tuple(dict.fromkeys(rules)), None, checker)
-        )
+        """`uses` are assumptions that the argument rests on, whether or not the checker finds a need."""
+        rules = tuple(dict.fromkeys(rules))
+        self.lines.append(_Line(lead, pieces, reason, tuple(claims), rules, None, checker, uses or {}))
 
     def equals(
         self, reason: Message, after: Node, rules: Sequence[str] = (), lead: Node | None = None
@@ -180,6 +182,7 @@ class Writer:
         used = (
             checker.needed(holds, *(side for claim in claims for side in claim.sides)) if check.passed else {}
         )
+        used |= line.uses
         before, after = claims[0].sides[0], claims[0].sides[-1]
         return Step(
             formula(lead), formula(*pieces), line.reason, check, line.rules, before, after, used, where

@@ -14,7 +14,7 @@ import numpy as np
 
 from derive.check.evaluate import DIGITS, Array, Evaluator, Undefined
 from derive.check.points import MAX_ENTRIES, SMALL, Point, Sampler, edges, entries, kinks, sides
-from derive.nodes import SCALAR, ZERO, Delta, Node, Num, Size, Sym, replace, walk
+from derive.nodes import SCALAR, SYMMETRIES, ZERO, Delta, Node, Num, Size, Sym, replace, walk
 from derive.verdict import Counterexample
 
 Status = Literal["checked", "failed", "not checked", "definition", "theorem"]
@@ -145,11 +145,9 @@ class Checker:
         used: dict[str, str] = {}
         for symbol in walk(*expressions):
             if isinstance(symbol, Sym) and not isinstance(symbol, Delta) and symbol.assumption:
-                weaker: list[str | None] = (
-                    [None, "symmetric"] if symbol.assumption == "positive-definite" else [None]
-                )
+                weaker = SYMMETRIES[: SYMMETRIES.index(symbol.assumption)] if symbol.symmetric else ()
                 enough = next(
-                    (w for w in weaker if holds(self._with(symbol.name, w)).status != "failed"),
+                    (w for w in (None, *weaker) if holds(self._with(symbol.name, w)).status != "failed"),
                     symbol.assumption,
                 )
                 used |= {symbol.name: enough} if enough else {}

@@ -12,7 +12,20 @@ import numpy as np
 
 from derive.check.evaluate import Evaluator, Undefined
 from derive.functions import FUNCTIONS
-from derive.nodes import Apply, Dim, Indexed, Node, Num, Power, Reduce, Size, Sym, dimensions, walk
+from derive.nodes import (
+    SYMMETRIES,
+    Apply,
+    Dim,
+    Indexed,
+    Node,
+    Num,
+    Power,
+    Reduce,
+    Size,
+    Sym,
+    dimensions,
+    walk,
+)
 
 SMALL = 8  # a literal size above this is stood in for by a small one
 _SCALES = (1.0, 0.4, 2.5, 1.0, 0.05, 9.0)
@@ -64,13 +77,15 @@ class Point:
             return np.array(bits[: rows * columns], dtype=float).reshape(rows, columns)
         sign = 1 if assumption == "positive" else style.sign
         values = np.array([self._entry(rng, sign) for _ in range(rows * columns)]).reshape(rows, columns)
-        if assumption == "positive-definite":
+        if definite := assumption in SYMMETRIES[1:]:
             values = values @ values.T + np.eye(rows)
+            if assumption == "positive-semidefinite" and rng.random() < 0.4:
+                values[0] = 0  # exactly singular, once it is mirrored
         elif style.dominant and rows == columns:
             np.fill_diagonal(values, np.abs(values).sum(axis=1) + np.abs(values).sum(axis=0))
-        if assumption in ("symmetric", "positive-definite"):
+        if assumption in SYMMETRIES:
             values = np.triu(values) + np.triu(values, 1).T
-        if assumption == "positive-definite":
+        if definite:
             return values * style.scale
         return values * style.scale + (abs(style.centre) if assumption == "positive" else style.centre)
 

@@ -85,9 +85,10 @@ def symbol(name: str, index: str = "") -> str:
 
 
 def brackets(inside: str, opening: str = "(", closing: str = ")") -> str:
-    """They stretch around what is tall, unless it is long too: no line breaks inside \\left and \\right."""
-    if re.search(r"\\frac|\\sum_", inside) and len(inside) < _LONG_LATEX:
-        return rf"\left{opening} {inside} \right{closing}"
+    """They stretch around what is tall. No line breaks inside \\left and \\right, so long ones are fixed."""
+    if re.search(r"\\frac|\\sum_", inside):
+        left, right = (r"\left", r"\right") if len(inside) < _LONG_LATEX else (r"\Bigl", r"\Bigr")
+        return f"{left}{opening} {inside} {right}{closing}"
     return f"{opening}{' ' * (len(opening) > 1)}{inside}{' ' * (len(closing) > 1)}{closing}"
 
 
@@ -119,7 +120,11 @@ def _plain(node: Node) -> bool:
 def _as_coefficient(node: Div) -> tuple[list[Node], list[Node]] | None:
     """For a quotient that reads best as a fraction times the rest: the fraction's top, and the rest."""
     factors = _factors(node.top)
-    if not node.bottom.scalar or _plain(node.top):
+    if (
+        not node.bottom.scalar
+        or _plain(node.top)
+        or (isinstance(node.top, Add) and tokens(node.top) <= _SHORT)
+    ):
         return None
     if tokens(node.top) <= _LONG and not (_plain(node.bottom) and tokens(node.bottom) <= _SHORT):
         return None
@@ -158,6 +163,11 @@ def _is_dotted(node: Node) -> bool:
     return isinstance(node, Hadamard)
 
 
+def _ends_in_number(factor: Node) -> bool:
+    """Would a fraction after it run into it?"""
+    return isinstance(factor, Num) or _is_fraction(factor)
+
+
 def _product(factors: list[Node]) -> str:
     result = ""
     for index, factor in enumerate(factors):
@@ -167,12 +177,13 @@ def _product(factors: list[Node]) -> str:
         )
         grouped = grouped and not (only_scaled and not isinstance(factor, Hadamard))
         piece = brackets(latex(factor)) if grouped else _operand(factor, _PRODUCT)
-        if result and (piece[0].isdigit() or (piece.startswith(r"\frac") and result[-1].isdigit())):
+        if result and (
+            piece[0].isdigit() or (piece.startswith(r"\frac") and _ends_in_number(factors[index - 1]))
+        ):
             result += r" \cdot "
         elif result:
-            spaced = (
-                isinstance(factor, D | Delta) or piece.startswith(r"\mathrm{d}") or r"\mathit" in piece[:8]
-            )
+            moving = any(isinstance(each, D | Delta) for each in factors[index - 1 : index + 1])
+            spaced = moving or piece.startswith((r"\mathrm{d}", r"\mathit"))
             result += r"\, " if spaced or re.search(r"\\mathit\{\w+\}$", result) else " "
         result += piece
     return result
@@ -191,7 +202,8 @@ def _quotient(node: Div) -> str:
     rest = split[1]
     coefficient = Div(reduce(Mul, split[0]) if split[0] else ONE, node.bottom)
     body = brackets(latex(rest[0])) if len(rest) == 1 and _is_dotted(rest[0]) else _product(rest)
-    return rf"\frac{{{latex(coefficient.top)}}}{{{latex(node.bottom)}}} {body}"
+    joint = r" \cdot " if body.startswith(r"\frac") else " "
+    return rf"\frac{{{latex(coefficient.top)}}}{{{latex(node.bottom)}}}{joint}{body}"
 
 
 def _raised(base: Node, exponent: str) -> str:
@@ -268,9 +280,8 @@ def latex(node: Node) -> str:
         case Power(Reduce("norm1" | "norm2") as norm, exponent) if exponent.scalar:
             return f"{latex(norm)}^{{{_exponent(exponent)}}}"
         case Power(base, exponent):
-            # A square matrix has two kinds of power, so the elementwise one is marked.
-            ambiguous = not base.scalar and base.shape[0] == base.shape[1]
-            return _raised(base, r"\circ " * ambiguous + _exponent(exponent))
+            # A matrix has two kinds of power, so the elementwise one is marked.
+            return _raised(base, r"\circ " * (1 not in base.shape) + _exponent(exponent))
         case MatrixPower(times, Inverse(base)):
             return _raised(base, f"-{times}")
         case MatrixPower(times, base):

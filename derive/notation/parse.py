@@ -92,7 +92,7 @@ def parse(
     for name in sorted(known.keys() & sizes):
         if known.pop(name) != SCALAR:
             raise InputError(f"{name} is the name of both an array and a size. Rename one of them.")
-    square = {name for name, kind in assume.items() if kind in ("symmetric", "positive-definite")}
+    square = {name for name, kind in assume.items() if kind in nodes.SYMMETRIES}
     inferred = shaping.infer(text, tree, known, square, variables, scalar)
     names = symbols(known | inferred, assume)
     whole = _Builder(text, names).node(tree)
@@ -136,9 +136,9 @@ def symbols(shapes: Mapping[str, Shape], assume: Mapping[str, str]) -> dict[str,
             raise InputError(f"{name} cannot be assumed {kind!r}. Choose from {', '.join(ASSUMPTIONS)}.")
         if name not in shapes and not (name in sizes and kind == "positive"):
             raise InputError(f"There is an assumption about {name}, but the names are {', '.join(shapes)}.")
-        if kind in ("symmetric", "positive-definite") and shapes[name][0] != shapes[name][1]:
+        if kind in nodes.SYMMETRIES and shapes[name][0] != shapes[name][1]:
             raise InputError(f"{name} cannot be {kind}: it is {shaping.describe(shapes[name])}, not square.")
-    scalars = {"symmetric": None, "positive-definite": "positive"}
+    scalars = {"symmetric": None, "positive-semidefinite": None, "positive-definite": "positive"}
     kinds = {name: scalars.get(k, k) if shapes.get(name) == SCALAR else k for name, k in assume.items()}
     return {name: Sym(name, shape, kinds.get(name)) for name, shape in shapes.items()}
 

@@ -17,7 +17,7 @@ from numeric.tables import Dataset, read_table, select
 from numeric.typed import TypedModel
 from reports.cli.arguments import assignments
 from reports.cli.outcome import Outcome
-from reports.pages.fits import Source, fit_document
+from reports.pages.fits import FitPages, Source
 
 _REGRESSIONS = {"linear": LinearRegression, "logistic": LogisticRegression}
 _STATISTICS = ("r2", "mse", "mae", "loglik", "value", "classes", "confusion", "training_errors")
@@ -43,8 +43,9 @@ def run(options: Namespace) -> Outcome:
     source = Source(
         data.X[:end], y[:end], options.table.name, data.target, data.notes, data.findings, held_out
     )
-    shown = fit_document(model, source, derivation=bool(options.output))
-    return Outcome(shown, _as_data(model, data) | scores, model.converged_ and shown.passed)
+    pages = FitPages(model, source)
+    shown, page = pages.summary(), pages.report() if options.output else None
+    return Outcome(shown, _as_data(model, data) | scores, model.converged_ and (page or shown).passed, page)
 
 
 def _model(options: Namespace) -> Any:

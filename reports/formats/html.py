@@ -37,7 +37,7 @@ _MARK = re.compile(
 )
 _BETWEEN_FACTORS = f"at{len(_PLACES) - 1}"
 _SHORT = 34  # characters of LaTeX that are never broken
-
+_STUB = 8  # characters of LaTeX that are too few to stand alone at the end
 
 # A mark of punctuation stays on the line of the short formula before it.
 _PUNCTUATED = re.compile(r"<math>(?:(?!</?math).)*</math>[,.;:，。；：、]")
@@ -51,8 +51,8 @@ def _cuts(latex: str) -> list[int]:
         kind = mark.lastgroup or ""
         sealed += (kind == "seal") - (kind == "unseal")
         depth += (kind == "open") - (kind == "close")
-        sides = latex[: mark.start()], latex[mark.end() :]
-        if kind.startswith("at") and not sealed and all(side.strip("{} ") for side in sides):
+        before, after = latex[: mark.start()].strip("{} "), latex[mark.end() :].strip("{} ")
+        if kind.startswith("at") and not sealed and before and len(after) > _STUB:
             # A break between factors is worse than one at a sign inside the next bracket.
             found.setdefault((depth + (kind == _BETWEEN_FACTORS), kind), []).append(mark.end())
     return found[min(found)] if found else []

@@ -61,7 +61,7 @@ def _draw(plot: Plot, lang: str) -> Figure:
     columns = max(1, _LEGEND_WIDTH // (6 + max(map(display_width, labels), default=0)))
     legend = _LEGEND_ROW * -(-len(labels) // columns)
     figure = Figure(figsize=(_WIDTH, _HEIGHT + legend))
-    axes = figure.add_axes((0.155, 0.47 / (_HEIGHT + legend), 0.815, (_HEIGHT - 0.62) / (_HEIGHT + legend)))
+    axes = figure.add_subplot()
     handles = []
     for series in plot.series:
         marker = _MARKERS[series.colour] if series.style in ("points", "path") else ""
@@ -80,6 +80,10 @@ def _draw(plot: Plot, lang: str) -> Figure:
         axis.set_minor_locator(NullLocator())
         if logarithmic:
             axis.set_major_formatter(FuncFormatter(_log_tick))
+    # Margins from the number of characters, which is far quicker than a layout engine.
+    ticks = axes.yaxis.get_major_formatter().format_ticks(list(axes.yaxis.get_majorticklocs()))
+    left, height = 0.38 + 0.09 * max([4, *map(len, ticks)]), _HEIGHT + legend
+    figure.subplots_adjust(left / _WIDTH, 0.47 / height, 0.97, (_HEIGHT - 0.15) / height)
     if labels:
         figure.legend(
             handles,

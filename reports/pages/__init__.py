@@ -21,8 +21,8 @@ def document(subject: Any) -> Document:
     if isinstance(subject, Worksheet):
         return verdicts.worksheets_document([subject])
     if hasattr(type(subject), "objective_data"):
-        from reports.pages.fits import fit_document
+        from reports.pages.fits import FitPages
 
-        return fit_document(subject)
+        return FitPages(subject).report()
     kinds = "an objective, a derivation, a fitted model or a verdict"
     raise InputError(f"A report is written on {kinds}, not on {type(subject).__name__}.")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -49,8 +49,8 @@ def _kind(model: Any) -> str:
     return next((kind for cls, kind in _KINDS.items() if isinstance(model, cls)), "typed")
 
 
-def _cell(value: Any) -> str:
-    return value if isinstance(value, str) else str(value) if isinstance(value, int) else number(value)
+def _cell(value: Any, spec: str = ".6g") -> str:
+    return value if isinstance(value, str) else str(value) if isinstance(value, int) else number(value, spec)
 
 
 def _term(model: Any, name: str) -> str:
@@ -59,13 +59,15 @@ def _term(model: Any, name: str) -> str:
 
 
 def summary_tables(model: Any) -> list[Table]:
+    """A standard error, a test statistic and a p-value get fewer digits than their coefficient."""
+
+    def row(name: str, *cells: Any, rough: bool) -> list[str]:
+        specs = (".4g" if rough and k in (1, 2, 3) else ".6g" for k in range(len(cells)))
+        return [_term(model, name), *map(_cell, cells, specs)]
+
     return [
-        Table(
-            table.title,
-            table.header,
-            [[_term(model, name), *map(_cell, cells)] for name, *cells in table.rows],
-        )
-        for table in model.summary().tables()
+        Table(t.title, t.header, [row(*cells, rough=Message("fits.stderr") in t.header) for cells in t.rows])
+        for t in model.summary().tables()
     ]
 
 
@@ -132,43 +134,46 @@ def exact_agreement(model: Any, source: Source) -> list[Block]:
     ]
 
 
-def fit_document(model: Any, source: Source | None = None, derivation: bool = True) -> Document:
+class FitPages:
     """Without a `source`, the plots and checks use the sample of rows that the model keeps."""
-    tables = summary_tables(model)
-    source = source or Source(*model.sample_)
-    findings = [finding.message for finding in (*source.findings, *model.findings_)]
-    held_out = [
-        Table(Message("report.held-out"), (), [[key, _cell(v)] for key, v in source.held_out])
-    ] * bool(source.held_out)
-    remarks = [Notes([Message("report.typed-errors")])] * (_kind(model) == "typed")
-    sections = [Section(Message("report.the-data"), [Notes(source.notes)])] * bool(source.notes)
-    with np.errstate(all="ignore"):
-        checks = [Checks(list(_measurements(model, source))), *exact_agreement(model, source)]
-        if derivation:
-            objective = model.objective_
-            parts = list(objectives.parts(objective, second_order=_kind(model) != "lda", boxed=False))
-            numbers = [*tables[1:], *held_out, *figures(model, source.target)]
-            left = [Paragraph(_description(model)), *objectives.under_headings(parts)]
-            sections.append(Section(Message("report.the-fit"), [tables[0], *remarks]))
-            sections.append(Section(Message("report.derivation"), [Columns(left, numbers)]))
-            sections.append(
-                Section(Message("report.generated-code"), [objectives.code(objective, "value", "gradient")])
-            )
-        else:
-            sections.append(
-                Section(
-                    Message("report.the-fit"), [Paragraph(_description(model)), *tables, *held_out, *remarks]
-                )
-            )
-    sections.append(Section(Message("report.checks-on-data"), checks))
-    title = Message(f"report.{_kind(model)}-title")
-    title = (
-        Message("report.fit-of", model=title, target=source.target, file=source.name)
-        if source.name
-        else title
-    )
-    opening = [
-        Notes(findings, "warning" if model.converged_ else "bad"),
-        *[objectives.tally(sections)] * derivation,
-    ]
-    return Document(title, opening, sections)
+
+    def __init__(self, model: Any, source: Source | None = None) -> None:
+        self.model, tables = model, summary_tables(model)
+        self.coefficients = [table for table in tables if table.header == tables[0].header]
+        self.tables = tables[len(self.coefficients) :]
+        self.source = source = source or Source(*model.sample_)
+        if source.held_out:
+            scores = [[key, _cell(value)] for key, value in source.held_out]
+            self.tables.append(Table(Message("report.held-out"), (), scores))
+        self.remarks = [Notes([Message("report.typed-errors")])] * (_kind(model) == "typed")
+        with np.errstate(all="ignore"):
+            self.checks = [Checks(list(_measurements(model, source))), *exact_agreement(model, source)]
+
+    def summary(self) -> Document:
+        blocks = [Paragraph(_description(self.model)), *self.coefficients, *self.tables, *self.remarks]
+        return self._document([Section(Message("report.the-fit"), blocks)])
+
+    def report(self) -> Document:
+        model, objective = self.model, self.model.objective_
+        parts = list(objectives.parts(objective, second_order=_kind(model) != "lda", boxed=False))
+        lines = [Paragraph(_description(model)), *objectives.under_headings(parts)]
+        with np.errstate(all="ignore"):
+            numbers = [*self.tables, *figures(model, self.source.target)]
+        sections = [
+            Section(Message("report.the-fit"), [*self.coefficients, *self.remarks]),
+            Section(Message("report.derivation"), [Columns(lines, numbers)]),
+            Section(Message("report.generated-code"), [objectives.code(objective, "value", "gradient")]),
+        ]
+        page = self._document(sections)
+        return replace(page, opening=[*page.opening, objectives.tally(page.sections)])
+
+    def _document(self, middle: list[Section]) -> Document:
+        model, source = self.model, self.source
+        title = Message(f"report.{_kind(model)}-title")
+        if source.name:
+            title = Message("report.fit-of", model=title, target=source.target, file=source.name)
+        findings = [finding.message for finding in (*source.findings, *model.findings_)]
+        reading = [Section(Message("report.the-data"), [Notes(source.notes)])] * bool(source.notes)
+        checks = Section(Message("report.checks-on-data"), self.checks)
+        opening = [Notes(findings, "warning" if model.converged_ else "bad")]
+        return Document(title, opening, [*reading, *middle, checks])

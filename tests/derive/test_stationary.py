@@ -113,6 +113,22 @@ def test_convexity(text, kind):
     assert (found.kind, found.verified) == (kind, True)
 
 
+def test_a_semidefinite_matrix_gives_convexity_but_no_inverse():
+    loss = Objective("w'*K*w/2 - u'*w", "w", assume={"K": "positive-semidefinite"})
+    assert loss.convexity().kind == "convex"
+    assert loss.convexity().steps[-1].assumptions == {"K": "positive-semidefinite"}
+    assert loss.gradient().assumptions == {"K": "symmetric"}
+    assert any("invertible" in note for note in loss.stationary_point().notes)
+    assert loss.check("K*w - u").correct and not loss.check("K*(w - inv(K)*u)").correct
+
+
+def test_convexity_in_a_matrix():
+    assert models.softmax("textbook").convexity().kind == "concave"
+    assert objective("tr(W'*S*W) + norm2(X*W - Y)^2", "W").convexity().kind == "convex"
+    assert objective("tr(A*S) - logdet(S)", "S").convexity().kind == "convex"
+    assert objective("tr(W'*A*W)", "W").convexity().kind == "neither"
+
+
 def test_the_witnesses_of_neither_lie_on_both_sides_of_their_chords():
     loss = objective("sum(sin(w))")
     gaps = []

@@ -53,6 +53,7 @@ def test_the_page_derives_exactly_the_model_that_was_fitted(derivant):
 
     plain, ridge = page(), page("--ridge", "2.5", "--degree", "2", "--no-intercept")
     assert r"\lambda" not in plain and "intercept" in plain and "Digits" in plain
+    assert "The objective is convex" in plain and "The objective is convex" in ridge
     assert r"\lambda" in ridge and "2.5" in ridge and "| intercept" not in ridge
 
 
@@ -79,8 +80,9 @@ def test_a_typed_objective_is_fitted_in_the_direction_that_has_an_optimum(deriva
     )
 
 
-def test_a_typed_penalty_agrees_with_the_built_in_one(derivant):
-    typed = derivant("fit", "norm2(X*w - y)^2 + lam*w'*D*w", HOUSES, *NUMBERS, "--set", "lam=900", "--json")
+@pytest.mark.parametrize("text", ["norm2(X*w - y)^2 + lam*w'*D*w", "-norm2(X*w - y)^2 - lam*w'*D*w"])
+def test_a_typed_penalty_agrees_with_the_built_in_one(derivant, text):
+    typed = derivant("fit", text, HOUSES, *NUMBERS, "--set", "lam=900", "--json")
     built_in = derivant("fit", "linear", HOUSES, *NUMBERS, "--ridge", "900", "--json")
     np.testing.assert_allclose(typed.json["coef"], built_in.json["coef"], rtol=1e-9)
 
