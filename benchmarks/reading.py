@@ -1,69 +1,87 @@
-"""Time `read_table` and `select` on a million rows, beside `pandas.read_csv` at the same precision."""
+"""From a file of a million rows to the arrays of a fit, beside `pandas.read_csv` at the same precision."""
 
 from __future__ import annotations
 
-import argparse
-import statistics
 import tempfile
 import time
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from benchmarks.timing import race, table
 from numeric.tables import read_table, select
 
-# Name: numeric columns, decimals kept, and the kind of text column.
-CASES = {
-    "3 columns": (3, 17, None),
-    "3 columns, 2 decimals": (3, 2, None),
-    "3 columns and categories": (3, 17, "categories"),
-    "3 columns and quoted free text": (3, 17, "free"),
-    "30 columns": (30, 6, None),
-    "30 columns and categories": (30, 6, "categories"),
+ROWS, REPEATS = 1_000_000, 7
+
+
+@dataclass(frozen=True)
+class Form:
+    width: int
+    decimals: int
+    text: str | None = None
+    encoding: str = "utf-8"
+
+    def write(self, path: Path) -> None:
+        random = np.random.default_rng(0)
+        frame = pd.DataFrame(random.normal(size=(ROWS // 10, self.width)).round(self.decimals)).add_prefix(
+            "x"
+        )
+        if self.text == "categories":
+            frame.insert(0, "region", random.choice(["north", "south", "east", "west", "centre"], len(frame)))
+        elif self.text == "free":
+            frame.insert(0, "remark", [f"case {row}, as filed" for row in range(len(frame))])
+        elif self.text == "classes":
+            frame["class"] = random.choice(["是", "否"], len(frame))
+        # pandas takes far longer to write rows than to read them, so they are repeated.
+        header, rows = frame.to_csv(index=False, lineterminator="\n").split("\n", 1)
+        path.write_bytes(f"{header}\n{rows * 10}".encode(self.encoding))
+
+
+FORMS = {
+    "3 columns": Form(3, 17),
+    "3 columns, 2 decimals": Form(3, 2),
+    "3 columns and categories": Form(3, 17, "categories"),
+    "3 columns and quoted free text": Form(3, 17, "free"),
+    "3 columns and Chinese classes, with a BOM": Form(3, 17, "classes", "utf-8-sig"),
+    "3 columns and Chinese classes, in GBK": Form(3, 17, "classes", "gbk"),
+    "30 columns": Form(30, 6),
+    "30 columns and categories": Form(30, 6, "categories"),
 }
 
 
-def write(path: Path, rows: int, width: int, decimals: int, text: str | None) -> None:
-    random = np.random.default_rng(0)
-    frame = pd.DataFrame(random.normal(size=(rows, width)).round(decimals)).add_prefix("x")
-    if text == "categories":
-        frame.insert(0, "region", random.choice(["north", "south", "east", "west", "centre"], rows))
-    elif text == "free":
-        frame.insert(0, "remark", [f"case {row}, as filed" for row in range(rows)])
-    frame.to_csv(path, index=False)
+def processor_time(read: Callable[[], object]) -> Callable[[], float]:
+    def run() -> float:
+        start = time.process_time()
+        read()
+        return time.process_time() - start
+
+    return run
 
 
-def medians(path: Path, repeats: int) -> list[float]:
-    """Seconds for Derivant and for pandas, run in turn so that both meet the same load."""
-    readers: list[Callable[[], object]] = [
-        lambda: select(read_table(path), labels=False),
-        lambda: pd.read_csv(path, float_precision="round_trip"),
-    ]
-    times: list[list[float]] = [[], []]
-    for _ in range(repeats):
-        for reader, record in zip(readers, times, strict=True):
-            start = time.perf_counter()
-            reader()
-            record.append(time.perf_counter() - start)
-    return [statistics.median(record) for record in times]
+def compare(form: Form, path: Path) -> list[str]:
+    form.write(path)
+    readers = {
+        "Derivant": lambda: select(read_table(path), labels=form.text == "classes"),
+        "pandas": lambda: pd.read_csv(path, float_precision="round_trip", encoding=form.encoding),
+    }
+    results = race({name: processor_time(read) for name, read in readers.items()}, REPEATS)
+    (ours, our_work), (theirs, their_work) = results.values()
+    return [f"{ours:.2f} s", f"{theirs:.2f} s", f"{ours / theirs:.2f}", f"{our_work / their_work:.2f}"]
+
+
+def rows() -> Iterator[list[str]]:
+    with tempfile.TemporaryDirectory() as folder:
+        for name, form in FORMS.items():
+            yield [name, *compare(form, Path(folder, "table.csv"))]
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rows", type=int, default=1_000_000)
-    parser.add_argument("--repeats", type=int, default=5)
-    options = parser.parse_args()
     warnings.filterwarnings("ignore", "The 'float_precision' argument")
-    print(f"{'Median seconds':32}{'Derivant':>10}{'pandas':>10}{'ratio':>8}")
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "table.csv")
-        for name, case in CASES.items():
-            write(path, options.rows, *case)
-            ours, theirs = medians(path, options.repeats)
-            print(f"{name:32}{ours:10.2f}{theirs:10.2f}{ours / theirs:8.2f}", flush=True)
+    table("Reading a million rows", ["Table", "Derivant", "pandas", "Ratio", "Ratio of CPU time"], rows())
 
 
 if __name__ == "__main__":

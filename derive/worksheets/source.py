@@ -10,16 +10,14 @@ from dataclasses import dataclass
 from itertools import accumulate
 from pathlib import Path
 
+from derive.encoding import encoding_of
 from derive.errors import InputError, NotationError
 from derive.worksheets import limits
 
-ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gb18030", "cp1252")
 _PLAIN = str.maketrans("：，；＝（）＋－＊。、＃\t\u00a0\u3000\ufeff\u200b`$", ":,;=()+-*.,#       ")
 
 
 def load(path: Path, encoding: str | None = None) -> str:
-    import chardet
-
     most = 4 * limits.CHARACTERS
     try:
         with path.open("rb") as file:
@@ -29,7 +27,7 @@ def load(path: Path, encoding: str | None = None) -> str:
         raise InputError(f"Cannot read {path}: {reason}.") from None
     if len(data) > most:
         raise InputError(f"{path} is too large; the limit is {limits.CHARACTERS:,} characters.")
-    encoding = encoding or chardet.detect(data, include_encodings=ENCODINGS, max_bytes=most)["encoding"]
+    encoding = encoding or encoding_of(data)
     if not encoding:
         raise InputError(f"{path} is not a text file. Save the derivation as plain text.")
     try:

@@ -2,43 +2,75 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from mmap import mmap
+from typing import TypeVar
 
 import numpy as np
 
-_BLOCK = 1 << 18  # Stays in the cache, and is a multiple of 64.
+from derive.codegen.blocks import threads
+
+T = TypeVar("T")
+Text = bytes | mmap
+
+BYTES, LINES = 1 << 20, 1 << 16  # in a block, which stays in the cache; multiples of 64
 
 
-def line_starts(data: bytes) -> np.ndarray:
+def in_blocks(function: Callable[[slice], T], length: int, step: int) -> list[T]:
+    """`function` of each block of a range, on all cores if there are many blocks."""
+    blocks = [slice(at, min(at + step, length)) for at in range(0, max(length, 1), step)]
+    share = -(-len(blocks) // threads())
+    if len(blocks) < 4:
+        return list(map(function, blocks))
+    with ThreadPoolExecutor(threads()) as pool:
+        runs = pool.map(lambda at: list(map(function, blocks[at : at + share])), range(0, len(blocks), share))
+        return [result for run in runs for result in run]
+
+
+def is_ascii(data: Text) -> bool:
+    array = np.frombuffer(data, np.uint8)
+    return all(in_blocks(lambda block: array[block].max(initial=0) < 128, len(array), BYTES))
+
+
+def line_starts(data: Text) -> np.ndarray:
     """The offset of each line, and last that of the end."""
-    return np.concatenate([[0], *(np.flatnonzero(block == 10) + (at + 1) for at, block in _blocks(data))])
+    array = np.frombuffer(data, np.uint8)
+    ends = in_blocks(lambda block: np.flatnonzero(array[block] == 10) + (block.start + 1), len(array), BYTES)
+    return np.concatenate([[0], *ends])
 
 
-def bitmap(data: bytes, character: str) -> np.ndarray:
+def bitmap(data: Text, character: str) -> np.ndarray:
     """Words in which bit i is set where byte i is `character`."""
-    packed = np.zeros(len(data) // 64 * 8 + 8, np.uint8)
-    for at, block in _blocks(data):
-        bits = np.packbits(block == ord(character), bitorder="little")
-        packed[at // 8 : at // 8 + len(bits)] = bits
+    array, packed = np.frombuffer(data, np.uint8), np.zeros(len(data) // 64 * 8 + 8, np.uint8)
+
+    def pack(block: slice) -> None:
+        bits = np.packbits(array[block] == ord(character), bitorder="little")
+        packed[block.start // 8 :][: len(bits)] = bits
+
+    in_blocks(pack, len(array), BYTES)
     return packed.view("<u8")
 
 
 def count_before(words: np.ndarray, offsets: np.ndarray) -> np.ndarray:
     """The number of set bits before each offset."""
     through = np.cumsum(np.bitwise_count(words), dtype=np.uint32)
-    word = offsets >> 6
-    return through[word] - np.bitwise_count(words[word] >> (offsets.astype(np.uint8) & 63))
+
+    def count(block: slice) -> np.ndarray:
+        word, bit = offsets[block] >> 6, (offsets[block] & 63).view(np.uint64)
+        return through.take(word) - np.bitwise_count(words.take(word) >> bit)
+
+    return np.concatenate(in_blocks(count, len(offsets), LINES))
 
 
 def between(quotes: np.ndarray) -> np.ndarray:
     """The bits from each opening quote to its closing one: a running exclusive or."""
     inside = quotes.copy()
-    for shift in (1, 2, 4, 8, 16, 32):
-        inside ^= inside << shift
+
+    def spread(block: slice) -> None:
+        for shift in (1, 2, 4, 8, 16, 32):
+            inside[block] ^= inside[block] << shift
+
+    in_blocks(spread, len(inside), LINES)
     inside[1:] ^= -np.bitwise_xor.accumulate(inside[:-1] >> 63)
     return inside
-
-
-def _blocks(data: bytes) -> Iterator[tuple[int, np.ndarray]]:
-    array = np.frombuffer(data, np.uint8)
-    return ((at, array[at : at + _BLOCK]) for at in range(0, len(array), _BLOCK))

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from derive.errors import InputError
+from numeric.tables.bitmaps import LINES, in_blocks
 from numeric.tables.cells import is_word, mostly_numbers, number, quote
 from numeric.tables.layout import COMMENT, RULE, Layout
 from numeric.tables.lines import Lines, Separator
@@ -28,6 +29,7 @@ class Body:
     rows: np.ndarray
     blank: list[int]
     skipped: list[int]
+    has_spaces: bool
 
 
 def find_body(lines: Lines, separator: Separator, layout: Layout) -> Body:
@@ -47,12 +49,15 @@ def find_body(lines: Lines, separator: Separator, layout: Layout) -> Body:
             continue
         kept[index] = False
     skipped += [index for index in range(end, len(lines)) if any(separator.split(lines[index]))]
-    rows = lines.numbers[:-1][kept]
-    if lines.path and layout.start <= 1 and len(rows) == len(lines) - layout.start:
-        return Body(lines.path, layout.start, rows, blank, skipped)  # pandas reads a path on several cores.
+    rows, first = lines.numbers[:-1][kept], lines.starts[layout.start]
+    spaces = lines.data.find(b" ", first) >= 0
+    plain_top = layout.start <= 1 or lines.data.find(b'"', 0, first) < 0
+    if lines.path and plain_top and len(rows) == len(lines) - layout.start:
+        # pandas reads a path on several cores.
+        return Body(lines.path, layout.start, rows, blank, skipped, spaces)
     runs = lines.starts[np.flatnonzero(np.diff(kept, prepend=False, append=False))].reshape(-1, 2)
     data = b"".join(memoryview(lines.data)[start:stop] for start, stop in runs.tolist())
-    return Body(data, 0, rows, blank, skipped)
+    return Body(data, 0, rows, blank, skipped, spaces)
 
 
 def _ragged(line: str, at: int, found: int, expected: int, separator: Separator) -> InputError:
@@ -83,11 +88,14 @@ def _possible_asides(lines: Lines, separator: Separator, layout: Layout) -> list
     for opening in [*openings, " ", '"', separator.mark, header.removeprefix('"') or '"']:
         for first, *rest in {case(opening).encode() for case in (str, str.title, str.upper)}:
             telling[first, rest[0] if rest else slice(None)] = True
-    offsets = lines.starts[:-1]
-    if lines.quotes is not None:
-        offsets = offsets + (lines.at(offsets) == ord('"'))
-    pairs = np.ndarray(len(lines.data) - 1, ">u2", lines.data, strides=1)
-    sifted = np.flatnonzero(telling.ravel()[pairs[offsets[:-1]]]).tolist()
+    pairs, quoted = np.ndarray(len(lines.data) - 1, ">u2", lines.data, strides=1), lines.quotes is not None
+
+    def sift(block: slice) -> np.ndarray:
+        offsets = lines.starts[block]
+        offsets = offsets + (lines.at(offsets) == ord('"')) if quoted else offsets
+        return np.flatnonzero(telling.take(pairs[offsets])) + block.start
+
+    sifted = np.concatenate(in_blocks(sift, len(lines) - 1, LINES)).tolist()
     words = "|".join(map(re.escape, openings))
     aside = re.compile(f'{re.escape(header)}|[ "{re.escape(separator.mark)}]*+(?i:{words})'.encode())
     starts = lines.starts[sifted].tolist()

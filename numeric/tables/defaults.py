@@ -26,7 +26,9 @@ _MEASURE = re.compile(
     re.IGNORECASE,
 )
 _DATE_NAME = re.compile(
-    r"(.*[\W_])?(date|datetime|timestamp|datum|fecha|data)([\W_].*)?|.*日期", re.IGNORECASE
+    r"(.*[\W_])?(date|datetime|timestamp|datum|fecha|data)([\W_].*)?|.*日期"
+    r"|.*_(at|on)|dob|birthday",
+    re.IGNORECASE,
 )
 # A spreadsheet's day numbers from 1954 to 2064, dates written as 20240131, and Unix times.
 _DATE_RANGES = ((20_000, 60_000), (19_000_101, 21_001_231), (1e9, 4e12))
@@ -47,7 +49,7 @@ def left_out(table: Table, candidates: list[Column], declared: list[Column]) -> 
     first, kept = table.columns[0], [column for column in candidates if column not in reasons]
     # 1, 2, 3, ... may be hours or doses. Without a telling name it must be long, first and not alone.
     if len(kept) > 1 and kept[0] is first and first not in declared and not _MEASURE.fullmatch(first.name):
-        values = _values(first)
+        values = _values(first) if first.is_numeric else np.empty(0)
         if len(values) >= 10 and values[0] in (0, 1) and np.all(np.diff(values) == 1):
             reasons[first] = Message("tables.counter")
     return reasons

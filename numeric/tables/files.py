@@ -2,54 +2,72 @@
 
 from __future__ import annotations
 
+import codecs
 import csv
 import io
+import mmap
 import re
 import zipfile
+from collections import deque
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from derive.encoding import encoding_of
 from derive.errors import InputError
 from derive.message import Message
 from numeric.tables import limits
+from numeric.tables.bitmaps import Text, is_ascii
 from numeric.tables.cells import fold, number, quote, tidy
 
-ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gb18030", "cp1252")
+_HEAD = 4096  # bytes, which are enough to tell ASCII from UTF-16
+_PIECE = 1 << 16
 
 
-def load(path: Path) -> bytes:
+def load(path: Path) -> Text:
+    """A file is mapped, which saves copying it. A pipe or an empty file cannot be."""
     try:
         limits.enforce(path.stat().st_size, limits.BYTES, str(path), "bytes")
         with path.open("rb") as file:
-            return file.read(limits.BYTES)
+            with suppress(OSError, ValueError):
+                return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+            data = file.read(limits.BYTES + 1)
     except OSError as error:
         reason = "it is a folder" if path.is_dir() else (error.strerror or str(error)).lower()
         raise InputError(f"Cannot read {path}: {reason}.") from None
+    limits.enforce(len(data), limits.BYTES, str(path), "bytes")
+    return data
 
 
-def is_workbook(data: bytes) -> bool:
+def is_workbook(data: Text) -> bool:
     """xlsx and ods files are zip archives, and xls files are OLE containers."""
-    return data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0"))
+    return data[:4] in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
-def decode(data: bytes, path: Path, encoding: str | None) -> tuple[bytes, Message]:
-    """The text in UTF-8, and a note of what it was in."""
-    import chardet
-
-    plain = data.isascii()
-    if not encoding:
-        reach = 65536 if plain else len(data)  # Only bytes past ASCII tell encodings apart.
-        encoding = chardet.detect(data, include_encodings=ENCODINGS, max_bytes=reach)["encoding"]
+def decode(data: Text, path: Path, encoding: str | None) -> tuple[Text, Message]:
+    """The text in UTF-8, which is `data` itself if it is so already, and a note of what it was in."""
+    plain = is_ascii(data)
+    encoding = encoding or encoding_of(data[:_HEAD] if plain else data)
     if not encoding:
         raise InputError(f"{path} is neither text nor a workbook. If it is text, give its --encoding.")
     try:
-        text = data if plain and encoding in ("ascii", "utf-8") else data.decode(encoding).encode()
+        same = codecs.lookup(encoding).name in ("ascii", "utf-8", "utf-8-sig")
+        text = "" if same and (plain or _decodes(data, encoding)) else str(data, encoding)
     except LookupError:
         raise InputError(f"There is no encoding {quote(encoding)}. Try utf-8, gbk or cp1252.") from None
     except UnicodeError as error:
-        line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
+        line = data[: getattr(error, "start", 0)].count(b"\n") + 1
         raise InputError(f"Line {line} of {path} is not {encoding} text. Give its --encoding.") from None
-    return text, Message("tables.encoding", encoding=encoding.upper())
+    return data if same else text.encode(), Message("tables.encoding", encoding=encoding.upper())
+
+
+def _decodes(data: Text, encoding: str) -> bool:
+    """Piece by piece, so that the text is never held whole."""
+    pieces = (data[at : at + _PIECE] for at in range(0, len(data), _PIECE))
+    with suppress(UnicodeError):
+        deque(codecs.iterdecode(pieces, encoding), maxlen=0)
+        return True
+    return False
 
 
 def sheet_text(data: bytes, path: Path, sheet: str | int | None) -> tuple[bytes, Message]:

@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from derive.errors import InputError
-from numeric.tables.bitmaps import between, bitmap, count_before, line_starts
+from numeric.tables.bitmaps import Text, between, bitmap, count_before, line_starts
 from numeric.tables.cells import is_word, number, quote, tidy
 
 _QUOTED = re.compile(rb'"(?<![^,;|\t\n ]")(?:[^"]++|"")*+"(?=[,;|\t\r\n ])')
@@ -24,27 +24,30 @@ _LEFT_OVER = re.compile(r"\d[,;|]|[,;|]\d|^[-\d.]+(?: [-\d.]+)+$")
 
 
 class Lines:
-    """UTF-8 text in which every record is one line, and the line of the file on which each began."""
+    """UTF-8 text in which every record is one line, and the line of the file on which each began.
 
-    path: Path | None = None  # A file that holds exactly these bytes.
+    `path` is a file in which pandas finds these same lines.
+    """
 
-    def __init__(self, data: bytes, numbers: np.ndarray | None = None) -> None:
-        self.data = data
+    def __init__(self, data: Text, numbers: np.ndarray | None = None, path: Path | None = None) -> None:
+        self.data, self.path = data, path
         self.starts = line_starts(data)
-        self.numbers = np.arange(1, len(self.starts) + 1) if numbers is None else numbers
+        self.starts[0] = 3 * (data[:3] == codecs.BOM_UTF8)
+        self.numbers = np.arange(1, len(self.starts) + 1, dtype=np.int32) if numbers is None else numbers
 
     @classmethod
-    def of(cls, data: bytes) -> Lines:
-        data = data.removeprefix(codecs.BOM_UTF8).removesuffix(b"\x1a")
-        data = data.replace(b"\0", b"") if b"\0" in data else data
-        lines = cls(data if data.endswith(b"\n") else data + b"\n")
-        if b"\r" in data and np.bitwise_count(bitmap(data, "\r")).sum() > np.sum(lines.last(1) == 13):
-            lines = cls(lines.data.replace(b"\r\n", b"\n").replace(b"\r", b"\n"))
+    def of(cls, data: Text, path: Path | None) -> Lines:
+        if data[-1:] == b"\x1a" or data.find(b"\0") >= 0:
+            data, path = data[:].removesuffix(b"\x1a").replace(b"\0", b""), None
+        data = data if data[-1:] == b"\n" else b"".join([data, b"\n"])
+        lines = cls(data, path=path)
+        if data.find(b"\r") >= 0 and np.bitwise_count(bitmap(data, "\r")).sum() > np.sum(lines.last(1) == 13):
+            lines = cls(data[:].replace(b"\r\n", b"\n").replace(b"\r", b"\n"))
         if not lines.open_quote.any():
             return lines
         # A line break inside quotes becomes a space, which keeps every offset.
-        joined = cls(_QUOTED.sub(lambda cell: cell[0].translate(_UNBROKEN), lines.data))
-        joined.numbers = np.searchsorted(lines.starts, joined.starts) + 1
+        joined = cls(_QUOTED.sub(lambda cell: cell[0].translate(_UNBROKEN), lines.text))
+        joined.numbers = np.searchsorted(lines.starts, joined.starts + lines.starts[0]) + 1
         return joined
 
     def __len__(self) -> int:
@@ -52,6 +55,11 @@ class Lines:
 
     def __getitem__(self, index: int) -> str:
         return self.data[self.starts[index] : self.starts[index + 1]].decode().rstrip("\r\n")
+
+    @property
+    def text(self) -> bytes:
+        """Without a byte order mark."""
+        return self.data[self.starts[0] :]
 
     def at(self, offsets: np.ndarray) -> np.ndarray:
         return np.frombuffer(self.data, np.uint8).take(offsets, mode="clip")
@@ -62,7 +70,7 @@ class Lines:
 
     @cached_property
     def quotes(self) -> np.ndarray | None:
-        return bitmap(self.data, '"') if b'"' in self.data else None
+        return bitmap(self.data, '"') if self.data.find(b'"') >= 0 else None
 
     @cached_property
     def open_quote(self) -> np.ndarray:

@@ -40,7 +40,8 @@ def _read(body: Body, **options: Any) -> dict[int, Any]:
 
     if tuple(map(int, pd.__version__.split(".")[:2])) < (3, 1):  # Later versions always round correctly.
         options["float_precision"] = "round_trip"
-    options |= {"index_col": False, "keep_default_na": False, "skipinitialspace": True, "compression": None}
+    options |= {"index_col": False, "keep_default_na": False, "compression": None}
+    options["skipinitialspace"] = body.has_spaces  # It takes a slower tokenizer.
     source = io.BytesIO(body.source) if isinstance(body.source, bytes) else body.source
     frame: Any = ()
     with (

@@ -89,7 +89,7 @@ def read_table(
         raise InputError(f"{path} is empty." + " Choose another --sheet." * workbook)
     split = _separator([lines[index] for index in indices], "," if workbook else separator, path)
     if split.pattern:
-        lines = Lines(split.normalise(lines.data), lines.numbers)
+        lines = Lines(split.normalise(lines.text), lines.numbers)
     layout = find_layout(lines, indices, split, header)
     body = find_body(lines, split, layout)
     if not len(body.rows):
@@ -112,16 +112,13 @@ def _open(path: Path, sheet: str | int | None, encoding: str | None) -> tuple[Li
     workbook = files.is_workbook(data)
     if sheet is not None and not workbook:
         raise InputError(f"{path} is not a workbook, so --sheet does not apply.")
-    text, note = files.sheet_text(data, path, sheet) if workbook else files.decode(data, path, encoding)
+    text, note = files.sheet_text(data[:], path, sheet) if workbook else files.decode(data, path, encoding)
     opening = text[:200].decode(errors="ignore")
     if re.match(r'\s*(\[\s*[\[{]|\{\s*"|<(\?xml|!doctype|html|table)\b|%PDF)', opening, re.IGNORECASE):
         raise InputError(
             f"{path} begins {quote(opening[:20])}, which is not a table. Save it as CSV or xlsx."
         )
-    lines = Lines.of(text)
-    if path.is_file() and lines.data == data:
-        lines.path = path.resolve()
-    return lines, workbook, note
+    return Lines.of(text, path.resolve() if text is data and path.is_file() else None), workbook, note
 
 
 def _separator(sample: list[str], name: str | None, path: Path) -> Separator:

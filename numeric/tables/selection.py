@@ -12,6 +12,7 @@ from derive.errors import InputError
 from derive.message import Message
 from numeric.findings import Finding
 from numeric.tables import limits
+from numeric.tables.bitmaps import LINES, in_blocks
 from numeric.tables.cells import fold, number, quote, tidy
 from numeric.tables.columns import Categories, Column, Numbers
 from numeric.tables.defaults import default_target, holds_dates, left_out
@@ -202,8 +203,13 @@ def _design(
     limits.enforce(len(terms), limits.COLUMNS, subject, "columns", mend)
     limits.enforce(height * len(terms), limits.ENTRIES, subject, "entries", mend)
     X = np.empty((height, len(terms)), order="F")
-    for place, (array, code) in enumerate(zip(arrays, codes, strict=True)):
-        X[:, place] = array[kept] if code is None else array[kept] == code
+
+    def fill(block: slice) -> None:
+        for place in range(block.start, block.stop):
+            array, code = arrays[place][kept], codes[place]
+            X[:, place] = array if code is None else array == code
+
+    in_blocks(fill, len(terms), 1 + LINES // height)
     categories = [column for column, values in read.items() if isinstance(values, Categories)]
     groups = tuple(tuple(j for j, owner in enumerate(columns) if owner is column) for column in categories)
     return X, names, groups, notes

@@ -273,3 +273,18 @@ def test_any_text_gives_whole_rows_or_a_message(save, pieces):
     else:
         assert data.X.shape == (len(data.y), len(data.names))
         assert len(data.rows) == len(data.y)
+
+
+@pytest.mark.parametrize("form", [name for name, text in FORMS.items() if isinstance(text, str)])
+def test_windows_saves_every_form_with_a_mark_and_its_own_line_ends(load, form):
+    plain, saved = load(FORMS[form]), load("\ufeff" + "\r\n".join(FORMS[form].splitlines()) + "\r\n")
+    assert (saved.X.tolist(), saved.y.tolist(), saved.rows.tolist()) == (X, Y, plain.rows.tolist())
+
+
+def test_a_fault_far_down_a_large_file_is_found(load):
+    rows = ["1.25,20000000000,30000000000.5"] * 280_000
+    rows[200_000], rows[279_000] = "Total,1,2", "1,2"
+    with pytest.raises(InputError, match="Line 279002 has 2 cells"):
+        load("\n".join([HEADER, *rows]))
+    data = load("\n".join([HEADER, *rows[:279_000]]))
+    assert len(data.y) == 278_999 and (data.X == [1.25, 2e10]).all()

@@ -66,6 +66,7 @@ def test_columns_that_are_not_used_stop_nothing_and_drop_nothing(load):
         ("spare", ["", "NA", "", ""], "no values"),
         ("site", ["Ulm"] * 4, "one category"),
         ("date", [45306, 45310, 45400], "dates"),
+        ("created_at", [45306, 45310, 45400], "dates"),
         ("date", [20240115, 20240116, 20240301], "dates"),
         *(
             ("when", [date, date, "", date], "dates")

@@ -1,0 +1,43 @@
+"""The encoding of a user's file."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from itertools import islice
+from mmap import mmap
+
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gb18030", "cp1252")
+_WORD = re.compile(rb"[A-Za-z]{0,20}+(?:(?:(?:[\x81-\xfe]\d){2}|[\x80-\xff][\x40-\xff]?)[A-Za-z]*+)++")
+_GAP = re.compile(rb"[\0-/]")  # No such byte is part of a longer character.
+_STRETCH, _MOST_STRETCHES = 1 << 16, 2
+
+
+def encoding_of(data: bytes | mmap) -> str | None:
+    """None if it is not text."""
+    import chardet
+
+    evidence = _evidence(data)
+    return chardet.detect(
+        evidence, include_encodings=_ENCODINGS, max_bytes=len(evidence) + 1, empty_input_encoding="ascii"
+    )["encoding"]
+
+
+def _evidence(data: bytes | mmap) -> bytes:
+    """Each word that is not ASCII, once: chardet takes a few labels, repeated among digits, for Western text.
+
+    UTF-16 and binary files, which have zero bytes, have no such words.
+    """
+    if b"\0" in (head := data[:_STRETCH]):
+        return head
+    telling = islice((stretch for stretch in _stretches(data) if not stretch.isascii()), _MOST_STRETCHES)
+    return b" ".join(dict.fromkeys(word for stretch in telling for word in _WORD.findall(stretch)))
+
+
+def _stretches(data: bytes | mmap) -> Iterator[bytes]:
+    start = 0
+    while start < len(data):
+        gap = _GAP.search(data, start + _STRETCH)
+        end = gap.end() if gap else len(data)
+        yield data[start:end]
+        start = end
