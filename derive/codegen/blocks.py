@@ -18,12 +18,16 @@ from typing import Any
 
 import numpy as np
 
-BLOCK_BYTES = 1 << 20
+from derive.errors import InputError
+
+# Blocks must stay in the shared cache, yet be so long that threads seldom wait for the interpreter's lock.
+BLOCK_BYTES = 4 << 20
+_MOST_ROWS = 1 << 14  # A value for each row of a block then stays in a core's own cache.
 _MOST_TASKS = 64
 
 # Once it has freed a large array, glibc keeps the memory of smaller ones. Otherwise each block's temporaries
 # are handed back to the system and faulted in again, which can take longer than the arithmetic.
-np.empty(16 * BLOCK_BYTES, np.uint8)
+np.empty(7 * BLOCK_BYTES, np.uint8)
 
 Sums = tuple[Any, ...]
 Joins = Sequence[Callable[[Any, Any], Any]]
@@ -59,12 +63,14 @@ class Mapped:
 def block_length(arrays: Sequence[Any]) -> int:
     """Rows in a block. A wide one is long enough to be worth the d×d sum that it may produce."""
     width = sum(prod(array.shape[1:]) for array in arrays)
-    return max(BLOCK_BYTES // (8 * max(width, 8)), min(2 * width, 4096), 1)
+    return max(min(BLOCK_BYTES // (8 * width), _MOST_ROWS), min(2 * width, 4096))
 
 
-def fold(function: Callable[..., Sums], arrays: Sequence[Any], combine: Joins | None = None) -> Sums:
+def fold(
+    function: Callable[..., Sums], arrays: Sequence[Any], combine: Joins | None = None, length: int = 0
+) -> Sums:
     """Join `function(*blocks)` over all blocks of rows. `combine` joins each result; by default they add."""
-    join, length = partial(_join, combine), block_length(arrays)
+    join, length = partial(_join, combine), length or block_length(arrays)
     if any(isinstance(array, Mapped) for array in arrays):
         function = partial(_after_maps, function, [getattr(array, "function", None) for array in arrays])
         arrays = [array.source if isinstance(array, Mapped) else array for array in arrays]
@@ -88,7 +94,10 @@ def fold(function: Callable[..., Sums], arrays: Sequence[Any], combine: Joins | 
 def threads() -> int:
     """DERIVANT_THREADS, or else the cores that this process may use."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return int(os.environ.get("DERIVANT_THREADS") or cores or 1)
+    setting = os.environ.get("DERIVANT_THREADS") or str(cores or 1)
+    if not setting.isdecimal() or not int(setting):
+        raise InputError(f"DERIVANT_THREADS must be a positive whole number, not {setting!r}.")
+    return int(setting)
 
 
 class _SingleThreadedBlas:
@@ -129,7 +138,8 @@ def _after_maps(function: Callable[..., Sums], maps: Sequence[Any], *blocks: Any
 
 
 def _join(combine: Joins | None, left: Sums, right: Sums) -> Sums:
-    return tuple(join(a, b) for join, a, b in zip(combine or [np.add] * len(left), left, right, strict=True))
+    joins: Joins = combine or [np.add] * len(left)
+    return tuple(join(a, b) for join, a, b in zip(joins, left, right, strict=True))
 
 
 def _fold_span(

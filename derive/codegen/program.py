@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from functools import cached_property, partial
 from typing import Any
 
@@ -13,12 +14,9 @@ from derive.codegen import blocks, rows, support
 from derive.codegen.kernel import Kernel
 from derive.codegen.lower import Lowering
 from derive.errors import InputError
-from derive.nodes import Dim, Node, Size, Sym
+from derive.nodes import Dim, Node, Size, Sym, declared
 
-
-def declared(array: Sym) -> tuple[Dim, ...]:
-    """A shape as users give it: (), (d,) or (n, d)."""
-    return () if array.scalar else array.shape[: 1 + (array.shape[1] != 1)]
+_UNSHARED = 5000  # entries
 
 
 def _lazily(given: Any, name: str) -> Any:
@@ -93,9 +91,10 @@ class Program:
         )
         plan = self.plan(largest.shape[0]) if largest is not None and large else None
         try:
-            if plan is None:
-                return self.kernel(*map(_ready, known.values()))
-            return _in_passes(plan, known)
+            # How BLAS shares a sum among its threads shows in the last bits. It shares no small one.
+            held = largest is not None and known[largest].size > _UNSHARED and (plan or not large)
+            with blocks.single_threaded_blas if held else nullcontext():
+                return _in_passes(plan, known) if plan else self.kernel(*map(_ready, known.values()))
         except np.linalg.LinAlgError:
             raise InputError("A matrix that the formula inverts is singular at this point.") from None
 

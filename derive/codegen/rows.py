@@ -57,12 +57,17 @@ def plan(parameters: Sequence[Node], results: Sequence[Node], dim: Dim) -> RowPl
         )
         arrays = tuple(node for node in inside if isinstance(node, Sym))
         sizes = tuple(p for p in known if isinstance(p, nodes.Size) and p not in shared)
-        block = Kernel((BlockLength(dim), *arrays, *shared, *sizes), now)
+        block = Kernel((BlockLength(dim), *arrays, *shared, *sizes), tuple(map(_unlocked, now)))
         passes.append(
             Pass(Kernel(known, shared + sizes), arrays, block, now, tuple(REDUCING[n.name] for n in now))
         )
         known = [*known, *now]
     return RowPlan(tuple(passes), Kernel(known, results))
+
+
+def _unlocked(total: Node) -> Node:
+    """A product over the rows, spelled so that other threads can run meanwhile."""
+    return Op("over_rows", total.shape, *total.args) if total.name == "@" else total
 
 
 def _varies(node: Node) -> bool:

@@ -29,11 +29,17 @@ def step(z: Any) -> Any:
     return np.heaviside(np.real(z), 0)
 
 
+def over_rows(left: Any, right: Any) -> Any:
+    """left @ right. For a small result `@` holds the GIL. `dot` does not, but it copies a strided view."""
+    plain = all(isinstance(array, np.ndarray) and array.flags.forc for array in (left, right))
+    return left.dot(right) if plain else left @ right
+
+
 def weighted_gram(matrix: Any, weights: Any) -> Any:
-    """matrix' diag(weights) matrix. With no negative weight it is A'A, and BLAS computes only half of that."""
+    """matrix' diag(weights) matrix. With no negative weight it is A'A, and BLAS computes only half."""
     if np.isrealobj(weights) and weights.min() >= 0:
         scaled = matrix * np.sqrt(weights)[:, None]
-        return scaled.T @ scaled
+        return scaled.T.dot(scaled)
     return (matrix.T * weights) @ matrix
 
 
@@ -93,7 +99,7 @@ def check_assumptions(values: dict[Any, Any], assumed: dict[str, str]) -> None:
         if assumption == "positive":
             holds = not np.any(array < 0)
         elif assumption == "binary":
-            holds = np.all((array == 0) | (array == 1))
+            holds = bool(np.all((array == 0) | (array == 1)))
         else:
             holds = not np.abs(array - array.T).max() > 1e-8 * np.abs(array).max()
         if not holds:
