@@ -31,9 +31,14 @@ _ASSUMED = {"lam": "positive", "D": "positive-semidefinite", "S_b": "symmetric",
 
 # The ridge penalty. As textbooks write it, D = diag(0, 1, ..., 1) spares the intercept. A solver that
 # changes coordinates takes the factored form, D = P'P, which does not square their condition number.
-Penalty = Literal[None, "textbook", "factored"]
+# The centred form ignores what all classes' coefficients have in common, as the softmax itself does.
+Penalty = Literal[None, "textbook", "factored", "centred"]
 _OF_VECTOR = {"textbook": "lam*w'*D*w", "factored": "lam*norm2(P*w)^2"}
-_OF_MATRIX = {"textbook": "lam*tr(W'*D*W)", "factored": "lam*norm2(P*W)^2"}
+_OF_MATRIX = {
+    "textbook": "lam*tr(W'*D*W)",
+    "factored": "lam*norm2(P*W)^2",
+    "centred": "lam*norm2(P*(W - W*ones(k)*ones(k)'/k))^2",
+}
 
 _SQUARES = "norm2(X*w - y)^2"
 _SOFTMAX = "sum(Y.*{0}) - sum(log(exp{0}*ones(k)))"

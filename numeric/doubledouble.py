@@ -17,14 +17,15 @@ class DoubleDouble(NDArrayOperatorsMixin):
 
     @classmethod
     def of(cls, value: Any) -> DoubleDouble:
-        """Exactly, even for integers past 2^53."""
+        """Exactly, even for integers past 2^53 and x86's long double."""
         if isinstance(value, DoubleDouble):
             return value
         value = np.asarray(value)
         if value.dtype.kind in "iu" and value.ndim and value.itemsize == 8:
             low = value & 2047
             return cls(*_two_sum((value - low).astype(float), low.astype(float)))
-        return cls(value.astype(float, copy=False))
+        hi = value.astype(float, copy=False)
+        return cls(hi, (value - hi).astype(float) if value.itemsize > 8 else None)
 
     @property
     def shape(self) -> tuple[int, ...]:

@@ -58,7 +58,7 @@ def _rationals(given: Any) -> np.ndarray:
 
 
 def digits(computed: Any, exact: Any) -> float:
-    """The least number of significant digits that agree, from 0 to 16. Where `exact` is 0, of decimal places."""
+    """The fewest significant digits that agree, from 0 to 16. Where `exact` is 0, of decimal places."""
     if isinstance(exact, Iterable) and not isinstance(exact, str):
         return min(digits(a, b) for a, b in zip(computed, exact, strict=True))
     if not math.isfinite(computed):

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 from html import escape
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -47,9 +47,26 @@ class Scorer:
         return self.design(block) @ self.weights
 
 
-@cache
-def _defaults(kind: type) -> dict[str, Any]:
-    return {name: parameter.default for name, parameter in inspect.signature(kind).parameters.items()}
+def _amount(value: Any, kind: Any = Real) -> bool:
+    return isinstance(value, kind) and 0 <= value < np.inf
+
+
+def _switch(value: Any) -> bool:
+    return isinstance(value, Integral | np.bool_) and value in (0, 1)
+
+
+_OF_DESCENT = {"learning_rate", "decay", "batch_size", "simultaneous", "loss_below"}
+# The solvers check the settings that only they use.
+_REQUIRED: dict[str, tuple[str, Callable[[Any], bool]]] = {
+    "ridge": ("zero or a positive number", _amount),
+    "tol": ("zero or a positive number", lambda value: value is None or _amount(value)),
+    "scale": ('"auto", True or False', lambda value: _switch(value) or str(value) == "auto"),
+    **dict.fromkeys(("fit_intercept", "decay", "simultaneous"), ("True or False", _switch)),
+    **dict.fromkeys(
+        ("max_iter", "random_state"),
+        ("a whole number that is not negative", lambda value: value is None or _amount(value, Integral)),
+    ),
+}
 
 
 class Estimator:
@@ -72,9 +89,8 @@ class Estimator:
         """
         for name in [name for name in vars(self) if name.endswith("_") and not name.startswith("_")]:
             delattr(self, name)
+        self._check_parameters()
         method, ridge = self._method(), getattr(self, "ridge", 0.0)
-        if not (isinstance(ridge, Real) and 0 <= float(ridge) < np.inf):
-            raise InputError(f"ridge must be zero or a positive number, not {ridge!r}.")
         data = inputs.features(X, names)
         y = inputs.target(y, data.rows, numeric=not isinstance(self, Classifier))
         terms = expand(data.names, self.degree, getattr(self, "fit_intercept", True), indicators)
@@ -96,15 +112,22 @@ class Estimator:
     def summary(self, level: float = 0.95) -> Summary:
         raise NotImplementedError
 
+    def _check_parameters(self) -> None:
+        for name, value in self.get_params().items():
+            if name in _REQUIRED and not _REQUIRED[name][1](value):
+                raise InputError(f"{name} must be {_REQUIRED[name][0]}, not {value!r}.")
+
     def _method(self) -> str:
         if self.solver not in self.SOLVERS:
             choices = ", ".join(self.SOLVERS)
             raise InputError(f"{type(self).__name__} has no solver {self.solver!r}. Choose from {choices}.")
-        changed = self._changed().keys() & {"learning_rate", "decay", "batch_size", "simultaneous"}
+        changed = self._changed().keys() & _OF_DESCENT
         if self.solver == "auto":
             return "minibatch" if "batch_size" in changed else "gd" if changed else self.SOLVERS[1]
         if changed and self.solver not in DESCENTS:
             raise InputError(f"{min(changed)} is a setting of descent, not of the solver {self.solver}.")
+        if self.solver == "gd" and "batch_size" in changed:
+            raise InputError('gd uses all the rows at each step. For batch_size, use solver="minibatch".')
         return self.solver
 
     def _require_fit(self) -> None:
@@ -143,18 +166,23 @@ class Estimator:
         """A column for each of `terms_`, in the user's units."""
         return Design.plain(self._scorer.design.terms)(np.asarray(self._read(X)))
 
+    @classmethod
+    @cache
+    def _defaults(cls) -> dict[str, Any]:
+        return {name: parameter.default for name, parameter in inspect.signature(cls).parameters.items()}
+
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in _defaults(type(self))}
+        return {name: getattr(self, name) for name in self._defaults()}
 
     def set_params(self, **parameters: Any) -> Self:
-        for name in parameters.keys() - _defaults(type(self)).keys():
-            choices = ", ".join(_defaults(type(self)))
+        for name in parameters.keys() - self._defaults().keys():
+            choices = ", ".join(self._defaults())
             raise InputError(f"{type(self).__name__} has no parameter {name}. It has {choices}.")
         vars(self).update(parameters)
         return self
 
     def _changed(self) -> dict[str, Any]:
-        values = ((name, getattr(self, name), default) for name, default in _defaults(type(self)).items())
+        values = ((name, getattr(self, name), default) for name, default in self._defaults().items())
         return {name: v for name, v, default in values if not (v is default or np.array_equal(v, default))}
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -196,10 +224,10 @@ def winners(scores: np.ndarray) -> np.ndarray:
     return (scores > 0).astype(int) if scores.ndim == 1 else scores.argmax(axis=1)
 
 
-def confusion(classes: int, weights: np.ndarray, X: np.ndarray, codes: np.ndarray) -> tuple[np.ndarray]:
+def confusion(classes: int, scores: np.ndarray, codes: np.ndarray) -> np.ndarray:
     """Counts with a row for each true class and a column for each predicted one."""
-    pairs = codes.astype(int) * classes + winners(X @ weights)
-    return (np.bincount(pairs, minlength=classes**2).reshape(classes, classes),)
+    pairs = codes.astype(int) * classes + winners(scores)
+    return np.bincount(pairs, minlength=classes**2).reshape(classes, classes)
 
 
 def _label(classes: np.ndarray, scores: np.ndarray) -> np.ndarray:

@@ -8,15 +8,16 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
 from derive import models
-from derive.codegen.blocks import Mapped
+from derive.codegen.blocks import Mapped, is_dask
 from derive.errors import InputError
 from numeric.estimators import generated, rank
+from numeric.estimators.bordered import Bordered
 from numeric.estimators.dependencies import Dependencies
 from numeric.estimators.design import Design, middle, reciprocal_power_of_two
 from numeric.estimators.inputs import Features, extremes
@@ -26,6 +27,8 @@ from numeric.findings import Finding
 _FIFTEEN_DIGITS = 4e-15  # the rounding of numbers as spreadsheets save them
 _FACTORISATION = 1e-14  # the relative error that QR may add to a column
 _MOST_NOISE = 1e-3  # beyond this share of a column's spread, its variation is taken as meant
+LARGE = 1_000_000  # entries of a design matrix
+_MOST_OFFSET = 30  # in spreads, for a column to be used where it lies
 
 Arrays = dict[str, Any]
 Sums = Callable[[Arrays], tuple[Any, ...]]
@@ -35,7 +38,8 @@ Sums = Callable[[Arrays], tuple[Any, ...]]
 class Basis:
     """A fit's own coordinates θ multiply the columns of `design` mixed by `mix`.
 
-    `noise` is the uncertainty in each of the design's columns, where QR was needed.
+    `noise` is the uncertainty in each of the design's columns, where QR was needed. With `in_place` the
+    shift is applied to products with X, and not to X itself.
     """
 
     data: Features
@@ -44,6 +48,7 @@ class Basis:
     mix: np.ndarray | None = None
     dependencies: Dependencies | None = None
     noise: np.ndarray | None = None
+    in_place: bool = False
 
     @property
     def size(self) -> int:
@@ -58,7 +63,13 @@ class Basis:
     @cached_property
     def unmixed(self) -> Any:
         """The design matrix, which the working coefficients multiply."""
+        if self.in_place:
+            return Mapped(partial(Bordered.of, self.design.shift), self.data.X, (self.design.width,))
         return self.design.of(self.data.X)
+
+    def handled(self, squares: np.ndarray) -> np.ndarray:
+        """The sums of squares by which the columns' rounding goes, given their own."""
+        return squares + np.append(0, self.data.rows * self.design.shift**2) if self.in_place else squares
 
     @cached_property
     def arrays(self) -> Arrays:
@@ -68,6 +79,11 @@ class Basis:
             return {"X": X}
         P = self.design.change[self.design.terms.first :]
         return {"X": X, "lam": self.ridge, "P": P if self.mix is None else P @ self.mix}
+
+    def typical_sizes(self) -> np.ndarray:
+        """Of the design's columns. Unlike a norm, a median is not set by one outlier."""
+        sizes = np.abs(self.design(self.data.sample))
+        return np.array([np.median(column[column > 0]) if column.any() else 1.0 for column in sizes.T])
 
     def mixed(self, matrix: np.ndarray) -> Basis:
         return replace(self, mix=self.working(matrix))
@@ -102,15 +118,29 @@ def centred(data: Features, terms: Terms, ridge: float = 0.0) -> Basis:
     shift = middle(data.sample)
     if not np.isfinite(shift).all():
         extremes(data.X, data.names)
-    return Basis(data, Design(terms, shift) if terms.first else Design.plain(terms), ridge)
+    if not terms.first:
+        return Basis(data, Design.plain(terms), ridge)
+    return Basis(
+        data, Design(terms, shift), ridge, in_place=not terms.products and _usable_as_is(data, shift)
+    )
+
+
+def _usable_as_is(data: Features, shift: np.ndarray) -> bool:
+    """Is X large, laid out as BLAS needs it, and near enough to the origin that few digits cancel?"""
+    X = data.X
+    if X.size < LARGE or X.dtype != float or not (is_dask(X) or (8 in X.strides and min(X.strides) > 0)):
+        return False
+    return bool(np.all(np.abs(shift) <= _MOST_OFFSET * data.sample[::8].std(axis=0)))
 
 
 def survey(basis: Basis, sums: Sums = gram) -> tuple[Basis, np.ndarray, tuple[Any, ...]]:
     """A good basis, the `sums` in it, and the inverse root of the first of them, which is the Gram matrix."""
     if basis.ridge or basis.data.rows >= basis.size:
         results = sums(basis.arrays)
-        root = rank.safe_root(results[0], relative_noise(basis, results[0].diagonal()))
-        if root is not None:
+        squares = results[0].diagonal()
+        if (root := rank.safe_root(results[0], relative_noise(basis, squares))) is not None:
+            if basis.in_place and not rank.well_conditioned(basis.handled(squares), root):
+                return survey(replace(basis, in_place=False), sums)
             return basis, root, results
     basis = factorised(basis)
     if not basis.size:
@@ -137,10 +167,10 @@ def _of_terms(terms: Terms, of_columns: np.ndarray) -> np.ndarray:
 
 
 def factorised(basis: Basis) -> Basis:
-    data, terms, shift = basis.data, basis.design.terms, basis.design.shift
+    data, terms, shift = basis.data, basis.design.terms, basis.design.shift.astype(float)
     low, high = extremes(data.X, data.names)
     scale = reciprocal_power_of_two(np.maximum(high / 2 - shift / 2, shift / 2 - low / 2))
-    design = Design(terms, shift, scale)
+    design = Design(terms, basis.design.shift, scale)
     factor = rank.triangle(Mapped(design, data.X, (design.width,)))
 
     # A column of whole numbers that its type can hold has not been rounded.

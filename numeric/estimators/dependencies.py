@@ -34,6 +34,8 @@ def rounded(value: float, error: float) -> str:
 def combination(weights: np.ndarray, errors: np.ndarray, terms: Terms) -> str:
     """Such as "2*a - b + 273.15"."""
     parts, used = [], sorted(np.flatnonzero(weights), key=lambda j: j < terms.first)
+    if len(used) > _MOST_SPELLED:  # It is cut short, so nobody can use all its digits.
+        errors = np.maximum(errors, 1e-4 * np.abs(weights))
     for j in used[:_MOST_SPELLED]:
         size, name = rounded(abs(weights[j]), errors[j]), terms.names[j]
         term = size if j < terms.first else name if size == "1" else f"{size}*{name}"
@@ -45,7 +47,9 @@ def combination(weights: np.ndarray, errors: np.ndarray, terms: Terms) -> str:
 def in_user_terms(design: Design, null: np.ndarray, errors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Null vectors and their errors, with what cancels in the change of terms made exactly zero."""
     change = design.change
-    null, errors = change @ null, abs(change) @ (errors * (null != 0) + 1e-15 * np.abs(null))
+    uncertain = null != 0
+    uncertain[: design.terms.first] = True  # The shift makes the constant small, but not exactly zero.
+    null, errors = change @ null, abs(change) @ (errors * uncertain + 1e-15 * np.abs(null))
     return np.where(np.abs(null) > errors, null, 0), errors
 
 
@@ -79,7 +83,7 @@ class Dependencies:
     @property
     def undetermined(self) -> np.ndarray:
         """A constant column is left out of the model, so it leaves the intercept determined."""
-        terms = self.user[:, ~self._constant].any(axis=1)
+        terms = np.count_nonzero(self.user[:, ~self._constant], axis=1) > 0
         terms[self.dropped] = True
         return terms
 

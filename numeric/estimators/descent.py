@@ -13,6 +13,7 @@ from scipy import linalg, sparse
 from derive import Objective
 from derive.errors import InputError
 from numeric.estimators.basis import Basis, gram
+from numeric.estimators.inputs import numbers
 from numeric.findings import FindingWarning
 from numeric.solvers import Record, Result, minimize
 
@@ -31,8 +32,6 @@ def solve(optimise: Callable[..., Result], model: Any, method: str, *problem: An
 
 def scaling(model: Any) -> bool | str:
     """A rate that is set by hand refers to the user's own columns, unless `scale` says otherwise."""
-    if model.scale not in ("auto", True, False):
-        raise InputError(f'scale must be "auto", True or False, not {model.scale!r}.')
     return model.scale if model.scale != "auto" or model.learning_rate is None else False
 
 
@@ -65,7 +64,7 @@ def starting_point(model: Any, shape: tuple[int, ...]) -> np.ndarray:
     """`start` has the intercept first, and a row for each class if there are more than two."""
     if model.start is None:
         return np.zeros(shape)
-    start = np.asarray(model.start, dtype=float)
+    start = numbers(model.start, "start").astype(float)
     if start.size != np.prod(shape) or not np.isfinite(start).all():
         raise InputError(f"start must hold a finite number for each term, in the shape {shape[::-1]}.")
     return start.reshape(shape[::-1]).T

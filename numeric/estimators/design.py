@@ -29,7 +29,7 @@ def middle(sample: np.ndarray) -> np.ndarray:
     """A central value that each column really takes, so that a constant column becomes exactly zero."""
     rows = sample[:: len(sample) // 32 + 1]
     values = np.sort(rows, axis=0)[(len(rows) - 1) // 2]
-    return values if values.dtype.kind in "iu" and values.itemsize == 8 else values.astype(float)
+    return values if values.itemsize >= 8 else values.astype(float)
 
 
 def reciprocal_power_of_two(sizes: Any) -> Any:
@@ -38,8 +38,8 @@ def reciprocal_power_of_two(sizes: Any) -> Any:
 
 
 def shifted(block: np.ndarray, shift: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
-    """Integers that float64 would round are shifted before they are converted."""
-    if shift.dtype.kind != "f" and block.dtype.kind in "iu" and np.abs(shift).max() > 2**52:
+    """Numbers that float64 would round are shifted before they are converted."""
+    if shift.itemsize > 8 or (shift.dtype.kind != "f" and np.abs(shift).max() > 2**52):
         return np.positive((DoubleDouble.of(block) - DoubleDouble.of(shift)).hi, out=out)
     return np.subtract(block, shift, out=out, dtype=float)
 
@@ -128,14 +128,16 @@ class Design:
 
     def _binomial(self, matrix: DoubleDouble, scale: np.ndarray) -> None:
         position = {monomial: j for j, monomial in enumerate(self.terms.monomials)}
-        shifts, scales = ([Fraction(value) for value in array.tolist()] for array in (self.shift, scale))
+        shifts, scales = (
+            [Fraction(*value.as_integer_ratio()) for value in array.tolist()] for array in (self.shift, scale)
+        )
         for monomial, column in position.items():
             choices = [
                 [((j,) * i, comb(k, i) * (-shifts[j]) ** (k - i) * scales[j] ** k) for i in range(k + 1)]
                 for j, k in Counter(monomial).items()
             ]
             for choice in product(*choices):
-                if not (value := prod(factor for _, factor in choice)):
+                if not (value := prod((factor for _, factor in choice), start=Fraction(1))):
                     continue
                 part = tuple(j for factors, _ in choice for j in factors)
                 if abs(value) > 1e300 or (part == monomial and value < 1e-305):

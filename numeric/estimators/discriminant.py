@@ -72,7 +72,7 @@ class LinearDiscriminantAnalysis(Classifier):
         axes = np.hstack([null, whitener])
         variances = np.where(np.arange(axes.shape[1]) < null.shape[1], _LEAST_VARIANCE, 1.0) / rows
         self._keep_classifier(basis, axes, variances, gaps, centre)
-        function = partial(confusion, classes, self._scorer.weights)
+        function = partial(_tally, classes, self._scorer.weights)
         (self._confusion,) = fold(function, [basis.unmixed, codes])
         self._keep_moments(basis, found, between)
 
@@ -149,7 +149,7 @@ class LinearDiscriminantAnalysis(Classifier):
     def _keep_classifier(
         self, basis: Basis, axes: np.ndarray, variances: np.ndarray, gaps: np.ndarray, centre: np.ndarray
     ) -> None:
-        """Log-densities with one covariance differ by a linear function: their value and slope at the centre."""
+        """Log-densities with one covariance differ linearly: by their value and slope at the centre."""
         density = partial(
             generated.evaluate, models.gaussian(), "value", "gradient", x=0 * variances, s=variances
         )
@@ -189,7 +189,7 @@ class LinearDiscriminantAnalysis(Classifier):
 
     @property
     def objective_(self) -> Objective:
-        """The Rayleigh quotient; for two classes in Fisher's form, which has a closed form, unless by ascent."""
+        """The Rayleigh quotient; for two classes in Fisher's form, unless it was ascended."""
         self._require_fit()
         return models.fisher() if len(self.classes_) == 2 and self.solver_ != "gd" else models.rayleigh()
 
@@ -223,6 +223,10 @@ class LinearDiscriminantAnalysis(Classifier):
             within_scatter=self.within_scatter_,
             between_scatter=self.between_scatter_,
         )
+
+
+def _tally(classes: int, weights: np.ndarray, X: np.ndarray, codes: np.ndarray) -> tuple[np.ndarray]:
+    return (confusion(classes, X @ weights, codes),)
 
 
 def _apart(found: scatter.Scatter, weighted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -1,4 +1,4 @@
-"""The caller's arrays, checked but neither copied nor changed. Some phrases are those scikit-learn expects."""
+"""The caller's arrays, checked but neither copied nor changed. scikit-learn expects some of the phrases."""
 
 from __future__ import annotations
 
@@ -16,6 +16,7 @@ from derive.errors import InputError
 
 SAMPLE_ROWS = 2000
 MOST_CLASSES = 1000
+_SCAN = 1 << 18  # entries of y in a block, where there is little to do with each
 
 
 class NotNumbersError(InputError, TypeError):
@@ -50,7 +51,7 @@ def features(given: Any, names: Sequence[str] | None) -> Features:
     if len(names) != width:
         raise InputError(f"There are {len(names)} names for the {width} columns of X.")
     types = list(getattr(given, "dtypes", [X.dtype]))
-    epsilon = np.array([_epsilon(kind) for kind in types]) * np.ones(width)
+    epsilon = np.array([_epsilon(kind, X.dtype) for kind in types]) * np.ones(width)
     sampled: Any = np.arange(rows) if rows <= SAMPLE_ROWS else _draw(rows)
     return Features(X, names, epsilon, sampled, np.asarray(X[sampled]))
 
@@ -59,8 +60,10 @@ def _draw(rows: int) -> np.ndarray:
     return np.sort(np.random.default_rng(0).choice(rows, SAMPLE_ROWS, replace=False))
 
 
-def _epsilon(kind: Any) -> float:
+def _epsilon(kind: Any, read: np.dtype) -> float:
     kind = getattr(kind, "numpy_dtype", kind)
+    if read.itemsize > 8 and getattr(kind, "kind", "") in ("i", "u"):
+        return 0.0
     return float(np.finfo(kind if getattr(kind, "kind", "") == "f" and kind.itemsize < 8 else float).eps)
 
 
@@ -103,7 +106,7 @@ def _array(given: Any, name: str) -> Any:
 def numbers(given: Any, name: str) -> Any:
     array = _array(given, name)
     if array.dtype.kind in "biuf":
-        return array
+        return given.to_numpy(np.longdouble) if _rounds_integers(given, array) else array
     if array.dtype.kind in "Mm":
         raise NotNumbersError(f"{name} holds dates or durations. Turn them into numbers, such as days.")
     if hasattr(given, "isna"):
@@ -113,6 +116,16 @@ def numbers(given: Any, name: str) -> Any:
     except (TypeError, ValueError) as error:
         where = _text_column(array, list(getattr(given, "columns", ())))
         raise NotNumbersError(f"{name} must hold numbers{where}: {error}.") from None
+
+
+def _rounds_integers(given: Any, array: Any) -> bool:
+    """A frame's columns are brought to one type, and float64 has too few digits for nanosecond times."""
+    if array.dtype != float or array.ndim != 2 or not hasattr(given, "iloc"):
+        return False
+    return any(
+        kind.kind in "iu" and np.abs(array[:, j]).max(initial=0) >= 2**53
+        for j, kind in enumerate(given.dtypes)
+    )
 
 
 def _text_column(array: np.ndarray, names: list[Any]) -> str:
@@ -145,7 +158,8 @@ def target(given: Any, rows: int, numeric: bool) -> Any:
 
 def extremes(array: Any, names: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
     """Each column's least and greatest value. Raises if one is not finite."""
-    low, high = (np.atleast_1d(end).astype(float) for end in fold(_ends, [array], [np.minimum, np.maximum]))
+    found = fold(ends, [array], [np.minimum, np.maximum], _SCAN if array.ndim == 1 else 0)
+    low, high = (np.atleast_1d(end).astype(float) for end in found)
     for j in np.flatnonzero(~(np.isfinite(low) & np.isfinite(high)))[:1]:
         column = array[:, j] if array.ndim == 2 else array
         row = int(np.argmin(np.isfinite(column)))
@@ -155,7 +169,7 @@ def extremes(array: Any, names: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
     return low, high
 
 
-def _ends(block: np.ndarray) -> tuple[Any, Any]:
+def ends(block: np.ndarray) -> tuple[Any, Any]:
     return block.min(axis=0), block.max(axis=0)
 
 
@@ -164,7 +178,7 @@ def labels(y: Any) -> tuple[np.ndarray, Any]:
     if y.dtype.kind == "f":
         extremes(y, ())
     try:
-        (classes,) = fold(_distinct, [y], [_union])
+        (classes,) = fold(_distinct, [y], [_union], _SCAN)
     except TypeError:
         raise InputError("y has missing labels, or labels of types that cannot be put in order.") from None
     if any(label is None or label != label for label in classes):
@@ -178,18 +192,21 @@ def labels(y: Any) -> tuple[np.ndarray, Any]:
 
 
 def _distinct(block: np.ndarray) -> tuple[np.ndarray]:
+    if block.dtype.kind in "biuf":  # Two classes need no sort.
+        low, high = ends(block)
+        block = np.array([low, high]) if np.all((block == low) | (block == high)) else block
     return (_union(block, block[:0]),)
 
 
 def _union(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    classes = np.array(sorted({*a, *b}), dtype=object) if a.dtype == object else np.union1d(a, b)
+    classes = np.fromiter(sorted({*a, *b}), dtype=object) if a.dtype == object else np.union1d(a, b)
     if len(classes) > MOST_CLASSES:
         raise InputError(f"y has over {MOST_CLASSES:,} classes, the limit. Is it continuous?")
     return classes
 
 
 def _encode(classes: np.ndarray, y: np.ndarray) -> np.ndarray:
-    return (y == classes[1] if len(classes) == 2 else np.searchsorted(classes, y)).astype(np.int16)
+    return (y == classes[1:] if len(classes) == 2 else np.searchsorted(classes, y)).astype(np.int16)
 
 
 def one_hot(classes: int, codes: np.ndarray) -> np.ndarray:

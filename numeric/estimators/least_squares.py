@@ -11,13 +11,13 @@ import numpy as np
 from derive.codegen.blocks import BLOCK_BYTES, Mapped
 from numeric.doubledouble import DoubleDouble
 from numeric.estimators import generated, rank
-from numeric.estimators.basis import Arrays, Basis, survey
+from numeric.estimators.basis import LARGE, Arrays, Basis, survey
 from numeric.estimators.design import middle, reciprocal_power_of_two, shifted
 from numeric.estimators.inputs import extremes
 
 _EPS = 2.0**-53
 # The estimated relative error of a coefficient above which double-double is worth its cost.
-_TOLERANCE, _TOLERANCE_OF_LARGE, _LARGE = 3e-14, 1e-11, 1_000_000
+_TOLERANCE, _TOLERANCE_OF_LARGE = 3e-14, 1e-11
 _MOST_REFINEMENTS = 10
 
 
@@ -54,7 +54,7 @@ def _exact(shift: np.ndarray, scale: float, block: np.ndarray) -> DoubleDouble:
 
 @dataclass(frozen=True)
 class Solution:
-    """θ has the covariance σ² `root` `root`'. `baseline` is the root mean squared error of the intercept alone."""
+    """θ has the covariance σ² `root` `root`'. `baseline` is the RMSE of the intercept alone."""
 
     basis: Basis
     root: np.ndarray
@@ -77,7 +77,7 @@ def solve(basis: Basis, y: Any) -> Solution:
     user = basis.design.change @ working
     user[:first] += target.shift * target.scale
 
-    small = max(rows, basis.size) * basis.size < _LARGE
+    small = max(rows, basis.size) * basis.size < LARGE
     allowed = np.abs(user) * (_TOLERANCE if small else _TOLERANCE_OF_LARGE)
     if basis.mix is not None or np.any(_rounding(basis, root, left, theta, mse) > allowed):
         working, user, mse, mae = _refine(basis, target, newton, working)
@@ -99,7 +99,7 @@ def _misfit(arrays: Arrays) -> tuple[Any, ...]:
 
 def _rounding(basis: Basis, root: np.ndarray, gram: np.ndarray, theta: np.ndarray, mse: float) -> np.ndarray:
     """The likely error in each of the user's coefficients, from rounding the residuals and the gradient."""
-    sizes, carried = np.sqrt(gram.diagonal()), basis.user(root)
+    sizes, carried = np.sqrt(basis.handled(gram.diagonal())), basis.user(root)
     in_residual = np.linalg.norm(sizes * theta) / np.sqrt(basis.data.rows) + np.sqrt(mse)
     in_gradient = np.sqrt(mse) * np.linalg.norm(carried @ (root.T * sizes), axis=1)
     in_change = abs(basis.design.change) @ np.abs(theta)
@@ -115,13 +115,17 @@ def _refine(basis: Basis, target: Target, newton: np.ndarray, start: np.ndarray)
     offset = DoubleDouble(np.zeros(design.width))
     offset[:first] = _exact(np.zeros(1), target.scale, target.shift)
     reach, root = rank.norms(basis.user(newton), 1), basis.working(newton)
-    # A step leaves at most this share of the error: QR's is the condition number's, and Cholesky's its square's.
-    contraction = 1e-8 if basis.noise is None else min(1.0, float(basis.noise @ rank.norms(basis.mix, 1)))
+    # A step leaves at most this share of the error: QR's goes by the condition number, not its square.
+    contraction = (
+        1e-8
+        if basis.noise is None
+        else min(1.0, float(basis.noise @ rank.norms(basis.working(np.eye(basis.size)), 1)))
+    )
     working, previous = DoubleDouble(start), np.inf
     for _ in range(_MOST_REFINEMENTS):
         gradient, mse, mae = _misfit({**arrays, "w": working})
         step = gradient.hi @ root
-        working, size = working - root @ step, np.linalg.norm(step)
+        working, size = working - root @ step, float(np.linalg.norm(step))
         user = (design.exactly_to_user(working) + offset).hi
         error = contraction * size
         settled = np.all(error * reach <= _EPS * np.abs(user) + 1e-30 * reach)

@@ -20,6 +20,7 @@ from numeric.solvers.run import MOST_PARAMETERS
 TOLERANCE = 1e-8  # on the scores' relative change. The step that passes it is taken, which squares the error.
 _RESOLVED = 1e-11  # the least curvature, relative to the Gram matrix, that rounding leaves meaningful
 _COSTLY = 150  # parameters, from which a Hessian costs many gradients
+_PACE = 3  # steps
 _THINNING, _ROWS_PER_PARAMETER = 16, 40
 
 
@@ -85,7 +86,7 @@ class Likelihood:
 
 
 def _softmax_information(weights: np.ndarray, X: np.ndarray) -> tuple[np.ndarray]:
-    width, classes = weights.shape
+    X, (width, classes) = np.asarray(X), weights.shape
     scores, model = X @ weights, models.softmax_of_scores()
     along, blocks = model.compile().directions["Z"].name, np.empty((classes - 1, width, classes - 1, width))
     for a, b in combinations_with_replacement(range(classes - 1), 2):
@@ -124,20 +125,41 @@ def warm_start(likelihood: Likelihood, zero: np.ndarray, tolerance: float = TOLE
 
 
 def _coast(likelihood: Likelihood, theta: np.ndarray, root: np.ndarray, tolerance: float) -> np.ndarray:
-    """Steps with an old Hessian, for as long as they shrink fast enough to be cheaper than a new one."""
+    """BFGS from an old Hessian, for as long as its steps shrink fast enough to be cheaper than a new one."""
     worthwhile = min(0.8, 0.01 ** (1 / (1 + theta.size / 25)))
-    before, best, previous = theta, -np.inf, np.inf
+    before, best = theta, -np.inf
+    lengths: list[float] = []
+    moves: list[np.ndarray] = []
+    slopes: list[np.ndarray] = []
     while True:
         value, gradient, _ = likelihood.evaluate(theta, False)
         if not value >= best - 1e-13 * abs(best):
             return before
-        step = (root @ (gradient.ravel() @ root)).reshape(theta.shape)
+        slopes.append(gradient.ravel() @ root)
+        moves.append(_quasi_newton(moves, slopes))
+        step = (root @ moves[-1]).reshape(theta.shape)
         moved, scores = likelihood.size(step), np.sqrt(len(likelihood.codes)) + likelihood.size(theta)
-        if not 0 < moved < worthwhile * previous:
+        # One step may grow while the curvature is being learnt, so the pace is taken over several.
+        if not moved > 0 or (len(lengths) >= _PACE and moved > worthwhile**_PACE * lengths[-_PACE]):
             return theta
-        if previous < np.inf and moved**2 / (previous - moved) < tolerance * scores / 2:
+        if lengths and moved**2 < (lengths[-1] - moved) * tolerance * scores / 2:
             return theta + step
-        before, best, previous, theta = theta, value, moved, theta + step
+        before, best, theta = theta, value, theta + step
+        lengths.append(moved)
+
+
+def _quasi_newton(moves: list[np.ndarray], slopes: list[np.ndarray]) -> np.ndarray:
+    """The next move, by Nocedal's two loops, in coordinates where the old information is the identity."""
+    pairs = [(s, a - b) for s, a, b in zip(moves, slopes, slopes[1:], strict=False) if s @ (a - b) > 0]
+    move, shares = slopes[-1].copy(), []
+    for s, fall in reversed(pairs):
+        shares.append(s @ move / (s @ fall))
+        move -= shares[-1] * fall
+    for s, fall in pairs[-1:]:
+        move *= (s @ fall) / (fall @ fall)
+    for s, fall in pairs:
+        move += (shares.pop() - fall @ move / (s @ fall)) * s
+    return move
 
 
 def newton(
@@ -166,11 +188,10 @@ def newton(
             return state
         if theta.size >= _COSTLY:
             step = _coast(likelihood, theta + step, root, tolerance) - theta
+        rounding = 1e-14 * scores * np.sqrt(rows)
         for rate in (0.5**k for k in range(60)):
             trial = likelihood.evaluate(theta + rate * step, True)
-            if trial[0] >= value + 1e-4 * rate * abs(np.vdot(gradient, step)) - 1e-14 * scores * np.sqrt(
-                rows
-            ):
+            if trial[0] >= value + 1e-4 * rate * abs(np.vdot(gradient, step)) - rounding:
                 break
         else:
             return state

@@ -37,6 +37,8 @@ class LinearRegression(Regression):
         # The trace of the hat matrix: each coefficient counts for what the penalty leaves of it.
         shrunk = basis.ridge * np.sum((basis.arrays["P"] @ fit.root) ** 2) if basis.ridge else 0
         self._freedom = rows - basis.size + float(shrunk)
+        if self._freedom < 1e-9 * basis.size:  # The fit interpolates, and what is left is rounding.
+            self._freedom = 0.0
         self._sigma = fit.rmse * np.sqrt(rows / self._freedom) if self._freedom > 0 else np.nan
         self._stderr = basis.standard_errors(fit.root) * (self._sigma if self.converged_ else np.nan)
         self._errors = fit.rmse, fit.mae, fit.baseline

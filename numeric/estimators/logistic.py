@@ -8,27 +8,28 @@ from typing import Any
 
 import numpy as np
 
-from derive import Objective
+from derive import Objective, models
 from derive.codegen.blocks import fold
 from derive.errors import InputError
 from derive.message import Message
 from numeric.estimators import generated, inputs, likelihood, rank, separation
 from numeric.estimators.base import Classifier, confusion
 from numeric.estimators.basis import Basis, gram, survey
-from numeric.estimators.descent import DESCENTS, in_user_units, starting_point
+from numeric.estimators.dependencies import some
+from numeric.estimators.descent import DESCENTS, in_user_units, scaling, starting_point
 from numeric.estimators.likelihood import Ascent, Likelihood, newton
 from numeric.estimators.regression import Regression
 from numeric.estimators.summary import LogisticSummary, inference
 from numeric.estimators.terms import MOST_TERMS
 from numeric.findings import Finding
-from numeric.solvers.settings import Settings
 
 _PATIENCE, _MOST_STEPS = 14, 200  # Newton's steps before separation is looked for, and in all
+_MOST_RANGE = 1e13  # of a column's farthest value over its typical one
 _CERTAIN = 50  # the least log-odds given to a separated row, whose probability is then 1 in float64
 
 
 class LogisticRegression(Regression, Classifier):
-    """Maximises the log-likelihood less `ridge` × ‖coef_‖²/2. The last class in sort order is the positive one.
+    """Maximises the log-likelihood less `ridge` × ‖coef_‖²/2. The last class in sort order is positive.
 
     `solver` is auto, newton, gd, sgd, minibatch or adagrad. The other parameters are `LinearRegression`'s.
     """
@@ -36,12 +37,12 @@ class LogisticRegression(Regression, Classifier):
     SOLVERS = ("auto", "newton", *DESCENTS)
 
     def _fit(self, basis: Basis, y: Any) -> None:
-        Settings("newton", None, False, None, True, self.tol, self.loss_below, self.max_iter, None, None)
         self.classes_, codes = inputs.labels(y)
         classes, first = len(self.classes_), basis.design.terms.first
         if (basis.size - first) * (classes - 1) > MOST_TERMS:
             raise InputError(
-                f"{basis.size:,} terms for {classes} classes make over {MOST_TERMS:,} coefficients, the limit."
+                f"{basis.size:,} terms for {classes} classes make over {MOST_TERMS:,} coefficients, "
+                "which is the limit. Use fewer columns or classes."
             )
         basis, root, (moments,) = survey(basis)
         self.findings_ = basis.findings()
@@ -52,7 +53,10 @@ class LogisticRegression(Regression, Classifier):
             working = self._iterate(basis, model)
         weights = np.atleast_2d(self._keep(basis, working).T)
         self.intercept_, self.coef_ = weights[:, :first].sum(axis=1), weights[:, first:].copy()
-        trusted = state.converged and (self.converged_ or self.solver_ == "newton")
+        separated = any(finding.kind == "separation" for finding in self.findings_)
+        if separated:  # More iterations would not help.
+            self.findings_ = [finding for finding in self.findings_ if finding.kind != "not-converged"]
+        trusted = self.converged_ or (state.converged and separated and self.solver_ == "newton")
         self._stderr = _standard_errors(basis, model, state) * (1 if trusted else np.nan)
         self._loglik, self._confusion = self._assess(basis, codes)
 
@@ -65,6 +69,9 @@ class LogisticRegression(Regression, Classifier):
         for steps in (min(_PATIENCE, limit), limit):
             if not state.converged:
                 state = newton(model, state, steps, tolerance)
+            if self.start is not None and len(state.history) <= steps and not state.converged:
+                # So far out that every probability is 0 or 1, there is no curvature to steer by.
+                state = newton(model, Ascent(0 * state.theta), steps, tolerance)
             if not state.bounded:
                 hint = state.step if steps < limit else None
                 if found := separation.find(basis, model.codes, state.theta, hint):
@@ -74,7 +81,11 @@ class LogisticRegression(Regression, Classifier):
         if found:
             self.findings_.append(found.finding(basis, self.classes_))
             return _limit(basis, model, found)
-        if own and not state.converged:
+        if self.n_iter_ > _PATIENCE and (columns := _swamped(basis, state)):
+            self.converged_ = False
+            message = Message("fits.swamped", columns=some(columns), ratio=_MOST_RANGE)
+            self.findings_.append(Finding("not-converged", columns, message))
+        elif own and not state.converged:
             self.n_iter_ -= 1
             message = Message("fits.not-converged", iterations=self.n_iter_)
             self.findings_.append(Finding("not-converged", (), message))
@@ -91,7 +102,16 @@ class LogisticRegression(Regression, Classifier):
     def _iterate(self, basis: Basis, model: Likelihood) -> np.ndarray:
         codes, bounded = np.asarray(model.codes), self.converged_
         target = {"y": 1.0 * codes} if model.classes == 2 else {"Y": inputs.one_hot(model.classes, codes)}
-        objective = likelihood.objective(model.classes, generated.penalty(basis.arrays), loss=True)
+        penalty = generated.penalty(basis.arrays)
+        # A step off the gradient moves all classes together, and a weak penalty is slow to undo it.
+        if (
+            penalty
+            and model.classes > 2
+            and scaling(self)
+            and (self.solver_ == "adagrad" or not self.simultaneous)
+        ):
+            penalty = "centred"
+        objective = likelihood.objective(model.classes, penalty, loss=True)
         working = self._descend(objective, basis, model.root, **target)
         self.converged_ &= bounded
         return working if model.classes == 2 else working - working.mean(axis=1, keepdims=True)
@@ -132,9 +152,30 @@ class LogisticRegression(Regression, Classifier):
 
 
 def _assess_block(classes: int, weights: np.ndarray, X: np.ndarray, codes: np.ndarray) -> tuple[Any, ...]:
-    model = likelihood.objective(classes, None)
-    arrays = {"X": X, model.wrt[0]: weights, **likelihood.target(codes, classes)}
-    return generated.evaluate(model, "value", **arrays)[0], confusion(classes, weights, X, codes)[0]
+    """The likelihood is taken at the scores less those of each row's own class, so that nothing cancels."""
+    scores = X @ weights
+    if classes == 2:
+        arrays = {"X": (scores * (1 - 2 * codes))[:, None], "w": np.ones(1), "y": np.zeros(len(X))}
+        (loglik,) = generated.evaluate(models.logistic(), "value", **arrays)
+    else:
+        behind = scores - np.take_along_axis(scores, codes[:, None], axis=1)
+        (loglik,) = generated.evaluate(
+            models.softmax_of_scores(), "value", Z=behind, Y=inputs.one_hot(classes, codes)
+        )
+    return loglik, confusion(classes, scores, codes)
+
+
+def _swamped(basis: Basis, state: Ascent) -> tuple[str, ...]:
+    """Terms in which only far outliers tell two classes apart: their rounding outweighs the other rows."""
+    typical = basis.typical_sizes()
+    weights = np.sort(np.insert(basis.working(state.theta.T), 0, 0, axis=1), axis=1)
+    pinned = np.diff(weights, axis=1).min(axis=1) * typical < 2 * _CERTAIN / _MOST_RANGE
+    pinned |= not state.converged
+    if not pinned.any():
+        return ()
+    low, high = fold(inputs.ends, [basis.design.of(basis.data.X)], [np.minimum, np.maximum])
+    far = np.maximum(-low, high) > _MOST_RANGE * typical
+    return tuple(basis.design.terms.names[j] for j in np.flatnonzero(far & pinned))
 
 
 def _limit(basis: Basis, model: Likelihood, found: separation.Separation) -> tuple[Basis, Likelihood, Ascent]:
@@ -147,7 +188,7 @@ def _limit(basis: Basis, model: Likelihood, found: separation.Separation) -> tup
 
 
 def _standard_errors(basis: Basis, model: Likelihood, state: Ascent) -> np.ndarray:
-    """A row for each row of `coef_`, the intercept first. A coefficient that a flat direction moves has none."""
+    """A row for each row of `coef_`, the intercept first. What a flat direction moves has none."""
 
     def by_class(matrix: np.ndarray) -> np.ndarray:
         parts = matrix.reshape(model.classes - 1, basis.size, -1)

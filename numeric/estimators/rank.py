@@ -27,19 +27,28 @@ def inverse_root(matrix: np.ndarray) -> np.ndarray | None:
     return None if failed or not np.isfinite(factor[-1, -1]) else lapack.dtrtri(factor, overwrite_c=True)[0]
 
 
-def inflation(gram: np.ndarray, root: np.ndarray) -> np.ndarray:
+def _inflation(squares: np.ndarray, root: np.ndarray) -> np.ndarray:
     """How many times each coefficient's variance exceeds what it would be with orthogonal columns."""
-    return np.einsum("ij,ij->i", root, root) * gram.diagonal()
+    return np.einsum("ij,ij->i", root, root) * squares
+
+
+def well_conditioned(squares: np.ndarray, root: np.ndarray) -> bool:
+    """Is the inverse `root` of a Gram matrix accurate, when that was summed from columns of these sizes?"""
+    return _inflation(squares, root).max() < _MOST_INFLATION
 
 
 def safe_root(gram: np.ndarray, noise: np.ndarray) -> np.ndarray | None:
-    """`inverse_root`, if the columns are far from dependent, and their relative `noise` cannot make them so."""
+    """`inverse_root`, if the columns are far from dependent, even given their relative `noise`."""
     squares = gram.diagonal()
     root = inverse_root(gram) if squares.min() > 1e-100 and squares.max() < 1e100 else None
     if root is None:
         return None
-    factors = inflation(gram, root)
+    factors = _inflation(squares, root)
     return root if factors.max() < _MOST_INFLATION and factors @ noise**2 < 1e-2 / len(gram) else None
+
+
+def upper_factor(matrix: np.ndarray) -> np.ndarray:
+    return np.asarray(np.linalg.qr(matrix, "r"))
 
 
 def triangle(*arrays: Any) -> np.ndarray:
@@ -48,11 +57,11 @@ def triangle(*arrays: Any) -> np.ndarray:
 
 
 def _block_triangle(*blocks: np.ndarray) -> tuple[np.ndarray]:
-    return (np.linalg.qr(np.hstack(blocks), "r"),)
+    return (upper_factor(np.hstack(blocks)),)
 
 
 def stacked(upper: np.ndarray, lower: np.ndarray) -> np.ndarray:
-    return np.linalg.qr(np.vstack([upper, lower]), "r")
+    return upper_factor(np.vstack([upper, lower]))
 
 
 @dataclass(frozen=True)

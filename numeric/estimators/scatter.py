@@ -48,7 +48,11 @@ def moments(X: Any, codes: Any, classes: int) -> tuple[np.ndarray, np.ndarray, n
 
 
 def measure(basis: Basis, codes: Any, classes: np.ndarray) -> Scatter:
-    counts, means, within = moments(basis.arrays["X"], codes, len(classes))
+    if basis.in_place:  # Taking off the class means is all the shifting that the scatter needs.
+        counts, means, within = moments(basis.data.X, codes, len(classes))
+        means, within = np.insert(means - basis.design.shift, 0, 1, axis=1), np.pad(within, (1, 0))
+    else:
+        counts, means, within = moments(basis.unmixed, codes, len(classes))
     if counts.max() < 2:
         raise InputError(
             f"Each class has only one member ({', '.join(map(str, some(classes)))}), so there is no spread "
@@ -68,7 +72,7 @@ def _factorised(basis: Basis, codes: Any, classes: int) -> Scatter:
     if not kept.size or basis.noise is None:
         raise InputError("Every column of X is constant, so nothing tells the classes apart.")
     factor = rank.triangle(Mapped(partial(one_hot, classes), codes, (classes,)), X)
-    found = rank.reveal(np.linalg.qr(factor[classes:, classes + kept], "r"), basis.noise[kept])
+    found = rank.reveal(rank.upper_factor(factor[classes:, classes + kept]), basis.noise[kept])
     whitener, null, errors = (np.eye(size)[:, kept] @ m for m in (found.whitener, found.null, found.errors))
     findings = basis.findings() + ([_unbounded(basis, null, errors)] if null.size else [])
     return Scatter(basis, *moments(X, codes, classes), whitener, null, findings)

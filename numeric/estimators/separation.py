@@ -30,7 +30,7 @@ _MOST_FOR_SPARSE = 200  # unknowns, above which no search is made for fewer colu
 
 @dataclass(frozen=True)
 class Separation:
-    """`direction` has a row of working coefficients for each class but the first. Its least positive margin is 1.
+    """`direction` has working coefficients for each class but the first. Its least positive margin is 1.
 
     `rows` counts the rows for which it rules out a class, and `ties` the zero margins by class and rival.
     """
@@ -68,9 +68,7 @@ class Separation:
 def find(basis: Basis, codes: Any, theta: np.ndarray, step: np.ndarray | None) -> Separation | None:
     """`theta` is where Newton's method stopped. Its last `step`, if given, says which columns to search."""
     kept, first = basis.kept, basis.design.terms.first
-    # A column's typical size, unlike its norm, is not set by one outlier.
-    sizes = np.abs(basis.design(basis.data.sample))[:, kept]
-    sizes = np.array([np.median(column[column > 0]) if column.any() else 1.0 for column in sizes.T])
+    sizes = basis.typical_sizes()[kept]
     mix = np.eye(basis.design.width)[:, kept] / sizes
     search = Search(replace(basis, mix=mix).arrays["X"], codes, theta.shape)
     direction, free = basis.working(theta.T).T[:, kept] * sizes, np.ones(len(kept), dtype=bool)

@@ -50,7 +50,7 @@ class Terms:
 
 
 def expand(columns: Sequence[str], degree: Any, intercept: bool, indicators: Iterable[Any] = ()) -> Terms:
-    """Lowest degree first. No monomial has two factors from one of `indicators`: a column or a list of them."""
+    """Lowest degree first. No monomial has two factors from one of `indicators`: a column or a list."""
     if not isinstance(degree, Integral) or not 1 <= int(degree) <= MOST_DEGREE:
         raise InputError(f"degree must be a whole number from 1 to {MOST_DEGREE}, not {degree!r}.")
     group = {j: g for g, item in enumerate(indicators) for j in _positions(item, columns)}
