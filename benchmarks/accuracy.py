@@ -33,12 +33,13 @@ def rows(folder: Path) -> Iterator[list[str]]:
 
 
 def main() -> None:
-    if not (reference := os.environ.get("DERIVANT_REFERENCE")):
-        print("Accuracy was not measured: DERIVANT_REFERENCE does not name the folder of reference data.\n")
-        return
-    warnings.filterwarnings("ignore", module="statsmodels")
+    warnings.filterwarnings("ignore", "The design matrix is rank-deficient")
     header = ("Set", "Exact", "Derivant", "scikit-learn", "with `tol=0`", "statsmodels", "with `qr`")
-    table("Certified digits in the worst coefficient", header, rows(Path(reference, "nist_linear")))
+    table(
+        "Certified digits in the worst coefficient",
+        header,
+        rows(Path(os.environ["DERIVANT_REFERENCE"], "nist_linear")),
+    )
 
 
 if __name__ == "__main__":

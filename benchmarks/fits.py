@@ -16,11 +16,11 @@ from sklearn import discriminant_analysis, linear_model
 
 import numeric
 from benchmarks.timing import error, features, race, table, targets
-from numeric.datasets import diabetes
 
 MOST_ERROR = 1e-8
 
 Fit = Callable[[np.ndarray, np.ndarray], np.ndarray]
+Peer = Fit | dict[float, Fit]  # An iterative one has a fit for each tolerance, the loosest first.
 
 
 def by(kind: Any, **parameters: Any) -> Fit:
@@ -31,18 +31,23 @@ def by(kind: Any, **parameters: Any) -> Fit:
     return fit
 
 
+def tightening(kind: Any, option: str, powers: range, **parameters: Any) -> Peer:
+    return {10.0**-k: by(kind, **{option: 10.0**-k}, **parameters) for k in powers}
+
+
 def by_statsmodels(kind: Any, **options: Any) -> Fit:
     return lambda X, y: kind(y, sm.add_constant(X)).fit(**options).params
 
 
-def newton_by_hand(logistic: bool, X: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """The reference for errors: plain Newton on centred columns, until its step is at the level of rounding."""
+def newton_by_hand(logistic: bool, X: np.ndarray, y: np.ndarray, ridge: float = 0) -> np.ndarray:
+    """The reference for errors: plain Newton on centred columns, until its step is only rounding."""
     centre = X.mean(axis=0)
     Z, w = np.column_stack([np.ones(len(X)), X - centre]), np.zeros(X.shape[1] + 1)
+    penalty = np.append(0, np.full(X.shape[1], ridge))
     for _ in range(20):
         mean = expit(Z @ w) if logistic else Z @ w
         scaled = Z * np.sqrt(mean * (1 - mean))[:, None] if logistic else Z
-        step = np.linalg.solve(scaled.T @ scaled, Z.T @ (y - mean))
+        step = np.linalg.solve(scaled.T @ scaled + np.diag(penalty), Z.T @ (y - mean) - penalty * w)
         w += step
         if np.abs(step).max() < 1e-11:
             break
@@ -50,17 +55,17 @@ def newton_by_hand(logistic: bool, X: np.ndarray, y: np.ndarray) -> np.ndarray:
 
 
 def discriminant_by_hand(X: np.ndarray, y: np.ndarray) -> np.ndarray:
-    means = np.array([X[y == k].mean(axis=0) for k in (0, 1)])
+    means = np.array([X[y == k].mean(axis=0, dtype=np.longdouble) for k in (0, 1)], dtype=float)
     residuals = X - means[y.astype(int)]
     w = np.linalg.solve(residuals.T @ residuals / len(X), means[1] - means[0])
     return np.append(np.log(y.mean() / (1 - y.mean())) - w @ means.mean(axis=0), w)
 
 
-_logistic = partial(by, linear_model.LogisticRegression, C=np.inf, max_iter=1000)
+_logistic = partial(tightening, linear_model.LogisticRegression, "tol", C=np.inf, max_iter=1000)
 _discriminant = partial(by, discriminant_analysis.LinearDiscriminantAnalysis)
 
-# Name: our estimator, the reference, and the peers. The first peer is scikit-learn's default.
-MODELS: dict[str, tuple[Any, Fit, dict[str, Fit]]] = {
+# Name: our estimator, the reference, and the peers.
+MODELS: dict[str, tuple[Any, Fit, dict[str, Peer]]] = {
     "Least squares": (
         numeric.LinearRegression,
         partial(newton_by_hand, False),
@@ -75,10 +80,12 @@ MODELS: dict[str, tuple[Any, Fit, dict[str, Fit]]] = {
         numeric.LogisticRegression,
         partial(newton_by_hand, True),
         {
-            "scikit-learn, lbfgs": _logistic(),
-            "scikit-learn, newton-cholesky": _logistic(solver="newton-cholesky", tol=1e-8),
-            "scikit-learn, newton-cg": _logistic(solver="newton-cg", tol=1e-10),
-            "glum": by(GeneralizedLinearRegressor, family="binomial", alpha=0, gradient_tol=1e-8),
+            "scikit-learn, lbfgs": _logistic(range(10, 11)),
+            "scikit-learn, newton-cholesky": _logistic(range(4, 11), solver="newton-cholesky"),
+            "scikit-learn, newton-cg": _logistic(range(8, 13), solver="newton-cg"),
+            "glum": tightening(
+                GeneralizedLinearRegressor, "gradient_tol", range(4, 11), family="binomial", alpha=0
+            ),
             "statsmodels, newton": by_statsmodels(sm.Logit, disp=0),
         },
     ),
@@ -96,22 +103,32 @@ def cases(X: np.ndarray) -> Iterator[tuple[str, Fit, np.ndarray]]:
         yield name, by(kind), response if kind is numeric.LinearRegression else labels
 
 
+def loosest(name: str, peer: Peer, X: np.ndarray, y: np.ndarray, truth: np.ndarray) -> tuple[str, Any, Any]:
+    """A peer's name, runner and timed result, at the first of its tolerances that is accurate enough."""
+    for tolerance, fit in peer.items() if isinstance(peer, dict) else [(None, peer)]:
+        label, runner = f"{name}, tol {tolerance:.0e}" if tolerance else name, partial(fit, X, y)
+        result = race({label: runner}, 1)[label]
+        if error(result[1], truth) <= MOST_ERROR:
+            break
+    return label, runner, result
+
+
 def against_peers(X: np.ndarray) -> Iterator[tuple[str, ...]]:
-    """All run once. Then ours and the fastest that is accurate enough take turns."""
+    """All run once. Then ours and the two fastest that are accurate enough take turns."""
     for name, ours, y in cases(X):
         _, reference, peers = MODELS[name]
-        truth, runners = reference(X, y), {peer: partial(fit, X, y) for peer, fit in peers.items()}
-        ours(X[:5000], y[:5000])  # generates the code
-        results = race(runners, 1)
-        _, best = min(
-            (t, peer) for peer, (t, answer) in results.items() if error(answer, truth) <= MOST_ERROR
-        )
-        results |= race({"Derivant": partial(ours, X, y), best: runners[best]}, 3)
-        for solver in ("Derivant", *peers):
-            seconds, answer = results[solver]
-            ratio = f"**{seconds / results['Derivant'][0]:.1f}**" if solver == best else ""
+        truth = reference(X, y)
+        tried = [loosest(*peer, X, y, truth) for peer in peers.items()]
+        accurate = [each for each in tried if error(each[2][1], truth) <= MOST_ERROR]
+        finalists = {label: runner for label, runner, _ in sorted(accurate, key=lambda each: each[2][0])[:2]}
+        ours(X, y)  # generates the code
+        raced = race({"Derivant": partial(ours, X, y), **finalists}, 5)
+        best = min(finalists, key=lambda label: raced[label][0])
+        results = {"Derivant": raced["Derivant"], **{label: result for label, _, result in tried}, **raced}
+        for solver, (seconds, answer) in results.items():
+            ratio = f"**{seconds / raced['Derivant'][0]:.1f}**" if solver == best else ""
             yield (
-                name if solver == "Derivant" else "",
+                name * (solver == "Derivant"),
                 solver,
                 f"{seconds:.2f}",
                 f"{error(answer, truth):.0e}",
@@ -132,36 +149,17 @@ def growth(X: np.ndarray) -> Iterator[tuple[str, ...]]:
         yield name, f"{peak / X.nbytes:.1%}", f"{tenth:.3f}", f"{whole:.3f}", f"{whole / tenth:.1f}"
 
 
-def small() -> Iterator[tuple[str, ...]]:
-    X, response, _ = diabetes()
-    defaults = (
-        linear_model.LinearRegression,
-        linear_model.LogisticRegression,
-        discriminant_analysis.LinearDiscriminantAnalysis,
-    )
-    for (name, (kind, _, _)), default in zip(MODELS.items(), defaults, strict=True):
-        y = response if kind is numeric.LinearRegression else 1.0 * (response > 140)
-        runners = {"ours": partial(by(kind), X, y), "theirs": partial(by(default), X, y)}
-        (ours, _), (theirs, _) = race(runners, 9, calls=100).values()
-        yield name, f"{ours * 1e3:.2f}", f"{theirs * 1e3:.2f}", f"{theirs / ours:.2f}"
+def compare(X: np.ndarray) -> None:
+    warnings.filterwarnings("ignore", module="sklearn|glum|statsmodels")
+    header = ("Model", "Solver", "Seconds", "Error", "Derivant is faster by")
+    table(f"Fits, {len(X):,} × {X.shape[1]:,}", header, against_peers(X))
 
 
 def main() -> None:
-    warnings.filterwarnings("ignore", module="sklearn|glum|statsmodels")
-    header = ("Model", "Solver", "Seconds", "Error", "Derivant is faster by")
     X = features(1_000_000, 50)
-    table("Fits, 1,000,000 × 50", header, against_peers(X))
-    table(
-        "Memory and growth",
-        ("Model", "Peak memory over X", "100,000 rows, s", "1,000,000, s", "Ratio"),
-        growth(X),
-    )
-    table("Fits, 20,000 × 1,000", header, against_peers(features(20_000, 1000)))
-    table(
-        "Repeated fits, 442 × 10",
-        ("Model", "Derivant, ms", "scikit-learn's default, ms", "Times faster"),
-        small(),
-    )
+    compare(X)
+    header = ("Model", "Peak memory over X", "100,000 rows, s", "1,000,000, s", "Ratio")
+    table("Memory and growth", header, growth(X))
 
 
 if __name__ == "__main__":
