@@ -7,8 +7,6 @@ from typing import Any
 
 from derive.message import Code, Math, Message
 
-MISTAKES = ("shape", "sign", "transpose", "symmetry", "factor", "missing-term", "chain-rule", "other")
-
 
 @dataclass(frozen=True)
 class Counterexample:

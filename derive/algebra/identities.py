@@ -30,6 +30,7 @@ def _argument(node: Node, name: str) -> Node | None:
     return node.arg if isinstance(node, Apply) and node.name == name else None
 
 
+@c.cached
 def _exponentials(node: Node) -> list[tuple[Fraction, Node]] | None:
     """A sum of two multiples of exponentials, as their coefficients and exponents. 1 is exp(0)."""
     pairs = []
@@ -167,10 +168,11 @@ def _factors(node: Node) -> tuple[Node, ...]:
 
 
 def _pairs(node: Node) -> Iterator[tuple[tuple[Node, Fraction], ...]]:
-    """Each ordered pair of factors, as bases with numeric exponents, if a function is among them."""
+    """Each ordered pair of factors that hold a function or are its argument, as bases and exponents."""
     powers = [(b, e.value) for b, e in map(c.base_and_exponent, _factors(node)) if isinstance(e, Num)]
+    arguments = {base.arg for base, _ in powers if isinstance(base, Apply)}
     return permutations(
-        [(base, k) for base, k in powers if isinstance(base, Apply | Add) or len(powers) < 8], 2
+        [(b, k) for b, k in powers if isinstance(b, Apply) or b in arguments or _exponentials(b)], 2
     )
 
 

@@ -61,9 +61,13 @@ def _nameable(node: Node) -> bool:
     if not isinstance(node, Add | Apply | Reduce | Mul) or (node.shape[0] == 1 and not node.scalar):
         return False
     scaled = isinstance(node, Mul) and not is_inner(node) and any(arg.scalar for arg in node.args)
-    return not scaled and not any(
-        isinstance(part, Delta | Derivative | nodes.Entry) for part in nodes.walk(node)
-    )
+    return not scaled and _is_settled(node)
+
+
+@c.cached
+def _is_settled(node: Node) -> bool:
+    """Is it free of differentials and of running indices?"""
+    return not isinstance(node, Delta | Derivative | nodes.Entry) and all(map(_is_settled, node.args))
 
 
 def _occurrences(line: Node) -> Counter[Node]:

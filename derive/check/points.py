@@ -30,6 +30,7 @@ from derive.nodes import (
 SMALL = 8  # a literal size above this is stood in for by a small one
 _SCALES = (1.0, 0.4, 2.5, 1.0, 0.05, 9.0)
 _ATTEMPTS = 120
+_MOST_SIZES = 8
 _FAR_SCALES = (1e3, 1e-4, 1e9, 1e-12)
 _FAR_SIZES = (7, 12)
 MAX_ENTRIES = 20_000  # the work of one array, where a size is not ours to choose
@@ -109,7 +110,8 @@ class Sampler:
         ]
         self.dims = [dim for dim in dimensions(*anchors) if dim not in literal]
         choices = [size for size in range(2, 2 * SMALL + len(self.dims) + 2) if size not in literal]
-        self.choices = choices[: len(self.dims) if whole else max(4, len(self.dims) + 1)]
+        wanted = len(self.dims) if whole else max(4, len(self.dims) + 1)
+        self.choices = choices[: min(wanted, _MOST_SIZES)]
 
     def points(self, wanted: int) -> list[Point]:
         found: list[Point] = []
@@ -124,9 +126,13 @@ class Sampler:
         return found
 
     def start(self, seed: int) -> Point:
-        """Each dimension has its own size, and their order turns round from one point to the next."""
-        rng = random.Random(seed // 2)
-        sizes = rng.sample(self.choices, len(self.dims))
+        """Each dimension has its own size, and their order turns round from one point to the next.
+
+        Where there are too many for that, those that share a size change from point to point.
+        """
+        crowded = len(self.dims) > len(self.choices)
+        rng = random.Random(seed if crowded else seed // 2)
+        sizes = (rng.choices if crowded else rng.sample)(self.choices, k=len(self.dims))
         sizes = [self.choices[-1 - self.choices.index(size)] for size in sizes] if seed % 2 else sizes
         usual = Style(1.0 if self.whole else _SCALES[seed % len(_SCALES)])
         return Point(seed, dict(zip(self.dims, sizes, strict=True)), usual, {}, self.assume, self.whole)
@@ -168,7 +174,7 @@ class Sampler:
             return replace(base, styles={**base.styles, **new})
 
         ranked = sorted(self.dims, key=base.size)
-        points = [replace(base, sizes={dim: _FAR_SIZES[0] + k for k, dim in enumerate(ranked)})]
+        points = [replace(base, sizes={dim: _FAR_SIZES[0] + k % _MOST_SIZES for k, dim in enumerate(ranked)})]
         points += [replace(base, sizes={**base.sizes, dim: _FAR_SIZES[1]}) for dim in ranked[:4]]
         points += [restyled(dict.fromkeys(symbols, 1.0), sign) for sign in (1, -1)]
         points += [restyled(dict.fromkeys(symbols, scale)) for scale in _FAR_SCALES]

@@ -170,6 +170,12 @@ def _is_constant(node: Node) -> bool:
     return not node.symbols and not nodes.dimensions(node)
 
 
+def _multiplicity(node: Node) -> int:
+    """The most times that any part is repeated once the powers of matrices are written out."""
+    times = node.times if isinstance(node, MatrixPower) else 1
+    return times * max(map(_multiplicity, node.args), default=1)
+
+
 class _Builder:
     """Builds a tree whose shapes have been checked."""
 
@@ -251,8 +257,9 @@ class _Builder:
 
     def matrix_power(self, tree: Syntax, base: Node) -> Node:
         times = shaping.whole(tree.parts[1]) or 0
-        if abs(times) > MAX_MATRIX_POWER:
-            raise self.refuse(tree, f"This power of a matrix is too high; the limit is {MAX_MATRIX_POWER}.")
+        if abs(times) * _multiplicity(base) > MAX_MATRIX_POWER:
+            limit = f"the limit is {MAX_MATRIX_POWER}, with the powers inside it multiplied in"
+            raise self.refuse(tree, f"This power of a matrix is too high; {limit}.")
         base = Inverse(base) if times < 0 else base
         return (
             MatrixPower(abs(times), base) if abs(times) > 1 else base if times else nodes.eye(base.shape[0])

@@ -74,6 +74,7 @@ def test_shapes_are_inferred_and_stated(text, shapes):
         ("1e999999999*sum(w)", "1e999999999", "limit"),
         ("sum(w)^100000", "100000", "limit"),
         ("tr((w*w')^17)", "(w*w')^17", "limit"),
+        ("tr(((w*w')^16 + 1)^16)", "((w*w')^16 + 1)^16", "limit"),
         ("(" * 60 + "w'*w" + ")" * 60, "(", "limit is 50"),
         ("-" * 5000 + "sum(w)", "-", "limit is 50"),
         ("__import__('os').system('x')", "'", "operand is missing"),

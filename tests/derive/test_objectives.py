@@ -160,6 +160,12 @@ def test_the_hessian_of_a_quotient_is_written_with_the_quotient_and_its_gradient
     assert tokens(last.body) <= tokens("= 2*(S_b - J*S_w - S_w*w*g' - g*w'*S_w)/(w'*S_w*w)")
 
 
+def test_many_dimensions_do_not_make_large_points():
+    loss = Objective(" + ".join(f"sum(X{k}*w)" for k in range(30)), "w")
+    assert loss.gradient().verified
+    assert max(max(point.sizes.values()) for point in loss.problem.checker.usual) < 10
+
+
 def test_several_variables():
     loss = Objective("norm2(X*w + b - y)^2", ["w", "b"], {"X": ("n", "d"), "b": ()})
     X, w, y = np.array([[1.0, 2], [3, 5], [0, 1]]), np.array([0.5, -1]), np.array([1.0, 0, 2])
