@@ -15,7 +15,7 @@ import pandas as pd
 from benchmarks.timing import race, table
 from numeric.tables import read_table, select
 
-ROWS, REPEATS = 1_000_000, 7
+ROWS, REPEATS = 1_000_000, 5
 
 
 @dataclass(frozen=True)

@@ -36,8 +36,17 @@ def is_ascii(data: Text) -> bool:
 def line_starts(data: Text) -> np.ndarray:
     """The offset of each line, and last that of the end."""
     array = np.frombuffer(data, np.uint8)
-    ends = in_blocks(lambda block: np.flatnonzero(array[block] == 10) + (block.start + 1), len(array), BYTES)
-    return np.concatenate([[0], *ends])
+
+    def after_ends(block: slice) -> np.ndarray:
+        ends = array[block] == 10
+        packed = np.packbits(ends, bitorder="little")
+        places = np.flatnonzero(packed != 0)
+        lower = (held := packed.take(places)) - 1
+        # Unless two lines end within eight bytes, only an eighth as many entries need be searched.
+        found = np.flatnonzero(ends) if (held & lower).any() else (places << 3) + np.bitwise_count(lower)
+        return found + (block.start + 1)
+
+    return np.concatenate([[0], *in_blocks(after_ends, len(array), BYTES)])
 
 
 def bitmap(data: Text, character: str) -> np.ndarray:

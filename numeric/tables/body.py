@@ -49,10 +49,11 @@ def find_body(lines: Lines, separator: Separator, layout: Layout) -> Body:
             continue
         kept[index] = False
     skipped += [index for index in range(end, len(lines)) if any(separator.split(lines[index]))]
-    rows, first = lines.numbers[:-1][kept], lines.starts[layout.start]
+    unbroken, first = np.count_nonzero(kept) == len(lines) - layout.start, lines.starts[layout.start]
+    rows = lines.numbers[layout.start : -1] if unbroken else lines.numbers[:-1][kept]
     spaces = lines.data.find(b" ", first) >= 0
     plain_top = layout.start <= 1 or lines.data.find(b'"', 0, first) < 0
-    if lines.path and plain_top and len(rows) == len(lines) - layout.start:
+    if lines.path and plain_top and unbroken:
         # pandas reads a path on several cores.
         return Body(lines.path, layout.start, rows, blank, skipped, spaces)
     runs = lines.starts[np.flatnonzero(np.diff(kept, prepend=False, append=False))].reshape(-1, 2)

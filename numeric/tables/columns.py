@@ -83,10 +83,16 @@ class Column:
     @cached_property
     def sample(self) -> list[str]:
         """Cells of text from all over the column, none of them missing."""
-        rows = np.flatnonzero(self.filled)
-        if len(rows) > SAMPLE:
-            rows = rows[np.sort(np.random.default_rng(0).choice(len(rows), SAMPLE, replace=False))]
-        return [cell for cell in map(tidy, self.cells[rows].tolist()) if cell not in NO_LABEL]
+        cells = self._drawn(len(self.cells))
+        if "" in cells:
+            cells = self._drawn(np.flatnonzero(self.filled))
+        tidied = {cell: tidy(cell) for cell in set(cells)}
+        return [cell for cell in map(tidied.__getitem__, cells) if cell not in NO_LABEL]
+
+    def _drawn(self, rows: np.ndarray | int) -> list[str]:
+        """From these rows, or from as many."""
+        count = rows if isinstance(rows, int) else len(rows)
+        return self.cells[np.sort(np.random.default_rng(0).choice(rows, min(count, SAMPLE), False))].tolist()
 
     @cached_property
     def is_numeric(self) -> bool:
@@ -130,7 +136,7 @@ class Column:
         spelling, notes = self._spellings(labels, declared)
         place = {level: index for index, level in enumerate(sorted(set(spelling.values())))}
         recode = np.array([place[spelling[text]] if text in labels else -1 for text in texts], np.int32)
-        return Categories(recode[codes], np.array(list(place), object), notes)
+        return Categories(recode.take(codes), np.array(list(place), object), notes)
 
     @cached_property
     def _distinct(self) -> tuple[np.ndarray, list[str]]:
@@ -148,7 +154,10 @@ class Column:
         """Each label's most frequent spelling, among those with the same gist."""
         codes, texts = self._distinct
         groups: dict[str, dict[str, int]] = defaultdict(lambda: defaultdict(int))
-        for text, count in zip(texts, np.bincount(codes).tolist(), strict=True):
+        alike = len(set(map(_gist, labels))) < len(labels)
+        for text, count in zip(
+            texts, np.bincount(codes).tolist() if alike else [1] * len(texts), strict=True
+        ):
             if text in labels:
                 groups[_gist(text)][text] += count
         mixed = [list(group) for group in groups.values() if len(group) > 1]

@@ -220,7 +220,7 @@ def _response(
 ) -> tuple[np.ndarray, Any]:
     if isinstance(read, Numbers):
         return read.values[kept].astype(float), None
-    y = np.array(read.levels.tolist())[read.codes[kept]]
+    y = np.array(read.levels.tolist()).take(read.codes[kept])
     if positive is not None:
         positive = _match(positive, read.levels[_present(read, kept)].tolist(), column)
     return (y if labels else (y == positive).astype(float)), positive

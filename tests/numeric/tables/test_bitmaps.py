@@ -5,8 +5,13 @@ from hypothesis import strategies as st
 
 from numeric.tables.bitmaps import between, bitmap, count_before, line_starts
 
+PIECES = [",", '"', "\n", "ab", "a long line\nand more"]
 
-@given(st.text(',"\nab', min_size=60, max_size=300), st.sampled_from([0, 2**22 - 70]))
+
+@given(
+    st.lists(st.sampled_from(PIECES), min_size=20, max_size=100).map("".join),
+    st.sampled_from([0, 2**22 - 70]),
+)
 def test_counts_agree_with_a_plain_loop(text, padding):
     data = b"a" * padding + text.encode()
     inside = list(accumulate((character == '"' for character in text), lambda a, b: a != b))
