@@ -8,7 +8,6 @@ from __future__ import annotations
 import json
 import os
 import re
-import sys
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -17,6 +16,7 @@ from pathlib import Path
 import numpy as np
 from scipy.optimize import least_squares
 
+from benchmarks.timing import table
 from derive import Objective
 from derive.calculus.squares import sum_of_squares
 from derive.codegen.program import Program
@@ -46,14 +46,14 @@ class Case:
 def cases(reference: Path) -> Iterator[Case]:
     folder = reference / "nist_nonlinear"
     for name, entry in json.loads((folder / "certified.json").read_text(encoding="utf-8")).items():
-        table = np.genfromtxt(folder / entry["file"], delimiter=",", names=True)
+        columns = np.genfromtxt(folder / entry["file"], delimiter=",", names=True)
         model = re.sub(
             r"\*\*|[*/]", lambda sign: " .^" if sign[0] == "**" else f" .{sign[0]}", entry["model"]
         )
         yield Case(
             name,
             f"{entry['response']} - ({model})",
-            {column: table[column] for column in table.dtype.names},
+            {column: columns[column] for column in columns.dtype.names},
             [{f"b{k}": float(b) for k, b in enumerate(entry[s], 1)} for s in ("start1", "start2")],
             np.array(entry["coef"], dtype=float),
         )
@@ -68,18 +68,24 @@ def with_scipy(case: Case, start: dict[str, float]) -> np.ndarray:
     ).x
 
 
-def main() -> None:
-    if "DERIVANT_REFERENCE" not in os.environ:
-        sys.exit("Set DERIVANT_REFERENCE to the folder that holds nist_nonlinear/.")
-    warnings.simplefilter("ignore")
-    print("| Set | Derivant, start 1 | Start 2 | SciPy, start 1 | Start 2 |\n|---|--:|--:|--:|--:|")
-    rows = []
-    for case in cases(Path(os.environ["DERIVANT_REFERENCE"])):
+def rows(reference: Path) -> Iterator[list[object]]:
+    digits = []
+    for case in cases(reference):
         objective = case.objective()
         ours = [list(minimize(objective, case.data, start).solution.values()) for start in case.starts]
-        rows.append([case.digits(b) for b in (*ours, *(with_scipy(case, start) for start in case.starts))])
-        print(f"| {case.name} |", *(f"{digits:.1f} |" for digits in rows[-1]))
-    print("| At least 6 digits |", *(f"{count} |" for count in (np.array(rows) >= 6).sum(axis=0)))
+        digits.append([case.digits(b) for b in (*ours, *(with_scipy(case, start) for start in case.starts))])
+        yield [case.name, *(f"{count:.1f}" for count in digits[-1])]
+    yield ["Fewest digits", *(f"{count:.1f}" for count in np.min(digits, axis=0))]
+    yield ["At least 6 digits", *(np.array(digits) >= 6).sum(axis=0)]
+
+
+def main() -> None:
+    if "DERIVANT_REFERENCE" not in os.environ:
+        print("Nonlinear sets skipped: set DERIVANT_REFERENCE to the folder that holds nist_nonlinear/.\n")
+        return
+    warnings.simplefilter("ignore")
+    header = ["Set", "Derivant, start 1", "Start 2", "SciPy, start 1", "Start 2"]
+    table("Certified digits on NIST's nonlinear sets", header, rows(Path(os.environ["DERIVANT_REFERENCE"])))
 
 
 if __name__ == "__main__":

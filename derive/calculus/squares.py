@@ -6,10 +6,8 @@ from dataclasses import dataclass
 
 from derive import nodes
 from derive.algebra import canonical as c
-from derive.calculus.differential import differential
-from derive.calculus.hessian import directions
+from derive.calculus.direct import holds, slope
 from derive.calculus.problem import Problem
-from derive.derivation import DerivationError
 from derive.nodes import ONE, Node, Num, Reduce
 
 
@@ -42,25 +40,10 @@ def sum_of_squares(problem: Problem) -> tuple[Square, ...] | None:
     squares = []
     for term, (weight, r, metric) in zip(terms, filter(None, matches), strict=True):
         whole = r.T * weight * r if metric else Reduce("sum", nodes.hadamard(weight, r**2))
-        if not _holds(problem, term, whole) or (along := slope(problem, r)) is None:
+        if not holds(problem, term, whole) or (along := slope(problem, r)) is None:
             return None
         squares.append(Square(problem.present(c.product(outer, weight)), problem.present(r), along, metric))
     return tuple(squares)
-
-
-def slope(problem: Problem, node: Node) -> Node | None:
-    """The Jacobian of `node` times the `directions`, in one checked step; None if it cannot be checked."""
-    moved = c.canonical(differential(node, *problem.variables))
-    if not _holds(problem, nodes.D(node, *problem.variables), moved):
-        return None
-    return problem.present(c.substitute(moved, {nodes.delta(v): u for v, u in directions(problem).items()}))
-
-
-def _holds(problem: Problem, left: Node, right: Node) -> bool:
-    check = problem.checker.equal(left, right)
-    if check.status == "failed":
-        raise DerivationError(f"No code was generated, because this line failed its check: {left} = {right}")
-    return check.passed
 
 
 def _moves(problem: Problem, node: Node) -> bool:

@@ -14,13 +14,14 @@ from derive.errors import InputError
 from derive.message import Message
 from derive.nodes import Node
 from numeric.findings import Finding
-from numeric.solvers.curvature import EPS, curvature
+from numeric.solvers.curvature import EPS, curvature, rounding
 from numeric.solvers.residuals import Residuals
 from numeric.solvers.run import Run
 from numeric.solvers.surface import Point, Surface
 
 _WORST_CONDITION = 1e10  # of the scaled Hessian, up to which refinement wins back the digits that it loses
 _REFINEMENTS = 5
+_ROUNDING = 1e-6  # at the very most, in an eigenvalue of the scaled Hessian or as a share of the value
 
 Step = Callable[[Point], np.ndarray]
 
@@ -33,7 +34,8 @@ def normal(run: Run) -> None:
             'method="normal" needs a gradient that is linear in the variables, and this one is not. '
             "Leave the method out."
         )
-    if not run.over:
+    # Where the curvature is negative, the gradient vanishes at a saddle or at the opposite extreme.
+    if not run.over and curvature(surface, run.point).values[0] > -_ROUNDING:
         (_by_refinement if surface.dense else _by_factors)(run)
 
 
@@ -50,6 +52,9 @@ def _by_refinement(run: Run) -> None:
         point, last = surface.point(x - null @ np.linalg.lstsq(null, x, rcond=0)[0]), size
         if not point.finite:  # outside a positive variable's domain
             return
+    # Along a direction with a slope and no curvature there is no solution, and the shortest point is worse.
+    if null.size and point.value - run.point.value > _ROUNDING * abs(run.point.value) + rounding(run.point):
+        return
     if point is not run.point:
         run.advance(point)
     if null.size:

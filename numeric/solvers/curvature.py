@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -15,16 +16,30 @@ from numeric.solvers.surface import Point, Surface
 
 EPS = float(np.finfo(float).eps)
 _SMALL_SHARE = 1e-3  # a coordinate smaller than this share of the largest is measured against that share
-_KRYLOV_SIZE, _KRYLOV_ENTRIES = 200, 20_000_000
+_KRYLOV_SIZE, _KRYLOV_ENTRIES, _KRYLOV_RESIDUAL = 200, 20_000_000, 1e-8
 
 
 @dataclass(frozen=True)
 class Curvature:
-    """The Hessian is S V diag(values) V' S, for S = diag(scale); if it is large, on a Krylov subspace."""
+    """The Hessian is S V diag(values) V' S, for S = diag(scale); if it is large, on a Krylov subspace.
+
+    Often only the scale is wanted, so `decompose` is called when the eigenpairs first are.
+    """
 
     scale: np.ndarray
-    values: np.ndarray
-    vectors: np.ndarray
+    decompose: Callable[[], tuple[np.ndarray, np.ndarray]]
+
+    @cached_property
+    def _pairs(self) -> tuple[np.ndarray, np.ndarray]:
+        return self.decompose()
+
+    @property
+    def values(self) -> np.ndarray:
+        return self._pairs[0]
+
+    @property
+    def vectors(self) -> np.ndarray:
+        return self._pairs[1]
 
     @property
     def resolution(self) -> float:
@@ -90,7 +105,7 @@ def _dense(surface: Surface, point: Point) -> Curvature:
     scale = _scale(np.abs(np.diag(hessian)), point)
     # Only an indefinite matrix can have an entry above its diagonal ones. Its rows are evened out.
     scale *= np.sqrt(np.maximum(np.abs(hessian / scale / scale[:, None]).max(axis=0), 1))
-    return Curvature(scale, *np.linalg.eigh(_finite(hessian / scale / scale[:, None])))
+    return Curvature(scale, lambda: np.linalg.eigh(_finite(hessian / scale / scale[:, None])))
 
 
 def _projected(surface: Surface, point: Point) -> Curvature:
@@ -99,7 +114,7 @@ def _projected(surface: Surface, point: Point) -> Curvature:
     diagonal = np.sqrt(np.mean([times(rng.choice([-1.0, 1.0], size)) ** 2 for _ in range(8)], axis=0))
     scale = _scale(_finite(diagonal), point)
     seeds = [point.gradient / scale, rng.normal(size=size)]
-    return Curvature(scale, *_ritz(lambda v: times(v / scale) / scale, seeds))
+    return Curvature(scale, lambda: _ritz(lambda v: times(v / scale) / scale, seeds))
 
 
 def _ritz(
@@ -119,8 +134,22 @@ def _ritz(
             waiting.append(_finite(times(basis[count])))
             projected[count, : count + 1] = basis[: count + 1] @ waiting[-1]
             count += 1
+            if count % 10 == 0 and _solves_seeds(projected[:count, :count], waiting, len(seeds)):
+                break
     values, vectors = np.linalg.eigh(projected[:count, :count])
     return values, basis[:count].T @ vectors
+
+
+def _solves_seeds(projected: np.ndarray, waiting: list[np.ndarray], seeds: int) -> bool:
+    """Is Hx = seed solved within the space? A random seed's is not while negative curvature lies outside.
+
+    The first vectors of the basis span the seeds, and only the products that wait leave the space.
+    """
+    values, vectors = np.linalg.eigh(projected)
+    if values[0] <= 0 or not waiting:
+        return False
+    last = vectors[-len(waiting) :] / values @ vectors[:seeds].T
+    return bool(np.abs(last).max() * max(map(np.linalg.norm, waiting)) < _KRYLOV_RESIDUAL)
 
 
 def spectrum(surface: Surface, point: Point) -> np.ndarray:

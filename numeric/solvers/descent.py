@@ -9,6 +9,7 @@ import numpy as np
 from derive.message import Message
 from numeric.findings import Finding
 from numeric.solvers.batches import Batches, Gradient
+from numeric.solvers.coordinates import Coordinates, coordinates
 from numeric.solvers.curvature import curvature, rounding, spectrum
 from numeric.solvers.run import Run
 from numeric.solvers.surface import Point
@@ -36,6 +37,7 @@ class Descent:
         self.adagrad = method == "adagrad"
         self.squares = np.zeros(run.point.x.size)
         self.updates, self.caution = 0, 1.0
+        self.coordinates = self._coordinates()
         self.rate = run.settings.learning_rate or self._default_rate()
         per_pass = (self.batches.count if self.batches else 1) * (
             1 if run.settings.simultaneous else run.point.x.size
@@ -49,7 +51,7 @@ class Descent:
         while not run.over:
             # The Hessian is renewed each time the count doubles, and to confirm a forecast of convergence.
             doubled = run.iterations.bit_count() == 1 and run.iterations >= 4
-            due = self.settings.tolerance and run.iterations % (1 + run.iterations // 100) == 0
+            due = self.settings.tolerance and run.iterations % 2 ** (run.iterations >> 7).bit_length() == 0
             if doubled or (due and error(run, model) <= self.settings.tolerance):
                 model = curvature(self.surface, run.point)
                 if self._review():
@@ -76,14 +78,18 @@ class Descent:
         elif run.iterations >= 128 and self.settings.max_iter is None and is_running_away(run):
             return True
         if not (self.by_hand or self.adagrad or self.settings.decay):
+            self.coordinates = self._coordinates()
             self.rate, self.caution = self._default_rate(), 1.0
         return run.over
 
+    def _coordinates(self) -> Coordinates:
+        """A rate that is set by hand refers to the caller's own."""
+        return coordinates(self.surface, self.run.point, self.settings.scale and not self.by_hand)
+
     def _default_rate(self) -> float:
         """1/λmax. A single row's curvature is about the trace, and that of m rows lies between the two."""
-        point = self.run.point
-        sizes = spectrum(self.surface, point)
-        slope = float(np.linalg.norm(point.gradient))
+        point, sizes = self.run.point, self.coordinates.sizes
+        slope = float(np.linalg.norm(self.coordinates.slopes(point.gradient)))
         largest = sizes[-1] or slope / (np.linalg.norm(point.x) or 1) or 1.0
         if self.adagrad:  # Its rate is a length: that of the first step.
             return float(2 * slope / largest) or 1.0
@@ -125,11 +131,11 @@ class Descent:
     def _update(self, x: np.ndarray, gradient: Gradient, share: float) -> None:
         rate = share * self._current_rate(self.updates)
         for part in [slice(None)] if self.settings.simultaneous else (slice(k, k + 1) for k in range(x.size)):
-            slope = gradient(x)[part]
+            slope = self.coordinates.slopes(gradient(x), part)
             if self.adagrad:
                 self.squares[part] += slope**2
                 slope = slope / np.sqrt(np.where(self.squares[part] > 0, self.squares[part], 1))
-            x[part] -= rate * slope
+            self.coordinates.move(x, -rate * slope, part)
         self.updates += 1
 
     def _above_bound(self) -> bool:

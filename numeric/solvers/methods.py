@@ -23,7 +23,7 @@ _OPTIMIZERS = {
 }
 _MOST_FOR_NEWTON, _MOST_FOR_JACOBIAN = 500, 100  # coordinates
 _MOST_DATA_FOR_JACOBIAN = 2_000_000  # entries in an array
-_STEPS_BEFORE_SMOOTHING = 30
+_STEPS_BEFORE_SMOOTHING, _STEPS_AFTER_OPTIMIZER = 30, 5
 
 
 def choose(run: Run) -> str:
@@ -53,19 +53,20 @@ def carry_out(run: Run, method: str) -> Verdict | None:
             return verdict
     if method in _OPTIMIZERS:
         _OPTIMIZERS[method](run)
-    verdict, surface = _finish(run), run.surface
+    steps = _STEPS_AFTER_OPTIMIZER if method in _OPTIMIZERS else _STEPS_BEFORE_SMOOTHING
+    verdict, surface = _finish(run, steps), run.surface
     if verdict.kind == "minimum" and surface.constant and not surface.constant.curvature.definite:
         # Directions that are lost to rounding in the Hessian are not lost in the closed form.
         closed.normal(run)
     return verdict
 
 
-def _finish(run: Run) -> Verdict:
+def _finish(run: Run, before_smoothing: int) -> Verdict:
     """Newton's steps, which need no comparison of values and so reach the last digits, then any kinks."""
     objective = run.surface.objective
-    run.allow(run.iterations + 1000)
+    run.allow(run.iterations + (1000 if run.surface.dense else 100))
     if kinks(objective) or run.surface.layout.constrained:
-        newton(run, _STEPS_BEFORE_SMOOTHING)
+        newton(run, before_smoothing)
         if (verdict := judge(run)).kind == "minimum" or run.over or run.hopeless:
             return verdict
         if (smooth := smoothed(objective)) and (limit := follow(run, smooth)):

@@ -15,10 +15,13 @@ from derive.errors import InputError
 from numeric.solvers.curvature import EPS, curvature
 from numeric.solvers.residuals import Residuals
 from numeric.solvers.run import Run
+from numeric.solvers.smoothing import kinks
 from numeric.solvers.surface import Point
 from numeric.solvers.verdict import is_running_away
 
 _ITERATIONS = 10_000
+_PRODUCTS = 2000  # in a step, as SciPy's conjugate gradients have no limit of their own
+_BESIDE_KINKS = 200  # iterations, after which creeping along a kink is left to the smooth stand-ins
 
 
 class _Stop(Exception):
@@ -30,7 +33,8 @@ def _accept(run: Run, point: Point) -> None:
         raise _Stop
     if not np.array_equal(point.x, run.point.x):
         run.advance(point)
-    if run.over or not point.gradient.any() or is_running_away(run):
+    creeping = run.iterations >= _BESIDE_KINKS and kinks(run.surface.objective)
+    if run.over or creeping or not point.gradient.any() or is_running_away(run):
         raise _Stop
 
 
@@ -90,7 +94,7 @@ def _minimize(run: Run, method: str, options: dict[str, Any]) -> None:
     heading = start.gradient / scale / length
     while length and not surface.value(start.x - length / scale * heading) <= start.value:
         length /= 4
-    unit = length / scale
+    unit, products = length / scale, 0
 
     @lru_cache(maxsize=2)
     def visit(z: bytes) -> Point:
@@ -103,10 +107,14 @@ def _minimize(run: Run, method: str, options: dict[str, Any]) -> None:
         return point.value / length**2, point.gradient * unit / length**2
 
     def product(z: np.ndarray, v: np.ndarray) -> np.ndarray:
+        nonlocal products
+        if (products := products + 1) > _PRODUCTS:
+            raise _Stop
         return surface.products(start.x + unit * z)(unit * v) * unit / length**2
 
     def callback(z: np.ndarray) -> None:
-        before = run.point
+        nonlocal products
+        before, products = run.point, 0
         _accept(run, point := visit(z.tobytes()))
         gain = before.value - point.value
         if run.point is not before and gain <= EPS * min(abs(point.value) + EPS * length**2, length**2):

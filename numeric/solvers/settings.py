@@ -26,6 +26,7 @@ class Settings:
     max_iter: int | None
     seed: int | None
     progress: bool | None
+    scale: bool = True
 
     def __post_init__(self) -> None:
         if self.method not in METHODS:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from numeric.findings import Finding, warn
 from numeric.solvers.methods import carry_out, choose
 from numeric.solvers.result import Result, Verdict
 from numeric.solvers.run import Run
+from numeric.solvers.scouting import best_start
 from numeric.solvers.settings import Settings
 from numeric.solvers.start import prepare
 
@@ -31,17 +33,31 @@ def minimize(
     max_iter: int | None = None,
     seed: int | None = 0,
     progress: bool | None = None,
+    scale: bool = True,
 ) -> Result:
     """Find a minimum of `objective`. `data` and `start` give arrays by name.
 
     `method` is auto, normal, eigen, newton, trust-region, lbfgs, newton-cg, gd, sgd, minibatch or adagrad.
     The last four take `learning_rate` η, `decay` to η/√(t+1), `batch_size`, and `simultaneous=False` to
-    update one coordinate after another. A run stops when Newton's step would change no parameter by more
-    than the fraction `tol`, when the value falls below `loss_below`, or after `max_iter` passes over the
-    data. Only the first is convergence. `progress` is shown by default on a terminal.
+    update one coordinate after another. Where the rate is left to them they rescale ill-conditioned
+    variables, unless `scale=False`.
+
+    A run stops when Newton's step would change no parameter by more than the fraction `tol`, when the value
+    falls below `loss_below`, or after `max_iter` passes over the data. Only the first is convergence.
+    `progress` is shown by default on a terminal.
     """
     settings = Settings(
-        method, learning_rate, decay, batch_size, simultaneous, tol, loss_below, max_iter, seed, progress
+        method,
+        learning_rate,
+        decay,
+        batch_size,
+        simultaneous,
+        tol,
+        loss_below,
+        max_iter,
+        seed,
+        progress,
+        scale,
     )
     result = _solve(objective, data, start, 1, settings)
     warn(result.findings)
@@ -63,10 +79,21 @@ def maximize(
     max_iter: int | None = None,
     seed: int | None = 0,
     progress: bool | None = None,
+    scale: bool = True,
 ) -> Result:
     """`minimize`, uphill. Values keep the objective's sign, and the run stops above `loss_below`."""
     settings = Settings(
-        method, learning_rate, decay, batch_size, simultaneous, tol, loss_below, max_iter, seed, progress
+        method,
+        learning_rate,
+        decay,
+        batch_size,
+        simultaneous,
+        tol,
+        loss_below,
+        max_iter,
+        seed,
+        progress,
+        scale,
     )
     result = _solve(objective, data, start, -1, settings)
     warn(result.findings)
@@ -79,6 +106,9 @@ def _solve(objective: Objective, data: Any, start: Any, sign: int, settings: Set
         surface, point = prepare(objective, data, start, sign, settings.seed)
         run = Run(surface, settings, point)
         method = choose(run) if settings.method == "auto" else settings.method
+        guessed = start is None and not (isinstance(data, Mapping) and data.keys() & set(objective.wrt))
+        if guessed and method == "trust-region" and settings.max_iter is None:
+            run = Run(surface, settings, best_start(run))
         with run.showing_progress(method):
             verdict = carry_out(run, method)
         converged = verdict is not None and verdict.kind == "minimum"

@@ -9,10 +9,10 @@ import numpy as np
 
 from derive import Objective
 from derive.codegen import blocks, support
-from derive.codegen.program import declared
 from derive.errors import InputError
-from derive.nodes import Sym
+from derive.nodes import Sym, declared
 from numeric.solvers.curvature import curvature
+from numeric.solvers.formulas import formulas
 from numeric.solvers.layout import Layout
 from numeric.solvers.surface import Point, Surface
 
@@ -33,7 +33,7 @@ def prepare(
     free = [v for v in objective.problem.variables if v.name not in chosen]
     shapes = _free_shapes(objective, free, given | chosen)
     given |= chosen | {v.name: np.zeros(shapes[v]) for v in free}
-    values = objective.compile().program("value").read(given)
+    values = formulas(objective).program("value").read(given)
     _check_assumptions(objective, values)
     surface = Surface(objective, values, Layout(objective.problem.variables, values, given), sign)
     fallback = None
@@ -90,13 +90,18 @@ def _numbers(given: Any, name: str) -> Any:
         return given
     if hasattr(given, "isna") and np.any(given.isna()):
         given = given.astype(object).where(given.notna(), np.nan)
+    if hasattr(given, "toarray"):
+        raise InputError(f"{name} is a sparse matrix. Pass {name}.toarray().")
     if np.ma.is_masked(given):
         given = given.astype(float).filled(np.nan)
     try:
         array = given if blocks.is_dask(given) else np.asarray(given)
+    except ValueError:
+        raise InputError(f"{name} must be a rectangular array, but its rows differ in length.") from None
+    try:
         array = array if array.dtype.kind in "biuf" else support.as_floats(given, name)
     except ValueError as error:
-        raise InputError(f"{name} must be a rectangular array of numbers: {error}") from None
+        raise InputError(str(error)) from None
     if array.dtype.kind == "c":
         raise InputError(f"{name} is complex. Only real numbers can be optimised over.")
     # The sum finds a bad entry with no temporary. If it overflows by itself, the search below finds none.
@@ -131,7 +136,7 @@ def _free_shapes(objective: Objective, free: list[Sym], given: dict[str, Any]) -
 
 def _check_assumptions(objective: Objective, values: dict[Any, Any]) -> None:
     try:
-        support.check_assumptions(values, objective.compile().assumed)
+        support.check_assumptions(values, formulas(objective).assumed)
     except ValueError as error:
         raise InputError(str(error)) from None
 

@@ -4,22 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from derive import Objective
-from derive.calculus.squares import slope
 from derive.codegen import blocks, support
 from derive.codegen.program import Program
 from derive.errors import InputError
-from derive.nodes import Apply, Node, walk
+from derive.nodes import Apply, walk
+from numeric.solvers.formulas import formulas
 from numeric.solvers.layout import Layout
 
 # The most coordinates for which the Hessian is formed: from its formula, and from products.
 _MOST_BY_FORMULA, _MOST_BY_PRODUCTS = 2000, 400
-_MOST_NARRATED = 3  # variables
 
 
 @dataclass(eq=False)
@@ -37,23 +36,11 @@ class Point:
         return bool(np.isfinite(self.value) and np.isfinite(self.gradient).all())
 
 
-@lru_cache(maxsize=32)
-def _hessian_products(objective: Objective) -> tuple[list[Node], Program]:
-    """With many variables, the readable derivations would take far longer than the solving."""
-    compiled, problem = objective.compile(), objective.problem
-    if len(problem.variables) > _MOST_NARRATED:
-        slopes = [slope(problem, gradient) for gradient in compiled.formulas("gradient")]
-        if None not in slopes:
-            formulas = list(filter(None, slopes))
-            return formulas, Program(formulas, None, problem.variables)
-    return compiled.formulas("hvp"), compiled.program("hvp")
-
-
 class Surface:
     """`values` are the arrays and sizes as `Program.read` returns them. `sign` is -1 to maximise."""
 
     def __init__(self, objective: Objective, values: Mapping[Any, Any], layout: Layout, sign: int) -> None:
-        self.objective, self.compiled = objective, objective.compile()
+        self.objective, self.compiled = objective, formulas(objective)
         self.layout, self.sign = layout, sign
         self.constant: Point | None = None  # a quadratic's point whose curvature serves for all
         self.large = any(
@@ -106,7 +93,7 @@ class Surface:
 
     def products(self, x: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
         """Multiplication by the Hessian at x."""
-        program, values = _hessian_products(self.objective)[1], self.at(x)
+        program, values = self.compiled.program("hvp"), self.at(x)
         names = [direction.name for direction in self.compiled.directions.values()]
 
         def times(v: np.ndarray) -> np.ndarray:
@@ -122,7 +109,7 @@ class Surface:
         variables = self.layout.variables
         if any(isinstance(n, Apply) and not n.symbols.isdisjoint(variables) for n in walk(*gradients)):
             return False
-        second = self.compiled.formulas("hessian") or _hessian_products(self.objective)[0]
+        second = self.compiled.formulas("hessian") or self.compiled.formulas("hvp")
         return all(node.symbols.isdisjoint(variables) for node in second)
 
     @cached_property

@@ -129,3 +129,28 @@ def test_progress_is_silent_off_a_terminal_unless_asked_for(objective, sample, c
     with warnings.catch_warnings(action="error"):
         minimize(objective(SQUARES), sample.data, method="gd", progress=progress)
     assert ("gd" in capsys.readouterr().err) == bool(progress)
+
+
+@pytest.mark.parametrize("offset", [0, 1000])
+@pytest.mark.parametrize(
+    "options",
+    [*({"method": name} for name in ("gd", "sgd", "minibatch", "adagrad")), {"simultaneous": False}],
+)
+def test_defaults_converge_on_raw_columns(objective, sample, offset, options):
+    X = (sample.X + offset) * [1, 1e3, 1e-3, 50]
+    result = minimize(objective(SQUARES), {"X": X, "y": sample.y}, **options)
+    assert result.converged
+    assert_allclose(result.solution["w"], np.linalg.lstsq(X, sample.y)[0], rtol=1e-6)
+
+
+def test_without_scaling_a_step_is_along_the_gradient(objective, sample):
+    X = sample.X * [1, 1e3, 1e-3, 50]
+    result = minimize(objective(SQUARES), {"X": X, "y": sample.y}, method="gd", scale=False, max_iter=1)
+    assert_allclose(result.solution["w"], X.T @ sample.y / np.linalg.norm(X, 2) ** 2)
+
+
+def test_a_long_run_stops_soon_after_it_converges(objective):
+    result = minimize(objective("(x - 1)^2/2", "x"), learning_rate=1.6e-3)
+    assert result.converged and result.iterations == pytest.approx(
+        np.log(1e-8) / np.log(1 - 1.6e-3), rel=0.02
+    )

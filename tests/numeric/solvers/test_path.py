@@ -5,7 +5,10 @@ from numpy.testing import assert_allclose
 from sklearn.linear_model import Lasso
 from sklearn.svm import SVC
 
+from derive import Objective
 from numeric import FindingWarning, maximize, minimize
+from numeric.solvers import surface
+from tests.cases import OBJECTIVES
 
 LASSO = "norm2(X*w - y)^2/(2*n) + lam*norm1(w)"
 
@@ -48,3 +51,25 @@ def test_a_positive_variable_stays_positive_and_the_edge_is_named(objective, sam
         result = minimize(objective("norm2(X*w - y)^2", w="positive"), sample.data)
     assert not result.converged and all((record.parameters["w"] > 0).all() for record in result.history)
     assert_allclose(result.solution["w"], scipy.optimize.nnls(sample.X, sample.y)[0], atol=1e-7)
+
+
+def test_a_wide_lasso_whose_hessian_is_not_formed(objective, monkeypatch):
+    monkeypatch.setattr(surface, "_MOST_BY_PRODUCTS", 0)
+    monkeypatch.setattr(surface, "_MOST_BY_FORMULA", 0)
+    X = np.random.default_rng(0).normal(size=(30, 80))
+    y = X[:, :3].sum(axis=1)
+    result = minimize(objective(LASSO), {"X": X, "y": y, "lam": 0.1})
+    assert result.converged and result.iterations < 300
+    assert_allclose(
+        result.solution["w"], Lasso(0.1, fit_intercept=False, tol=1e-14).fit(X, y).coef_, rtol=1e-7
+    )
+
+
+def test_a_minimum_on_the_kink_of_a_network_is_not_smoothed_away():
+    (case,) = (case for case in OBJECTIVES if case["id"] == "mlp_relu_bias")
+    loss = Objective(case["expr"], "c", {name: tuple(shape) for name, shape in case["shapes"].items()})
+    result = minimize(loss, case["point"])
+    search = scipy.optimize.minimize(
+        lambda c: loss.compile().value(**case["point"] | {"c": c}), result.solution["c"], method="Nelder-Mead"
+    )
+    assert result.converged and result.value <= search.fun + 1e-12

@@ -11,17 +11,33 @@ from numeric.solvers.residuals import Residuals
 from numeric.solvers.start import prepare
 
 SPELLINGS = ["sum(({}).^2)", "norm2({})^2/2", "1e-9*mean(({}).^2)"]
+NIST = [
+    *("Bennett5", "BoxBOD", "Chwirut1", "Chwirut2", "DanWood", "ENSO", "Eckerle4", "Gauss1", "Gauss2"),
+    *("Gauss3", "Hahn1", "Kirby2", "Lanczos1", "Lanczos2", "Lanczos3", "MGH09", "MGH10", "MGH17", "Misra1a"),
+    *("Misra1b", "Misra1c", "Misra1d", "Nelson", "Rat42", "Rat43", "Roszman1", "Thurber"),
+]
 
 
-def test_nist_nonlinear_sets_to_six_digits_from_both_starts(reference):
-    digits = {}
-    for count, case in enumerate(cases(reference)):
-        objective = case.objective(SPELLINGS[count % len(SPELLINGS)])
-        for number, start in enumerate(case.starts):
-            result = minimize(objective, case.data, start)
-            digits[case.name, number] = result.converged * case.digits(list(result.solution.values()))
-    assert len(digits) == 54
-    assert not {key: count for key, count in digits.items() if count < 6}
+@pytest.mark.parametrize("name", NIST)
+def test_a_nist_nonlinear_set_to_six_digits_from_both_starts(reference, name):
+    case = {case.name: case for case in cases(reference)}[name]
+    objective = case.objective(SPELLINGS[NIST.index(name) % len(SPELLINGS)])
+    results = [minimize(objective, case.data, start) for start in case.starts]
+    assert [result.converged for result in results] == [True, True]
+    assert min(case.digits(list(result.solution.values())) for result in results) >= 6
+
+
+@pytest.mark.parametrize(
+    ("curve", "values"),
+    [
+        ("b*q./(m + q)", lambda q: 300 * q / (2 + q)),
+        ("b./(1 + exp(-3*(q - m)))", lambda q: 300 / (1 + np.exp(6 - 3 * q))),
+    ],
+)
+def test_a_curve_is_fitted_without_a_start(objective, curve, values):
+    q = np.linspace(0.1, 5, 50)
+    result = minimize(objective(f"sum((y - {curve}).^2)", "b m"), {"q": q, "y": values(q)})
+    assert result.converged and result.solution == pytest.approx({"b": 300, "m": 2})
 
 
 @pytest.mark.parametrize(
@@ -57,3 +73,9 @@ def test_a_wrong_jacobian_is_caught(objective, monkeypatch):
     monkeypatch.setitem(differential.RULES, "chain", lambda d, name, u: d(u))
     with pytest.raises(DerivationError):
         sum_of_squares(objective("sum((y - sin(X*w)).^2)").problem)
+
+
+def test_a_wrong_derivative_by_a_scalar_is_caught(objective, monkeypatch):
+    monkeypatch.setitem(differential.RULES, "chain", lambda d, name, u: d(u))
+    with pytest.raises(DerivationError):
+        minimize(objective("cos(x) + sin(3*z)", "x z"))

@@ -3,6 +3,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.sparse
 from numpy.testing import assert_allclose
 
 from derive.errors import InputError
@@ -62,6 +63,7 @@ def test_pandas_lists_and_narrow_types(objective, sample):
         ({"y": [1j, 2, 3]}, {}, "complex"),
         ({"y": [1, 2]}, {}, "y has shape"),
         ({"X": np.ones((0, 2)), "y": []}, {}, "empty"),
+        ({"X": scipy.sparse.eye(3, 2)}, {}, "X is a sparse matrix"),
         ({"Z": 1}, {}, "no Z"),
         ({}, {"start": {"w": [1, 2, 3]}}, "w has shape"),
         ({}, {"start": {"u": [1, 2]}}, "u is not a variable"),
@@ -92,3 +94,11 @@ def test_bad_input_names_its_cause(objective, data, options, words):
 def test_an_objective_that_does_not_fit_the_call(objective, text, options, words):
     with pytest.raises(InputError, match=words):
         minimize(objective(text), **options)
+
+
+def test_a_gaussian_is_fitted_to_columns_of_unlike_scale(objective, sample):
+    X = sample.X * [1, 1e3, 1e-3, 50] + [0, 5e3, 0, 100]
+    text = "-n*logdet(S) - tr((X - ones(n)*c')*inv(S)*(X - ones(n)*c')')"
+    result = maximize(objective(text, "S c", S="positive-definite"), {"X": X})
+    assert result.converged
+    assert_allclose(result.solution["S"], np.cov(X.T, bias=True), rtol=1e-6)

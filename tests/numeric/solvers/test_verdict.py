@@ -4,7 +4,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
+from derive import Objective
 from numeric import FindingWarning, maximize, minimize
+from tests.cases import OBJECTIVES
 
 METHODS = ["auto", "lbfgs", "newton-cg", "gd"]
 LOGISTIC = "sum(softplus(X*w) - y.*(X*w))"
@@ -99,3 +101,22 @@ def test_flat_directions_are_not_mistaken_for_asymptotes(objective, sample):
     result = maximize(correlation, sample.data)
     assert result.converged and result.value == pytest.approx(np.linalg.norm(sample.X @ sample.fit))
     assert minimize(objective(LOGISTIC), {"X": np.c_[sample.X, sample.X], "y": sample.labels}).converged
+
+
+def test_one_falling_direction_among_thousands_is_found(objective):
+    c = np.linspace(1, 2, 3000)
+    c[1234] = -0.01
+    result = minimize(objective("sum(c.*w.^2 + w.^4)"), {"c": c}, np.zeros(3000))
+    assert result.converged and result.value == pytest.approx(-(0.01**2) / 4)
+
+
+@pytest.mark.parametrize("case", OBJECTIVES[1::2], ids=lambda case: case["id"])
+def test_what_is_called_a_minimum_is_lower_than_its_surroundings(case):
+    name, shapes = case["wrt"], {name: tuple(shape) for name, shape in case["shapes"].items()}
+    loss, rng = Objective(case["expr"], name, shapes), np.random.default_rng(0)
+    result = minimize(loss, case["point"])
+    assert result.value <= case["value"] + 1e-12
+    assert result.converged or result.findings[0].kind == "not-converged"
+    for step in [1e-2, 1e-4] * 10 * result.converged:
+        near = result.solution[name] + step * rng.normal(size=np.shape(result.solution[name]))
+        assert loss.compile().value(**case["point"] | {name: near}) >= result.value - 1e-10

@@ -1,0 +1,50 @@
+"""The derivatives that a solver runs. Making them fit to read can take far longer than the solving."""
+
+from __future__ import annotations
+
+from functools import cached_property, lru_cache
+
+from derive import Objective
+from derive.calculus.direct import partials, slope
+from derive.codegen.compiled import Compiled
+from derive.nodes import Node
+
+_MOST_NARRATED = 3  # variables
+
+
+class Formulas(Compiled):
+    """Derivatives by the same rules and with the same check as the derivations, but in one step each.
+
+    Scalar variables leave no products of matrices for tidying to save. Whatever cannot be checked in one
+    step comes from the derivation after all.
+    """
+
+    @cached_property
+    def _partials(self) -> list[Node] | None:
+        scalars = all(variable.scalar for variable in self.problem.variables)
+        return partials(self.problem, *self.formulas("value")) if scalars else None
+
+    @cached_property
+    def _slopes(self) -> list[Node] | None:
+        slopes = [slope(self.problem, gradient) for gradient in self.formulas("gradient")]
+        return None if None in slopes else list(filter(None, slopes))
+
+    def formulas(self, name: str) -> list[Node]:
+        direct = self._partials if name == "gradient" else self._slopes if name == "hvp" else None
+        return direct or super().formulas(name)
+
+    @cached_property
+    def hessian_blocks(self) -> dict[tuple[str, str], Node]:
+        return {}
+
+    @cached_property
+    def assumed(self) -> dict[str, str]:
+        data = (array for array in self.problem.arrays if array not in self.problem.variables)
+        return {array.name: array.assumption for array in data if array.assumption}
+
+
+@lru_cache(maxsize=32)
+def formulas(objective: Objective) -> Compiled:
+    variables = objective.problem.variables
+    direct = len(variables) > _MOST_NARRATED or all(variable.scalar for variable in variables)
+    return Formulas(objective) if direct else objective.compile()
