@@ -12,7 +12,7 @@ import numpy as np
 from derive import Objective, models
 from derive.codegen.blocks import Mapped, fold
 from numeric.estimators import generated, rank
-from numeric.estimators.basis import Arrays
+from numeric.estimators.basis import Arrays, gram
 from numeric.estimators.inputs import one_hot
 from numeric.solvers import Record
 from numeric.solvers.run import MOST_PARAMETERS
@@ -57,15 +57,22 @@ class Likelihood:
         """The Euclidean norm of all the rows' scores."""
         return float(np.sqrt(abs(np.vdot(theta @ self.gram, theta))))
 
-    def evaluate(self, theta: np.ndarray, hessian: bool) -> tuple[float, np.ndarray, np.ndarray | None]:
-        """The value, the gradient and perhaps the Hessian negated, in one pass if there are two classes."""
+    def gradient(self, theta: np.ndarray) -> np.ndarray:
+        (gradient,) = self._run(theta, "gradient")
+        return gradient[None] if self.classes == 2 else self.contrasts @ gradient.T
+
+    def evaluate(self, theta: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
+        """The value, the gradient and the Hessian negated, in one pass if there are two classes."""
+        if self.classes == 2:
+            value, gradient, hessian = self._run(theta, "value", "gradient", "hessian")
+            return value, gradient[None], -hessian
+        value, gradient = self._run(theta, "value", "gradient")
+        return value, self.contrasts @ gradient.T, self._information(self.weights(theta))
+
+    def _run(self, theta: np.ndarray, *wanted: str) -> tuple[Any, ...]:
         model = objective(self.classes, generated.penalty(self.arrays))
         arrays = {**self.arrays, **target(self.codes, self.classes), model.wrt[0]: self.weights(theta)}
-        if self.classes == 2:
-            results = generated.evaluate(model, "value", "gradient", *["hessian"] * hessian, **arrays)
-            return results[0], results[1][None], -results[2] if hessian else None
-        value, gradient = generated.evaluate(model, "value", "gradient", **arrays)
-        return value, self.contrasts @ gradient.T, self._information(arrays["W"]) if hessian else None
+        return generated.evaluate(model, *wanted, **arrays)
 
     def _information(self, weights: np.ndarray) -> np.ndarray:
         (information,) = fold(partial(_softmax_information, weights), [self.arrays["X"]])
@@ -121,21 +128,24 @@ def warm_start(likelihood: Likelihood, zero: np.ndarray, tolerance: float = TOLE
     rough = newton(thinned, warm_start(thinned, zero, 1e-2), 12, 1e-2)
     if not rough.converged:
         return Ascent(zero)
-    return Ascent(_coast(likelihood, rough.theta, rough.root / _THINNING**0.5, tolerance))
+    # The part's information differs from the whole's much as its Gram matrix does, and both are known.
+    local = rank.inverse_root(gram(thinned.arrays)[0])
+    widen = likelihood.root @ np.linalg.inv(thinned.root if local is None else local)
+    root = (widen @ rough.root.reshape(len(zero), len(widen), -1)).reshape(rough.root.shape)
+    return Ascent(_coast(likelihood, rough.theta, root, tolerance))
 
 
 def _coast(likelihood: Likelihood, theta: np.ndarray, root: np.ndarray, tolerance: float) -> np.ndarray:
     """BFGS from an old Hessian, for as long as its steps shrink fast enough to be cheaper than a new one."""
     worthwhile = min(0.8, 0.01 ** (1 / (1 + theta.size / 25)))
-    before, best = theta, -np.inf
+    before = theta
     lengths: list[float] = []
     moves: list[np.ndarray] = []
     slopes: list[np.ndarray] = []
     while True:
-        value, gradient, _ = likelihood.evaluate(theta, False)
-        if not value >= best - 1e-13 * abs(best):
+        slopes.append(likelihood.gradient(theta).ravel() @ root)
+        if not np.linalg.norm(slopes[-1]) <= np.linalg.norm(slopes[0]):
             return before
-        slopes.append(gradient.ravel() @ root)
         moves.append(_quasi_newton(moves, slopes))
         step = (root @ moves[-1]).reshape(theta.shape)
         moved, scores = likelihood.size(step), np.sqrt(len(likelihood.codes)) + likelihood.size(theta)
@@ -144,7 +154,7 @@ def _coast(likelihood: Likelihood, theta: np.ndarray, root: np.ndarray, toleranc
             return theta
         if lengths and moved**2 < (lengths[-1] - moved) * tolerance * scores / 2:
             return theta + step
-        before, best, theta = theta, value, theta + step
+        before, theta = theta, theta + step
         lengths.append(moved)
 
 
@@ -169,7 +179,7 @@ def newton(
     theta, history, previous = state.theta, list(state.history[:-1]), np.inf
     rate = state.history[-1].rate if state.history else None
     penalised, rows = "P" in likelihood.arrays, len(likelihood.codes)
-    value, gradient, information = likelihood.evaluate(theta, True)
+    value, gradient, information = likelihood.evaluate(theta)
     while True:
         history.append(_record(likelihood, len(history), theta, value, gradient, rate))
         root, flat, resolved = _factorise(likelihood, information, limiting)
@@ -190,7 +200,7 @@ def newton(
             step = _coast(likelihood, theta + step, root, tolerance) - theta
         rounding = 1e-14 * scores * np.sqrt(rows)
         for rate in (0.5**k for k in range(60)):
-            trial = likelihood.evaluate(theta + rate * step, True)
+            trial = likelihood.evaluate(theta + rate * step)
             if trial[0] >= value + 1e-4 * rate * abs(np.vdot(gradient, step)) - rounding:
                 break
         else:

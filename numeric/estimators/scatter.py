@@ -35,16 +35,27 @@ class Scatter:
     findings: list[Finding]
 
 
+@dataclass(frozen=True)
+class _Selection:
+    """The matrix that marks each row's class. Multiplying by it only picks rows."""
+
+    codes: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def __matmul__(self, matrix: np.ndarray) -> np.ndarray:
+        return matrix.take(self.codes, axis=0)
+
+
 def moments(X: Any, codes: Any, classes: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The classes' sizes and means, and the scatter about those means."""
     arrays = {"X": X, "Y": Mapped(partial(one_hot, classes), codes, (classes,))}
     sizes, sums = generated.run(generated.linear_system(models.class_means()), arrays)
     means = np.linalg.solve(sizes, sums)
-    return (
-        sizes.diagonal(),
-        means,
-        generated.evaluate(models.within_spread(), "hessian", M=means, **arrays)[0],
-    )
+    marks = Mapped(_Selection, codes, (classes,))
+    (within,) = generated.evaluate(models.within_spread(), "hessian", X=X, Y=marks, M=means)
+    return sizes.diagonal(), means, within
 
 
 def measure(basis: Basis, codes: Any, classes: np.ndarray) -> Scatter:
