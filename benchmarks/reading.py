@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import statistics
 import tempfile
 import time
 import warnings
@@ -15,7 +16,7 @@ import pandas as pd
 from benchmarks.timing import race, table
 from numeric.tables import read_table, select
 
-ROWS, REPEATS = 1_000_000, 5
+ROWS, REPEATS = 1_000_000, 9
 
 
 @dataclass(frozen=True)
@@ -53,11 +54,15 @@ FORMS = {
 }
 
 
-def processor_time(read: Callable[[], object]) -> Callable[[], float]:
+def clocked(read: Callable[[], object]) -> Callable[[], float]:
+    """Each call returns the median CPU time so far, which a busy machine disturbs less than the clock's."""
+    times = []
+
     def run() -> float:
         start = time.process_time()
         read()
-        return time.process_time() - start
+        times.append(time.process_time() - start)
+        return statistics.median(times)
 
     return run
 
@@ -68,7 +73,7 @@ def compare(form: Form, path: Path) -> list[str]:
         "Derivant": lambda: select(read_table(path), labels=form.text == "classes"),
         "pandas": lambda: pd.read_csv(path, float_precision="round_trip", encoding=form.encoding),
     }
-    results = race({name: processor_time(read) for name, read in readers.items()}, REPEATS)
+    results = race({name: clocked(read) for name, read in readers.items()}, REPEATS)
     (ours, our_work), (theirs, their_work) = results.values()
     return [f"{ours:.2f} s", f"{theirs:.2f} s", f"{ours / theirs:.2f}", f"{our_work / their_work:.2f}"]
 

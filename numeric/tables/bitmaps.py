@@ -72,6 +72,14 @@ def count_before(words: np.ndarray, offsets: np.ndarray) -> np.ndarray:
     return np.concatenate(in_blocks(count, len(offsets), LINES))
 
 
+def bits_at(words: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    def look(block: slice) -> np.ndarray:
+        held = words.view(np.uint8).take(offsets[block] >> 3)
+        return (held >> (offsets[block].astype(np.uint8) & 7) & 1).view(bool)
+
+    return np.concatenate(in_blocks(look, len(offsets), LINES))
+
+
 def between(quotes: np.ndarray) -> np.ndarray:
     """The bits from each opening quote to its closing one: a running exclusive or."""
     inside = quotes.copy()

@@ -89,7 +89,7 @@ def _possible_asides(lines: Lines, separator: Separator, layout: Layout) -> list
     for opening in [*openings, " ", '"', separator.mark, header.removeprefix('"') or '"']:
         for first, *rest in {case(opening).encode() for case in (str, str.title, str.upper)}:
             telling[first, rest[0] if rest else slice(None)] = True
-    pairs, quoted = np.ndarray(len(lines.data) - 1, ">u2", lines.data, strides=1), lines.quotes is not None
+    pairs, quoted = np.ndarray(len(lines.data) - 1, ">u2", lines.data, strides=1), lines.quoted is not None
 
     def sift(block: slice) -> np.ndarray:
         offsets = lines.starts[block]

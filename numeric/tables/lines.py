@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from derive.errors import InputError
-from numeric.tables.bitmaps import Text, between, bitmap, count_before, line_starts
+from numeric.tables.bitmaps import Text, between, bitmap, bits_at, count_before, line_starts
 from numeric.tables.cells import is_word, number, quote, tidy
 
 _QUOTED = re.compile(rb'"(?<![^,;|\t\n ]")(?:[^"]++|"")*+"(?=[,;|\t\r\n ])')
@@ -69,22 +69,23 @@ class Lines:
         return self.at(self.starts[1:] - (back + 1))
 
     @cached_property
-    def quotes(self) -> np.ndarray | None:
-        return bitmap(self.data, '"') if self.data.find(b'"') >= 0 else None
+    def quoted(self) -> np.ndarray | None:
+        """The bits of the bytes inside quotes."""
+        return between(bitmap(self.data, '"')) if self.data.find(b'"') >= 0 else None
 
     @cached_property
     def open_quote(self) -> np.ndarray:
         """Whether an odd number of quotes lies before each line's start or its end."""
-        if self.quotes is None:
+        if self.quoted is None:
             return np.zeros(len(self), bool)
-        odd = (count_before(self.quotes, self.starts) & 1).astype(bool)
+        odd = np.concatenate([[False], bits_at(self.quoted, self.starts[1:] - 1)])
         return odd[:-1] | odd[1:]
 
     def count(self, mark: str) -> np.ndarray:
         """How often `mark` stands outside quotes in each line that has no `open_quote`."""
         marks = bitmap(self.data, mark)
-        if self.quotes is not None:
-            marks &= ~between(self.quotes)
+        if self.quoted is not None:
+            marks &= ~self.quoted
         return np.diff(count_before(marks, self.starts))
 
 

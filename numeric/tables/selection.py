@@ -21,6 +21,8 @@ from numeric.tables.reading import Table, check_distinct, some
 Key = str | int
 Values = Numbers | Categories
 
+_LABELS_AS_NUMBERS = "Or choose another --target or a model of classes, or make one label 1 with --positive."
+
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
@@ -110,7 +112,7 @@ def _read_target(column: Column, classes: bool, declared: bool) -> Values:
         mend = "Choose a --target that holds classes, or fit a linear model."
         limits.enforce(len(read.levels), limits.CATEGORIES, f"The target, {column},", "classes", mend)
         return read
-    return column.numbers("" if column.is_numeric else "Or choose another --target, or a model of classes.")
+    return column.numbers("" if column.is_numeric else _LABELS_AS_NUMBERS)
 
 
 def _read_feature(column: Column, declared: bool) -> Values:

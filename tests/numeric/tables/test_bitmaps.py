@@ -3,7 +3,7 @@ from itertools import accumulate
 from hypothesis import given
 from hypothesis import strategies as st
 
-from numeric.tables.bitmaps import between, bitmap, count_before, line_starts
+from numeric.tables.bitmaps import between, bitmap, bits_at, count_before, line_starts
 
 PIECES = [",", '"', "\n", "ab", "a long line\nand more"]
 
@@ -19,4 +19,5 @@ def test_counts_agree_with_a_plain_loop(text, padding):
     counts = [sum(text[at] == "," and not inside[at] for at in range(end)) for end in ends]
     starts = line_starts(data)
     assert starts.tolist() == [0, *(end + padding for end in ends)]
+    assert bits_at(between(bitmap(data, '"')), starts[1:] - 1).tolist() == [inside[end - 1] for end in ends]
     assert count_before(bitmap(data, ",") & ~between(bitmap(data, '"')), starts).tolist() == [0, *counts]
