@@ -23,7 +23,8 @@ Dim = str | int
 Shape = tuple[Dim, Dim]
 SCALAR: Shape = (1, 1)
 SYMMETRIES = ("symmetric", "positive-semidefinite", "positive-definite")  # each implies those before it
-ASSUMPTIONS = (*SYMMETRIES, "positive", "binary")
+LABELS = {"binary": (0, 1), "sign": (-1, 1)}
+ASSUMPTIONS = (*SYMMETRIES, "positive", *LABELS)
 
 _interned: WeakValueDictionary[tuple[Any, ...], Any] = WeakValueDictionary()
 

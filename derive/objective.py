@@ -23,7 +23,7 @@ from derive.derivation import Derivation
 from derive.errors import InputError, NotationError
 from derive.nodes import Dim, Node, Sym
 from derive.notation.latex import latex, symbol
-from derive.notation.parse import Scope, Shapes, check_name, parse
+from derive.notation.parse import Scope, Shapes, as_product, check_name, parse
 from derive.notation.text import text
 from derive.verdict import Verdict
 
@@ -39,8 +39,8 @@ class Objective:
     """A scalar function of the variables `wrt`, in the notation or as a SymPy expression.
 
     `shapes` gives names their sizes, such as {"X": ("n", "d"), "w": ("d",), "b": ()}; those left out are
-    inferred. `assume` says that a name is symmetric, positive-semidefinite, positive-definite, positive or
-    binary. `name` is the objective's symbol in derivations.
+    inferred. `assume` says that a name is symmetric, positive-semidefinite, positive-definite, positive,
+    binary or sign. `name` is the objective's symbol in derivations.
     """
 
     def __init__(
@@ -195,16 +195,14 @@ def _variable(name: str, expression: Node, scope: Scope, typed: str) -> Sym:
         near = difflib.get_close_matches(name, names, 1) or [
             other for other in names if other.lower() == name.lower()
         ]
-        mend = (
-            f"Did you mean {near[0]}?"
-            if near
-            else f"Its names are {', '.join(names)}."
-            if names
-            else "It has no names."
-        )
+        joined = (as_product(other, [name, other.replace(name, "")]) for other in names)
+        listed = f"Its names are {', '.join(names)}." if names else "It has no names."
+        mend = next(filter(None, joined), f"Did you mean {near[0]}?" if near else listed)
         raise NotationError(f"The variable {name} is not in the objective.", typed, 0, len(typed), mend)
-    if variable.assumption == "binary":
-        raise InputError(f"{name} is assumed binary, so it has no derivative. Drop that assumption.")
+    if variable.assumption in nodes.LABELS:
+        raise InputError(
+            f"{name} is assumed to take two values, so it has no derivative. Drop that assumption."
+        )
     if variable.assumption == "positive-semidefinite":
         raise InputError(
             f"{name} is a variable, and needs room to move. Assume it positive-definite instead."

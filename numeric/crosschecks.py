@@ -30,6 +30,11 @@ def is_analytic(objective: Objective) -> bool:
     return not any(f"{name}(" in source for name in _NOT_ANALYTIC)
 
 
+def is_smooth(objective: Objective) -> bool:
+    """At a kink the gradient need not vanish, and the Hessian says nothing."""
+    return not any(note.key.endswith("kink") for note in objective.gradient().notes)
+
+
 def slope_error(objective: Objective, arrays: Mapping[str, Any], order: int = 1) -> float:
     """How far the generated gradient, or with `order` 2 the Hessian's products, are from complex steps.
 

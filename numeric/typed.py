@@ -9,8 +9,11 @@ from typing import Any, Self
 import numpy as np
 
 from derive import InputError, Objective
+from derive.algebra.canonical import canonical
 from derive.message import Message
-from derive.notation.syntax import read
+from derive.nodes import Apply, Hadamard, Power, walk
+from derive.notation.syntax import read, with_exp
+from numeric import crosschecks
 from numeric.estimators.base import Sample
 from numeric.estimators.design import Design
 from numeric.estimators.summary import Coefficients, Table, inference
@@ -34,6 +37,15 @@ class TypedSummary(Coefficients):
         ]
 
 
+def _has_margin(objective: Objective) -> bool:
+    """Is y times the bare score inside a function? A row whose label is 0 then counts for nothing."""
+    form = canonical(objective.problem.expression)
+    inside = walk(*(node.args[0] for node in walk(form) if isinstance(node, Apply | Power)))
+    return any(
+        {str(arg) for arg in node.args} == {"y", "X*w"} for node in inside if isinstance(node, Hadamard)
+    )
+
+
 class TypedModel:
     """X is the design matrix, with a first column of ones if `fit_intercept`, and D = diag(0, 1, ..., 1).
 
@@ -50,10 +62,14 @@ class TypedModel:
         maximise: bool | None = None,
         **solving: Any,
     ) -> None:
-        names = {part.token for part in read(text).walk() if part.kind == "name"}
+        names = {part.token for part in with_exp(read(text)).walk() if part.kind == "name"}
+        if not names >= {"X", "w"}:
+            missing = " or ".join(sorted({"X", "w"} - names))
+            mend = "Call the design matrix X, the target y and the coefficients w."
+            raise InputError(f"The objective does not use {missing}. {mend}")
         for name in parameters.keys() - (names - _SHAPES.keys() - {"n", "d"}):
             raise InputError(f"{name} is set, but it is no parameter of the objective.")
-        for name in sorted(names - {*_SHAPES, *parameters, "n", "d", "pi"}):
+        for name in sorted(names - {*_SHAPES, *parameters, "n", "d", "pi", "I"}):
             raise InputError(f"The objective has a parameter {name}. Give its value with --set {name}=VALUE.")
         assume = {name: "positive" for name, value in parameters.items() if value > 0}
         shapes = {name: shape for name, shape in _SHAPES.items() if name in names} | dict.fromkeys(
@@ -61,8 +77,6 @@ class TypedModel:
         )
         assume |= {"D": "positive-semidefinite"} if "D" in names else {}
         self.objective_ = Objective(text, "w", shapes, assume)
-        if "X" not in names:
-            raise InputError("The objective does not use X, so there is nothing to fit to the table.")
         self.maximised = self.objective_.convexity().kind == "concave" if maximise is None else maximise
         self.parameters, self.degree, self.fit_intercept, self.solving = (
             parameters,
@@ -73,6 +87,11 @@ class TypedModel:
 
     def fit(self, X: np.ndarray, y: np.ndarray, names: Sequence[str], indicators: Iterable[Any] = ()) -> Self:
         self._terms = expand(names, self.degree, self.fit_intercept, indicators)
+        if _has_margin(self.objective_) and set(np.unique(y)) == {0, 1}:
+            raise InputError(
+                "The margin y.*(X*w) is for labels of -1 and 1, but the target holds 0 and 1. "
+                "Write (2*y - 1) in place of y."
+            )
         data = self._data(X, y)
         result = (maximize if self.maximised else minimize)(self.objective_, data, **self.solving)
         self.columns_, self.terms_, self.n_rows_, self.solver_ = (
@@ -87,7 +106,8 @@ class TypedModel:
             result.history,
         )
         self._weights, self._value = result.solution["w"], result.value
-        self._stderr = self._standard_errors(data) if result.converged else np.full(len(self.terms_), np.nan)
+        curved = result.converged and crosschecks.is_smooth(self.objective_)
+        self._stderr = self._standard_errors(data) if curved else np.full(len(self.terms_), np.nan)
         rows = np.linspace(0, len(X) - 1, min(len(X), _SAMPLE)).round().astype(int)
         self.sample_ = Sample(X[rows], y[rows])
         return self

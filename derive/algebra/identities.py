@@ -113,7 +113,7 @@ def inverses(node: Node) -> Node | None:
 
 
 def kinks(node: Node) -> Node | None:
-    """Products and powers of abs, sign, step and relu, and of what is only ever 0 or 1."""
+    """Products and powers of abs, sign, step and relu, and of labels that take two values."""
     match node:
         case Apply("abs" | "relu", u) if is_nonnegative(u):
             return u
@@ -123,6 +123,8 @@ def kinks(node: Node) -> Node | None:
             return c.power(u, node.exponent)
         case Power(Apply("step") | Sym(assumption="binary"), Num(k)) if k > 0:
             return node.base
+        case Power(Sym(assumption="sign"), Num(k)) if k.denominator == 1:
+            return node.base if k % 2 else c.filled(node.shape)
     for (first, _), (second, k) in _pairs(node):
         if (z := _argument(first, "step")) is not None and _argument(second, "relu") is z and k > 0:
             return _exchange(node, [first], ONE)

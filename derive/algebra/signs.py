@@ -71,7 +71,8 @@ def bounds(node: Node) -> Bounds:
             slack = 0 if float(value) == value else abs(float(value)) * 1e-12
             return Bounds(float(value) - slack, float(value) + slack, True)
         case Sym():
-            return {"positive": _POSITIVE, "binary": Bounds(0, 1)}.get(node.assumption or "", Bounds())
+            known = {"positive": _POSITIVE, "binary": Bounds(0, 1), "sign": Bounds(-1, 1, True)}
+            return known.get(node.assumption or "", Bounds())
         case nodes.Pi() | nodes.Size():
             return Bounds(1, _INF, True)
         case nodes.Ones():

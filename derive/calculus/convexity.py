@@ -9,7 +9,7 @@ from typing import Literal
 from derive import nodes
 from derive.algebra import canonical as c
 from derive.algebra.factoring import expand
-from derive.algebra.signs import sign_of
+from derive.algebra.signs import is_positive, sign_of
 from derive.algebra.tidy import Tidier
 from derive.calculus.adjoint import Pairing
 from derive.calculus.curvature import Curvature, combined, curvature, has_convex_domain, is_smooth, on_domain
@@ -109,12 +109,30 @@ def _second_differentials(problem: Problem, form: Node) -> Iterator[Node]:
         yield second
         yield tidier(second)
         yield expand(tidier(second), tidier.kept)
+        if len(along) > 1:
+            yield _completed_squares(expand(second), [v for v in along.values() if v.scalar])
 
     if len(problem.variables) == 1:
         ((moved, direction),) = along.items()
         g = tidier(Pairing.of(differential(form, *problem.variables)).coefficient(moved))
         yield from spellings(c.total(c.hadamard(direction, tidier(move(g)))))
     yield from spellings(move(tidier(move(tidier(form)))))
+
+
+def _completed_squares(form: Node, scalars: list[Sym]) -> Node:
+    """av² + bv = (2av + b)²/4a - b²/4a, for each scalar direction v in turn."""
+
+    def by(node: Node, v: Sym) -> Node:
+        return expand(c.canonical(nodes.replace(differential(node, v), {nodes.delta(v): nodes.ONE})))
+
+    squares = []
+    for v in scalars:
+        slope = by(form, v)
+        twice = by(slope, v)
+        if is_positive(twice) or is_positive(c.scale(-1, twice)):
+            squares.append(c.product(nodes.HALF, c.reciprocal(twice), c.power(slope, nodes.TWO)))
+            form = expand(c.subtract(form, squares[-1]))
+    return c.add(form, *squares)
 
 
 def _write(problem: Problem, parts: list[_Part]) -> tuple[Step, ...]:

@@ -10,6 +10,7 @@ from fractions import Fraction
 from derive import nodes
 from derive.algebra import canonical as c
 from derive.algebra.signs import definiteness, is_nonnegative, is_positive, sign_of
+from derive.algebra.tidy import Tidier
 from derive.functions import FUNCTIONS
 from derive.nodes import HALF, Add, Apply, Hadamard, Inverse, Mul, Node, Num, Power, Reduce, Sym
 
@@ -103,12 +104,12 @@ def _log_convex(node: Node, variables: tuple[Sym, ...]) -> bool:
 
 def has_convex_domain(expression: Node, variables: tuple[Sym, ...]) -> bool:
     """Does every condition for being defined hold always, or say that a concave function is positive?"""
+    recognise = Tidier().recognise
     for node in nodes.walk(expression):
         if node.symbols.isdisjoint(variables):
             continue
-        form = (
-            c.canonical(node.args[-1] if isinstance(node, nodes.Div) else node.args[0]) if node.args else node
-        )
+        operand = node.args[-1 if isinstance(node, nodes.Div) else 0] if node.args else node
+        form = recognise(c.canonical(operand))
         match node:
             case _ if form.symbols.isdisjoint(variables):
                 fine = True

@@ -13,6 +13,7 @@ import numpy as np
 from derive.check.evaluate import Evaluator, Undefined
 from derive.functions import FUNCTIONS
 from derive.nodes import (
+    LABELS,
     SYMMETRIES,
     Apply,
     Dim,
@@ -72,10 +73,9 @@ class Point:
         rng = random.Random(f"{self.seed} {type(symbol).__name__} {symbol.name} {style}")
         rows, columns = map(self.size, symbol.shape)
         assumption = self.assume.get(symbol.name, symbol.assumption)
-        if assumption == "binary":
-            first = rng.randrange(2)
-            bits = [first, 1 - first, *rng.choices((0, 1), k=rows * columns)]
-            return np.array(bits[: rows * columns], dtype=float).reshape(rows, columns)
+        if assumption in LABELS:
+            labels = [*rng.sample(LABELS[assumption], 2), *rng.choices(LABELS[assumption], k=rows * columns)]
+            return np.array(labels[: rows * columns], dtype=float).reshape(rows, columns)
         sign = 1 if assumption == "positive" else style.sign
         values = np.array([self._entry(rng, sign) for _ in range(rows * columns)]).reshape(rows, columns)
         if definite := assumption in SYMMETRIES[1:]:
@@ -109,6 +109,7 @@ class Sampler:
             dim for dim in dimensions(*anchors) if isinstance(dim, int) and (true_sizes or dim <= SMALL)
         ]
         self.dims = [dim for dim in dimensions(*anchors) if dim not in literal]
+        self._largest_literal = max(literal, default=1)
         choices = [size for size in range(2, 2 * SMALL + len(self.dims) + 2) if size not in literal]
         wanted = len(self.dims) if whole else max(4, len(self.dims) + 1)
         self.choices = choices[: min(wanted, _MOST_SIZES)]
@@ -135,7 +136,17 @@ class Sampler:
         sizes = (rng.choices if crowded else rng.sample)(self.choices, k=len(self.dims))
         sizes = [self.choices[-1 - self.choices.index(size)] for size in sizes] if seed % 2 else sizes
         usual = Style(1.0 if self.whole else _SCALES[seed % len(_SCALES)])
-        return Point(seed, dict(zip(self.dims, sizes, strict=True)), usual, {}, self.assume, self.whole)
+        ordered = self._in_order(dict(zip(self.dims, sizes, strict=True)))
+        return Point(seed, ordered, usual, {}, self.assume, self.whole)
+
+    def _in_order(self, sizes: dict[Dim, int]) -> dict[Dim, int]:
+        """The stand-ins for literal sizes keep their order, so that a tall matrix stays tall."""
+        floor, sizes = self._largest_literal, dict(sizes)
+        for dim in sorted(dim for dim in sizes if isinstance(dim, int)):
+            while sizes[dim] <= floor or any(sizes[other] == sizes[dim] for other in sizes if other != dim):
+                sizes[dim] += 1
+            floor = sizes[dim]
+        return sizes
 
     def settle(self, point: Point) -> Point | None:
         """Move into the domain by drawing again, in other styles, the symbols of whatever is undefined."""
@@ -176,6 +187,7 @@ class Sampler:
         ranked = sorted(self.dims, key=base.size)
         points = [replace(base, sizes={dim: _FAR_SIZES[0] + k % _MOST_SIZES for k, dim in enumerate(ranked)})]
         points += [replace(base, sizes={**base.sizes, dim: _FAR_SIZES[1]}) for dim in ranked[:4]]
+        points = [replace(point, sizes=self._in_order(dict(point.sizes))) for point in points]
         points += [restyled(dict.fromkeys(symbols, 1.0), sign) for sign in (1, -1)]
         points += [restyled(dict.fromkeys(symbols, scale)) for scale in _FAR_SCALES]
         points += [restyled(dict.fromkeys(symbols, 1e-3) | {symbol: 1e3}) for symbol in symbols[:6]]

@@ -20,7 +20,7 @@ from derive.errors import InputError, ShapeError
 from derive.message import Message
 from derive.nodes import Grad, Node, Sym
 from derive.notation.latex import math
-from derive.notation.parse import Scope
+from derive.notation.parse import IDENTITY, Scope
 from derive.notation.syntax import Syntax, read
 from derive.verdict import Verdict
 
@@ -47,7 +47,7 @@ def check_claim(objective: Objective, claim: Any, wrt: Any = None, of: str = "gr
         names[direction.name] = direction
         source = Grad(nodes.inner(source, direction), variable)
         expected = _derived(objective.hessian(wrt), source)
-    typed = _read(claim, Scope(names))
+    typed = _read(claim, Scope(names), expected.shape)
     if of == "solution":
         verdict = Equation(expected, variable, (problem.expression,)).verdict(typed)
     else:
@@ -72,7 +72,8 @@ def along_symmetric_directions(judge: Judge, claim: Node | Misfit, variable: Sym
     )
 
 
-def _read(claim: Any, scope: Scope) -> Node | Misfit:
+def _read(claim: Any, scope: Scope, shape: nodes.Shape) -> Node | Misfit:
+    """I is the identity of the size that gives the claim the wanted `shape`."""
     if isinstance(claim, sympy.Basic):
         from derive.notation.sympy_bridge import FromSympy
 
@@ -81,7 +82,13 @@ def _read(claim: Any, scope: Scope) -> Node | Misfit:
         claim = repr(claim)
     if not isinstance(claim, str):
         raise InputError(f"A claim is text or a SymPy expression, not {type(claim).__name__}.")
-    return built(claim, read(claim), partial(scope.build, claim))
+    tree = read(claim)
+    if IDENTITY in scope.names or all(part.token != IDENTITY for part in tree.walk()):
+        return built(claim, tree, partial(scope.build, claim))
+    sizes = [shape[0], *nodes.dimensions(*scope.names.values())]
+    scopes = (Scope({**scope.names, IDENTITY: nodes.eye(size)}) for size in dict.fromkeys(sizes))
+    readings = [built(claim, tree, partial(each.build, claim)) for each in scopes]
+    return next((r for r in readings if isinstance(r, Node) and r.shape == shape), readings[0])
 
 
 def built(text: str, tree: Syntax, build: Callable[[Syntax], Node]) -> Node | Misfit:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 from derive import nodes
 from derive.algebra import canonical as c
@@ -67,7 +68,9 @@ class Equation:
         if check.passed:
             return Verdict(True, None, Message("claims.solves", points=check.points), claim=shown)
         if self.root is not None:
-            anchor = self.root if isinstance(claim, Misfit) else nodes.Add(*map(_total, (self.root, claim)))
+            # A claim whose inverses never exist is held to the points at which the solution's do.
+            alone = isinstance(claim, Misfit) or not self.checker(claim).usual
+            anchor = self.root if alone else nodes.Add(*map(_total, (self.root, claim)))
             verdict = Judge(self.root, self.root, (), self.checker(anchor)).verdict(claim)
             if verdict.correct is False:
                 return verdict
@@ -81,5 +84,5 @@ class Equation:
         return Verdict(False, "other", Message("claims.not-a-root"), witness, claim=shown)
 
 
-def _total(node: Node) -> Node:
+def _total(node: Any) -> Node:
     return nodes.Reduce("sum", node)

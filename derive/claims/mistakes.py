@@ -234,6 +234,9 @@ def stray_part(d: Dispute) -> Repairs:
         node = place.node
         if place.term and d.mended_by(mended := place.put(nodes.zero(node.shape))):
             yield Repair("other", Message("claims.extra-term", term=math(unsigned(node))), mended)
+        whole = place.parent.shape if place.term and place.parent and node.scalar else nodes.SCALAR
+        if whole[0] == whole[1] != 1 and d.mended_by(mended := place.put(node * nodes.Eye(whole[0]))):
+            yield Repair("other", Message("claims.no-identity", term=math(unsigned(node))), mended)
         for name in FUNCTIONS if isinstance(node, Apply) else ():
             if isinstance(node, Apply) and d.mended_by(mended := place.put(Apply(name, node.arg))):
                 yield Repair("other", Message("claims.function", wrong=node.name, right=name), mended)

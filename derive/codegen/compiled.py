@@ -17,7 +17,7 @@ from derive.codegen import support
 from derive.codegen.program import Program
 from derive.derivation import Derivation, DerivationError
 from derive.errors import InputError
-from derive.nodes import Node, declared, dimensions
+from derive.nodes import LABELS, Node, declared, dimensions
 
 if TYPE_CHECKING:
     from derive.objective import Objective
@@ -163,13 +163,14 @@ class Compiled:
             for name, kind in self.objective.gradient(v).assumptions.items()
         }
         data = {name: kind for name, kind in used.items() if name not in self.variables}
+        data |= {a.name: a.assumption for a in self.problem.arrays if a.assumption in LABELS}
         return data | {array.name: "symmetric" for array in self.problem.arrays if array.symmetric}
 
     @cached_property
     def assumed_for_value(self) -> dict[str, str]:
-        """The one assumption that the stable form of the value can rest on."""
+        """The assumptions that the stable form of the value can rest on."""
         rewritten = self._stable_objective is not self.problem.expression
-        return {a.name: "binary" for a in self.problem.arrays if a.assumption == "binary" and rewritten}
+        return {a.name: a.assumption for a in self.problem.arrays if a.assumption in LABELS and rewritten}
 
     def _run(self, wanted: tuple[str, ...], arrays: Mapping[str, Any]) -> tuple[Any, ...]:
         program = self.program(*wanted)

@@ -98,6 +98,8 @@ def check_assumptions(values: dict[Any, Any], assumed: dict[str, str]) -> None:
         array = np.real(values[name])
         if assumption == "positive":
             holds = not np.any(array < 0)
+        elif assumption == "sign":
+            holds = bool(np.all(np.abs(array) == 1))
         elif assumption == "binary":
             holds = bool(np.all((array == 0) | (array == 1)))
         else:

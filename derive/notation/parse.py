@@ -39,12 +39,14 @@ from derive.nodes import (
     Sym,
 )
 from derive.notation import shapes as shaping
-from derive.notation.syntax import NAME, Syntax, read
+from derive.notation.inference import infer
+from derive.notation.syntax import NAME, Syntax, read, with_exp
 
 MAX_MAGNITUDE = 300  # numbers lie between 1e-300 and 1e300, as float64 needs
 MAX_DIGITS = 100
 MAX_EXPONENT = 1000
 MAX_MATRIX_POWER = 16
+IDENTITY = "I"
 
 Shapes = Mapping[str, Sequence[Dim] | str]
 
@@ -67,14 +69,16 @@ class Scope:
     def build(self, text: str, tree: Syntax) -> Node:
         """Check and build a syntax tree. Errors point into `text`."""
         known = {name: node.shape for name, node in self.names.items()}
+        tree = tree if "e" in known else with_exp(tree)
         shaping.check_calls(text, tree, known)
         allowed = sorted({*known, *self.sizes})
         for part in tree.walk():
             if part.kind == "name" and part.token not in (*allowed, "pi"):
                 near = difflib.get_close_matches(part.token, allowed, 1)
                 mend = f"Did you mean {near[0]}?" if near else f"The names are {', '.join(allowed)}."
+                mend = as_product(part.token, allowed) or mend
                 raise NotationError(f"{part.token} is not defined.", text, part.start, part.end, mend)
-        shaping.infer(text, tree, known, set())
+        infer(text, tree, known, set())
         return _Builder(text, self.names).node(tree)
 
 
@@ -87,17 +91,40 @@ def parse(
 ) -> tuple[Node, Scope]:
     """Read text in which undeclared names may appear. With `scalar`, the whole must be a scalar."""
     tree, known, assume = read(text), declared(shapes or {}), _mapping(assume or {}, "assume")
+    tree = tree if "e" in (*known, *assume, *variables) else with_exp(tree)
     shaping.check_calls(text, tree, known)
     sizes = {dim for shape in known.values() for dim in shape} | shaping.sizes_named(tree)
     for name in sorted(known.keys() & sizes):
         if known.pop(name) != SCALAR:
             raise InputError(f"{name} is the name of both an array and a size. Rename one of them.")
     square = {name for name, kind in assume.items() if kind in nodes.SYMMETRIES}
-    inferred = shaping.infer(text, tree, known, square, variables, scalar)
+    inferred = infer(text, tree, known, square, variables, scalar)
     names = symbols(known | inferred, assume)
     whole = _Builder(text, names).node(tree)
+    if IDENTITY in inferred.keys() - {*assume, *variables} and _is_added(identity := names[IDENTITY], whole):
+        whole = nodes.replace(whole, {identity: nodes.eye(identity.shape[0])})
+        del names[IDENTITY], inferred[IDENTITY]
     counts = {dim: Size(dim) for dim in nodes.dimensions(whole) if isinstance(dim, str)}
     return whole, Scope(counts | names, tuple(inferred))
+
+
+def _is_added(matrix: Node, root: Node) -> bool:
+    """Is it square, and a term of a sum but for scalar factors, as I is in X'*X + lam*I?"""
+
+    def scaled(term: Node) -> bool:
+        arrays = [arg for arg in term.args if not arg.scalar]
+        return term is matrix or (
+            isinstance(term, Neg | Mul | Div) and len(arrays) == 1 and scaled(arrays[0])
+        )
+
+    terms = (term for node in nodes.walk(root) if isinstance(node, Add) for term in node.args)
+    return matrix.shape[0] == matrix.shape[1] != 1 and any(map(scaled, terms))
+
+
+def as_product(word: str, names: Sequence[str]) -> str:
+    """The mend for two names that were run together, as in Xw."""
+    cuts = (k for k in range(1, len(word)) if len({word[:k], word[k:]} & set(names)) == 2)
+    return next((f"Write a product with *, as in {word[:k]}*{word[k:]}." for k in cuts), "")
 
 
 @cache

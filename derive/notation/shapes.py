@@ -1,26 +1,19 @@
-"""Shapes: checking those that were declared, and inferring those that were left out."""
+"""Shapes: checking that they fit, and unifying the sizes that have no name yet."""
 
 from __future__ import annotations
 
 import difflib
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 
-from derive.errors import NotationError, ShapeError
+from derive.errors import NotationError
 from derive.functions import FUNCTIONS
 from derive.nodes import REDUCTIONS, SCALAR, Dim, Shape, fresh_name
 from derive.notation.syntax import Syntax
 
 CALLS = (*FUNCTIONS, *REDUCTIONS, "inv", "diag", "ones", "eye")
-_SQUARE = ("tr", "det", "logdet", "inv")
-_MAX_WORK = 60_000  # nodes visited while guessing
-
-_SCALAR_NAMES = re.compile(
-    r"(lam|lamb|lambda|lambd|lmbda|alpha|gamma|delta|eps|epsilon|eta|sigma|tau|rho|nu|kappa|ell|lr|reg"
-    r"|[λαγδεηστρνκℓ])(_\w*|\d*)|n"
-)
-_VECTOR_NAMES = re.compile(r"[xy]_?\d*|[wztuv]|theta|beta|mu|[θβμ]")
+SQUARE = ("tr", "det", "logdet", "inv")
 
 _OTHER_NAMES = {
     "norm": "norm2(x) or norm1(x)", "trace": "tr(A)", "ln": "log(x)", "transpose": "X'", "inverse": "inv(A)",
@@ -47,12 +40,12 @@ class _Unknown:
 _Open = tuple[Dim | _Unknown, Dim | _Unknown]
 
 
-class _Conflict(Exception):
+class Conflict(Exception):
     def __init__(self, at: Syntax, problem: str, mend: str, *shapes: _Open) -> None:
         self.at, self.problem, self.mend, self.shapes = at, problem, mend, shapes
 
 
-class _Trial:
+class Trial:
     """One pass over the tree, with a guess of how many axes each undeclared name has."""
 
     def __init__(self, known: Mapping[str, Shape], axes: Mapping[str, int], square: set[str]) -> None:
@@ -62,6 +55,7 @@ class _Trial:
             rows, columns = _Unknown(name, 0), _Unknown(name, int(name not in square))
             self.names[name] = (rows if rank else 1, columns if rank == 2 else 1)
         self.idle: list[Syntax] = []  # transposes and reductions of what is already a scalar
+        self.summed = False  # whether the nearest reduction around the part at hand adds up entries
 
     def find(self, dim: Dim | _Unknown) -> Dim | _Unknown:
         while isinstance(dim, _Unknown) and dim in self.links:
@@ -84,7 +78,10 @@ class _Trial:
         if tree.token in ("ones", "eye"):
             dims = [dimension(part) for part in tree.parts]
             return (dims[0], dims[-1] if tree.token == "eye" or dims[1:] else 1)
+        outer = self.summed
+        self.summed = tree.token in ("sum", "mean") if tree.token in REDUCTIONS else outer
         shapes = [self.shape(part) for part in tree.parts]
+        self.summed = outer
         if shapes == [SCALAR] and (tree.kind == "'" or tree.token in ("sum", "mean", "norm1", "norm2")):
             self.idle.append(tree)
         match tree.kind:
@@ -98,7 +95,7 @@ class _Trial:
                 return self.product(tree, *shapes)
             case "/" if shapes[1] != SCALAR:
                 mend = "Write ./ to divide entry by entry, or inv(A) for an inverse."
-                raise _Conflict(tree.parts[1], "/ needs a scalar divisor, but this is {}.", mend, shapes[1])
+                raise Conflict(tree.parts[1], "/ needs a scalar divisor, but this is {}.", mend, shapes[1])
             case "^":
                 return self.power(tree, *shapes)
         return self.entrywise(tree, shapes)
@@ -110,7 +107,7 @@ class _Trial:
                 verb = {"+": "add", ".*": "multiply", "./": "divide"}.get(tree.kind, "match")
                 flipped = list(map(self.find, arrays[0])) == list(map(self.find, other[::-1]))
                 mend = "Transpose one side." if flipped else "The shapes must be equal, or one a scalar."
-                raise _Conflict(tree, f"Cannot {verb} {{}} and {{}} entry by entry.", mend, arrays[0], other)
+                raise Conflict(tree, f"Cannot {verb} {{}} and {{}} entry by entry.", mend, arrays[0], other)
         return arrays[0] if arrays else SCALAR
 
     def product(self, tree: Syntax, left: _Open, right: _Open) -> _Open:
@@ -127,28 +124,28 @@ class _Trial:
         }
         fitting = ", or ".join(mend for mend, fits in mends.items() if fits)
         mend = "The inner sizes must be equal" + (f": {fitting}." if fitting else ".")
-        raise _Conflict(tree, "{} times {} is undefined.", mend, left, right)
+        raise Conflict(tree, "{} times {} is undefined.", mend, left, right)
 
     def power(self, tree: Syntax, base: _Open, exponent: _Open) -> _Open:
-        if exponent == SCALAR and (
-            base == SCALAR or (whole(tree.parts[1]) is not None and self.unify(*base))
-        ):
+        # In sum(A^2) the writer most likely means .^, so that is no reason to take A for square.
+        square = self.find(base[0]) == self.find(base[1]) if self.summed else self.unify(*base)
+        if exponent == SCALAR and (base == SCALAR or (square and whole(tree.parts[1]) is not None)):
             return base
         if exponent != SCALAR:
             mend = "Write .^ for the power of each entry."
-            raise _Conflict(tree.parts[1], "^ needs a scalar exponent, but this is {}.", mend, exponent)
+            raise Conflict(tree.parts[1], "^ needs a scalar exponent, but this is {}.", mend, exponent)
         mend = "Write .^ for the power of each entry, or norm2(...)^2 for a sum of squares."
         problem = "^ needs a scalar, or a square matrix and a whole number, but the base is {}."
-        raise _Conflict(tree, problem, mend, base)
+        raise Conflict(tree, problem, mend, base)
 
     def call(self, tree: Syntax, shape: _Open) -> _Open:
         name = tree.token
         if name == "diag" and 1 in shape:
             size = shape[0] if shape[1] == 1 else shape[1]
             return (size, size)
-        if name in (*_SQUARE, "diag") and not self.unify(*shape):
+        if name in (*SQUARE, "diag") and not self.unify(*shape):
             mend = "Check the order of the factors and their transposes."
-            raise _Conflict(tree, f"{name} needs a square matrix, but this is {{}}.", mend, shape)
+            raise Conflict(tree, f"{name} needs a square matrix, but this is {{}}.", mend, shape)
         return SCALAR if name in REDUCTIONS else (shape[0], 1) if name == "diag" else shape
 
     def name_sizes(self, variables: tuple[str, ...], taken: set[str], rows_wanted: bool) -> None:
@@ -217,82 +214,3 @@ def _instead(name: str) -> str:
 def sizes_named(tree: Syntax) -> set[str]:
     calls = (part for part in tree.walk() if part.kind == "call" and part.token in ("ones", "eye"))
     return {size.token for call in calls for size in call.parts if size.kind == "name"}
-
-
-def infer(
-    text: str,
-    tree: Syntax,
-    known: Mapping[str, Shape],
-    square: set[str],
-    variables: tuple[str, ...] = (),
-    scalar: bool = False,
-) -> dict[str, Shape]:
-    """Check the tree's shapes and return those of the names that are not `known`.
-
-    A name starts with the shape that its spelling suggests. At a conflict, the names inside the faulty
-    operation are tried as scalars, the likeliest first.
-    """
-    parts = list(tree.walk())
-    sizes = {dim for shape in known.values() for dim in shape if isinstance(dim, str)} | sizes_named(tree)
-    names = list(dict.fromkeys(part.token for part in parts if part.kind == "name"))
-    free = [name for name in names if name not in known and name not in sizes and name != "pi"]
-    square = square | {p.parts[0].token for p in parts if p.kind == "call" and p.token in _SQUARE}
-    first = {name: 2 if name in square or name[0].isupper() else 1 for name in free}
-    first |= {name: 0 for name in free if _SCALAR_NAMES.fullmatch(name) and name not in square}
-    fixed = square | {p.parts[0].token for p in parts if p.kind == "*" and _matrix_times_name(p)}
-
-    failures: list[tuple[_Trial, _Conflict]] = []
-    tried: set[tuple[int, ...]] = set()
-
-    def search(axes: dict[str, int]) -> Iterator[tuple[_Trial, dict[str, int]]]:
-        if tuple(axes.values()) in tried or len(tried) * len(parts) > _MAX_WORK:
-            return
-        tried.add(tuple(axes.values()))
-        trial = _Trial(known, axes, square)
-        try:
-            if (shape := trial.shape(tree)) != SCALAR and scalar:
-                mend = "Reduce it to one number with sum(...), mean(...) or norm2(...)^2."
-                raise _Conflict(tree, "An objective must be a scalar, but this is {}.", mend, shape)
-        except _Conflict as conflict:
-            failures.append((trial, conflict))
-            for name, rank in _changes(conflict.at, axes, first, fixed):
-                yield from search(axes | {name: rank})
-        else:
-            vectors = [p.token for idle in trial.idle for p in idle.walk() if axes.get(p.token) == 0]
-            if axes == first and len(vectors) == 1:
-                yield from search(axes | {vectors[0]: 1})
-            if axes == first or not vectors:
-                yield trial, axes
-
-    for trial, axes in search(first):
-        counts = {name for name in ("n", "d") if axes.get(name) == 0 and name not in variables}
-        trial.name_sizes(variables, (sizes | set(names) | set(known)) - counts, "n" in counts)
-        shapes = {name: trial.closed(trial.names[name]) for name in free}
-        used = {dim for shape in shapes.values() for dim in shape}
-        return {name: shape for name, shape in shapes.items() if name not in used}
-
-    trial, conflict = failures[0]
-    trial.name_sizes(variables, (sizes | set(names) | set(known)) - {"n"}, False)
-    problem = conflict.problem.format(*(describe(trial.closed(shape)) for shape in conflict.shapes))
-    inside = {part.token for part in conflict.at.walk()}
-    guesses = [f"{name} is {describe(trial.closed(trial.names[name]))}" for name in free if name in inside]
-    mend = conflict.mend + (f"\nShapes were inferred: {', '.join(guesses)}." if guesses else "")
-    raise ShapeError(problem, text, conflict.at.start, conflict.at.end, mend)
-
-
-def _matrix_times_name(product: Syntax) -> bool:
-    left, right = product.parts
-    return left.kind == right.kind == "name" and left.token[0].isupper()
-
-
-def _changes(
-    at: Syntax, axes: dict[str, int], first: dict[str, int], fixed: set[str]
-) -> list[tuple[str, int]]:
-    """The guesses to try after a conflict, likeliest first."""
-    names = dict.fromkeys(p.token for p in at.walk() if p.kind == "name" and p.token in axes)
-    open_names = [name for name in names if axes[name] == first[name] and name not in fixed]
-
-    def reluctance(name: str) -> int:
-        return {0: 3, 2: 2}.get(first[name], bool(_VECTOR_NAMES.fullmatch(name)))
-
-    return [(name, 0 if first[name] else 1) for name in sorted(open_names, key=reluctance)]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
@@ -132,6 +132,21 @@ def read(text: str) -> Syntax:
     except lark.UnexpectedInput as error:
         raise _explain(text, error) from None
     return tree
+
+
+def with_exp(tree: Syntax) -> Syntax:
+    """e^u as exp(u), if e is nothing but the base of powers, and not of e^2 alone."""
+
+    def is_exp(part: Syntax) -> bool:
+        return part.kind in ("^", ".^") and part.parts[0].token == "e" and part.parts[0].kind == "name"
+
+    def converted(part: Syntax) -> Syntax:
+        part = replace(part, kind="call", token="exp", parts=part.parts[1:]) if is_exp(part) else part
+        return replace(part, parts=tuple(map(converted, part.parts)))
+
+    powers = list(filter(is_exp, tree.walk()))
+    named = any(part.kind == "name" for power in powers for part in power.parts[1].walk())
+    return converted(tree) if named and len(powers) == sum(p.token == "e" for p in tree.walk()) else tree
 
 
 def _check_brackets(text: str) -> None:

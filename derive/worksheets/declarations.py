@@ -34,6 +34,7 @@ _SHAPES = (
 _KINDS = {
     "positive-definite": r"\b(?:positive[- _]?(?:semi-?)?definite|pos\.? ?def|s?pd|psd)\b|≻\s*0|半?正定",
     "symmetric": r"\bsym(?:m|metric)?\b|对称",
+    "sign": r"\{\s*(?:[-−]1\s*,\s*\+?1|\+?1\s*,\s*[-−]1|±1)\s*\}|±1|[-−]1 or \+?1\b|^sign$",
     "binary": r"\bbinary\b|\{\s*0\s*,\s*1\s*\}|\b0 or 1\b",
     "positive": r"\b(?:positive|non-?negative)\b|(?:>=?|≥)\s*0(?![.\d])|为正",
     "invertible": r"\b(?:invertible|non-?singular)\b|可逆",
@@ -48,7 +49,7 @@ _UNSUPPORTED = (
 _ASIDE = r"\b(?:not|non-?symm\w+|whose|that|which|for|if|when|unless|of(?! full| binary))\b|不"
 _PLAIN_WORDS = r"\b(?:scalars?|vectors?|matri\w+|real|column|row|length|size|shape|dim\w*|times|mathbb)\b"
 _OPENING = (
-    r"(?i)^(?:[-*•]\s+|假设|其中|设|(?:we|assum\w+|suppose|that|let|given|here|where|with|and|also"
+    r"(?i)^(?:[-*•]\s+|假设|其中|设|(?:we|assum\w+|suppose|that|let|since|because|given|here|where|with|and|also"
     r"|shapes?|sizes?|dims?|dimensions?|data)\b:?\s*)*"
 )
 _VERB = r"(?::|∈|\\in\b|是|为|(?<=\s)(?:is|are|in|be|has|have)\b)"
@@ -179,6 +180,6 @@ class Declarations:
 def not_understood(description: Span) -> InputError:
     mend = (
         "Give a shape as in X: n x d, w: d or lam: scalar. A name may be assumed symmetric, "
-        "positive definite, positive, binary, invertible or of full rank."
+        "positive definite, positive, binary, in {-1, 1}, invertible or of full rank."
     )
     return description.refuse("This shape or assumption is not understood.", mend)

@@ -8,13 +8,13 @@ from dataclasses import replace
 
 from derive.errors import ShapeError
 from derive.nodes import Shape
-from derive.notation import shapes as shaping
+from derive.notation import inference
+from derive.notation.parse import IDENTITY
 from derive.notation.syntax import Syntax
 from derive.worksheets import limits
 from derive.worksheets.outline import Formula, Outline, Statement, names_in
 from derive.worksheets.spellings import DERIVATIVES, is_call
 
-IDENTITY = "I"
 _ONE = Syntax("number", 0, 0, token="1")
 
 
@@ -95,7 +95,7 @@ class Inference:
 
         def infer(*trees: Syntax) -> dict[str, Shape]:
             together = Syntax("together", 0, 0, trees)
-            return shaping.infer("", together, known, declared.square, tuple(self.outline.variables))
+            return inference.infer("", together, known, declared.square, tuple(self.outline.variables))
 
         for scalar in (True, False):
             with suppress(ShapeError):

@@ -54,6 +54,7 @@ class Marker:
                 and side is ZERO
                 and not any(run.same(v, ZERO) for v in (run.truth, run.held))
             ):
+                self.equations.posed.update(slope.variables)
                 yield UNANSWERED if last and statement.chain.mood != "set" else CONDITION
                 continue
             elif self._may_be_equation(run, lead, previous, side) and (

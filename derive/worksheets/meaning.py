@@ -7,20 +7,21 @@ from functools import cached_property, partial
 from itertools import islice, product
 
 from derive import nodes
-from derive.calculus.problem import shape_of, stated
+from derive.calculus.problem import AT_LEAST, shape_of, stated
+from derive.calculus.problem import formula as line
 from derive.claims.check import built
 from derive.claims.judge import Misfit
 from derive.claims.unfold import unfolded, written_out
 from derive.errors import NotationError, ShapeError
-from derive.message import Message
+from derive.message import Math, Message
 from derive.nodes import D, Derivative, Dim, Grad, Named, Node, Sym
 from derive.notation.latex import math
-from derive.notation.parse import Scope, symbols
+from derive.notation.parse import IDENTITY, Scope, symbols
 from derive.notation.shapes import describe
 from derive.notation.syntax import Syntax, read
 from derive.worksheets import limits
 from derive.worksheets.declarations import not_understood
-from derive.worksheets.inference import IDENTITY, Inference
+from derive.worksheets.inference import Inference
 from derive.worksheets.outline import Formula, Outline, Statement, differentials
 from derive.worksheets.spellings import DERIVATIVES, is_call
 
@@ -69,7 +70,7 @@ class Meaning:
                 "items",
                 stated({a.name: a.assumption for a in arrays if a.assumption}),
             ),
-            ("worksheets.domain", "items", list(map(math, self.domain))),
+            ("worksheets.domain", "items", list(map(_condition, self.domain))),
             ("worksheets.variables", "items", variables),
         ]
         return tuple(Message(key, **{slot: items}) for key, slot, items in groups if items)
@@ -85,14 +86,21 @@ class Meaning:
                 if part.token in self.outline.definitions:
                     self.named(part.token)
             with formula.span.located():
-                self.definitions[name] = node = Named(
-                    name, self._build(formula, self.variables, None, formula.tree)
-                )
+                self.definitions[name] = node = Named(name, self._defined(name, formula))
             if (declared := self.outline.declared.shapes.get(name, node.shape)) != node.shape:
                 raise formula.span.refuse(
                     f"{name} was declared {describe(declared)}, but this is {describe(node.shape)}."
                 )
         return self.definitions[name]
+
+    def _defined(self, name: str, formula: Formula) -> Node:
+        """A solution such as w_hat is a claim as well, so shapes that do not fit are marked at its line."""
+        try:
+            return self._build(formula, self.variables, None, formula.tree)
+        except ShapeError:
+            if (variable := self.outline.optimum(name)) is None:
+                raise
+            return self.arrays[variable]
 
     def sides(self, statement: Statement) -> list[Node | Misfit]:
         moving, sides = self._moving(statement), list[Node | Misfit]()
@@ -214,6 +222,14 @@ class _Builder:
                 nodes.replace(unfolded(node), {variable: by}),
             )
         return self._at(operand, node) if elsewhere else node
+
+
+def _condition(node: Node) -> Math:
+    """An inequality is held as a logarithm or a root that must have a value."""
+    match node:
+        case nodes.Apply("log" | "sqrt" as name, nodes.Add(args=(*large, nodes.Neg(small)))):
+            return line(nodes.plus(*large), Math(">", ">") if name == "log" else AT_LEAST, small)
+    return math(node)
 
 
 def _order(root: Node) -> int:

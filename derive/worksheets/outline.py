@@ -60,7 +60,8 @@ class Outline:
         self.variables = self._variables(chains)
         defined = [self._defines(chain) for chain in chains]
         self.definitions: dict[str, Formula] = {}
-        self._spelling = Spelling(self.names, self.parameters)
+        euler = "e" not in (*self.declared.shapes, *self.parameters, *self.variables)
+        self._spelling = Spelling(self.names, self.parameters, euler)
         parsed = [self._parse(chain, name) for chain, name in zip(chains, defined, strict=True)]
         self.objective = self._first_objective()
         self.differentiates = False
@@ -110,14 +111,22 @@ class Outline:
         name = head[1]
         if name in self.parameters and chain.defining:
             raise chain.sides[0].refuse(f"{name} is defined twice.", "Give this one another name.")
-        if name in self.parameters or name in self.variables or self._optimum(name):
+        new = [w for w in _words(chain.sides[1]) if self._first[w] is chain.sides[1] and w in self.names]
+        if (
+            name in self.parameters
+            and head[2]
+            and (new := [w for w in new if w not in ("n", "d", "I", "pi")])
+        ):
+            mend = f"If this is another objective, give it another name, such as {name}2."
+            raise chain.sides[0].refuse(f"{name} was defined above, without {new[0]}.", mend)
+        if name in self.parameters or name in self.variables or self.optimum(name):
             return None
         if name in _words(chain.sides[1]) and not chain.defining:
             return None
         self.parameters[name] = tuple(re.findall(NAME, head[2] or ""))
         return name
 
-    def _optimum(self, name: str) -> str | None:
+    def optimum(self, name: str) -> str | None:
         """The variable whose best value is called w_hat, w* or the like."""
         spelled = unicodedata.normalize("NFD", name)
         return next(
@@ -151,6 +160,7 @@ class Outline:
             and not chain.defining
             and self.differentiates
             and self._first["H"] is chain.sides[0]
+            and not self._inverts_anew(formulas[1])
         ):
             defines, formulas[0] = None, self._derivative(lead, "hess")
             self.definitions["H"] = replace(lead, tree=self._resolved(formulas[0].tree, lead.span))
@@ -169,9 +179,17 @@ class Outline:
             raise lead.span.refuse(f"{defines[1:]} is not defined.", f"Define it, as in {defines[1:]} = ...")
         if defines:
             self.definitions[defines] = formulas[1]
-        elif self._optimum(name := lead.tree.token) and name not in self.definitions and len(formulas) > 1:
+        elif self.optimum(name := lead.tree.token) and name not in self.definitions and len(formulas) > 1:
             self.definitions[name], self.parameters[name] = formulas[1], ()
         return Statement(chain, formulas, defines, self.objective)
+
+    def _inverts_anew(self, formula: Formula) -> bool:
+        """No Hessian has an inverse that its objective did not bring, but the hat matrix has."""
+        objective = self.definitions.get(self.objective or "")
+        brought = objective is not None and not {"inv", "det", "logdet"}.isdisjoint(
+            self.reach(objective.tree)
+        )
+        return "inv" in self.reach(formula.tree) and not brought
 
     @staticmethod
     def _derivative(lead: Formula, operator: str, *variable: Syntax) -> Formula:
@@ -188,7 +206,7 @@ class Outline:
                 raise span.refuse(
                     "This does not say what is differentiated.", "Define it first, as in J(w) = ..."
                 )
-            name = self.objective if tree.token == OBJECTIVE else self._optimum(tree.token)
+            name = self.objective if tree.token == OBJECTIVE else self.optimum(tree.token)
             return replace(tree, token=name or tree.token)
         if tree.kind == "call" and self._spelling.is_plain(tree):
             return replace(tree, kind="name", parts=())

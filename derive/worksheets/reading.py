@@ -74,6 +74,12 @@ class Reading:
         if re.match(rf"{KEYWORD}|(?:shape|size)\({NAME}\)|{NAME}\.shape", line.text):
             self.remarks.append(line)
             return
+        mirrored = re.fullmatch(rf"({NAME})'? *= *\1'?", line.text) and line.text.count("'") == 1
+        if mirrored and all(
+            chain.sides[0].text != line.text.split("=")[0].strip(" '") for chain in self.chains
+        ):
+            self.remarks.append(line)  # A = A' says that A is symmetric
+            return
         for pattern, spelling in _IN_WORDS.items():
             if not re.search(_EQUALS, line.text) and (found := re.match(pattern, line.text)):
                 line = line.sub(pattern, spelling) if _is_formula(found["formula"]) else line
@@ -113,7 +119,9 @@ class Reading:
         (_, first), *rest = piece.split(_EQUALS)
         if first.text:
             sign, value = (rest[0][0], rest[0][1].text) if rest else ("=", "")
-            mood = "let" if sign in (":=", "≔", "≜") and value != "0" and mood != "where" else mood
+            update = first.text in re.findall(NAME, value)
+            if sign in (":=", "≔", "≜") and value != "0" and mood != "where" and not update:
+                mood = "let"
             self.chains.append(Chain([first], [first.number], mood, self._announced, sign == "∝"))
         # A line that starts with = passes over any definitions that were made in passing.
         passing = (chain for chain in reversed(self.chains) if first.text or chain.mood != "where")

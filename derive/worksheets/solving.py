@@ -13,6 +13,7 @@ from derive.worksheets.beliefs import ADRIFT, CARRIED, RIGHT, Beliefs, Mark, car
 from derive.worksheets.consequence import follows, residual_of
 from derive.worksheets.meaning import Meaning
 from derive.worksheets.outline import Statement
+from derive.worksheets.updates import update
 
 CONDITION = Mark("definition", note=Message("worksheets.condition"))
 
@@ -45,11 +46,13 @@ class Equations:
         self.gradients: dict[Sym, Grad] = {}  # the last that was taken by each variable, the latest last
         self.systems: dict[Sym, _System] = {}
         self.solved: dict[Sym, Node] = {}
+        self.posed: set[Sym] = set()  # those whose latest derivative was set to zero
 
     def notice(self, slope: Derivative) -> None:
         """The latest derivative is the one that later equations set to zero."""
         for variable in slope.variables:
             self.systems.pop(variable, None)
+            self.posed.discard(variable)
             self.gradients.pop(variable, None)
             self.gradients[variable] = Grad(slope.arg, variable)
 
@@ -75,8 +78,10 @@ class Equations:
         mark = system.mark(left, right, {v: value for v, value in self.solved.items() if v is not variable})
         marked = left is variable or ZERO in formed or statement.chain.mood or statement.chain.announced
         fitting = variable in self.gradients and all(side.shape == variable.shape for side in formed)
-        if mark.status != "checked" and not (marked or fitting or variable in self.systems):
+        if mark.status != "checked" and not (marked or fitting or variable in (*self.systems, *self.posed)):
             return None
+        if left is variable and isinstance(right, nodes.Add) and right.args[0] is variable:
+            return update(system.true, nodes.plus(*right.args[1:]), mark)
         self.systems[variable] = _System(system.true, residual_of(left, right), mark is RIGHT)
         if (
             left is variable

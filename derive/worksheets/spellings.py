@@ -10,7 +10,7 @@ import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 
-from derive.notation.syntax import NAME, Syntax, read
+from derive.notation.syntax import NAME, Syntax, read, with_exp
 from derive.worksheets.source import Span
 
 DERIVATIVES = ("d", "grad", "hess")
@@ -29,11 +29,13 @@ class Spelling:
 
     names: Collection[str]
     parameters: Mapping[str, tuple[str, ...]]
+    euler: bool  # e has no other meaning
 
     def tree(self, span: Span, lead: bool) -> tuple[Span, Syntax]:
         span = self._operators(self._fractions(span), lead)
         with span.located():
-            return span, self._normal(read(span.text))
+            tree = read(span.text)
+        return span, self._normal(with_exp(tree) if self.euler else tree)
 
     def _fractions(self, span: Span) -> Span:
         """Leibniz's and Lagrange's spellings, as operators."""

@@ -13,7 +13,7 @@ import numpy as np
 from derive import InputError
 from derive.message import Message
 from numeric import FindingWarning, LinearDiscriminantAnalysis, LinearRegression, LogisticRegression
-from numeric.tables import Dataset, read_table, select
+from numeric.tables import Dataset, Table, read_table, select
 from numeric.typed import TypedModel
 from reports.cli.arguments import assignments
 from reports.cli.outcome import Outcome
@@ -27,10 +27,10 @@ def run(options: Namespace) -> Outcome:
     model = _model(options)
     labels = isinstance(model, LogisticRegression | LinearDiscriminantAnalysis)
     reading = {key: getattr(options, key) for key in ("sheet", "encoding", "separator", "decimal", "header")}
-    choice = {key: getattr(options, key) for key in ("target", "features", "categorical", "positive")}
-    data = select(
-        read_table(options.table, **reading), labels=labels, baseline=not options.no_intercept, **choice
-    )
+    table = read_table(options.table, **reading)
+    choice = {key: _columns(getattr(options, key), table) for key in ("features", "categorical")}
+    choice |= {"target": options.target, "positive": options.positive, "baseline": not options.no_intercept}
+    data = select(table, labels=labels, **choice)
     y = _positive_last(data) if labels else data.y
     end = len(y) - (options.test_last or 0)
     if options.test_last is not None and not 0 < end < len(y):
@@ -46,6 +46,13 @@ def run(options: Namespace) -> Outcome:
     pages = FitPages(model, source)
     shown, page = pages.summary(), pages.report() if options.output else None
     return Outcome(shown, _as_data(model, data) | scores, model.converged_ and (page or shown).passed, page)
+
+
+def _columns(words: list[str] | None, table: Table) -> Any:
+    """Commas may part the columns, unless a name in the table has one."""
+    if not words or any("," in name for name in table.names):
+        return words
+    return [part for word in words for part in word.split(",") if part.strip()]
 
 
 def _model(options: Namespace) -> Any:

@@ -112,7 +112,7 @@ def _measurements(model: Any, source: Source) -> Iterator[Measurement]:
         error = crosschecks.slope_error(objective, arrays | {name: crosschecks.displaced(arrays[name])})
         if np.isfinite(error):
             yield Measurement(Message("report.complex-step-sample", rows=len(model.sample_.y)), error, 1e-8)
-    smooth = not any(note.key.endswith("kink") for note in objective.gradient().notes)
+    smooth = crosschecks.is_smooth(objective)
     if complete and model.converged_ and smooth and len(source.y) * len(model.terms_) <= _MOST_ENTRIES:
         error = crosschecks.stationarity(objective, model.objective_data(source.X, source.y))
         yield Measurement(Message("report.stationary"), error, 1e-3 if model.solver_ in DESCENTS else 1e-6)

@@ -1,4 +1,5 @@
 import pickle
+from fractions import Fraction
 
 import numpy as np
 import pytest
@@ -290,7 +291,7 @@ SLIPS = (
     lambda part: -part,
     lambda part: 2 * part,
     lambda part: part + 1,
-    lambda part: nodes.Num("1.000000001") * part,
+    lambda part: nodes.Num(Fraction("1.000000001")) * part,
     lambda part: nodes.zero(part.shape),
     lambda part: nodes.Apply("abs", part),
     lambda part: part.T if part.shape[0] == part.shape[1] else nodes.Apply("tanh", part),
@@ -316,3 +317,25 @@ def test_a_planted_mistake_that_changes_the_value_is_caught(case, random):
     verdict = loss.check(text(planted))
     assert verdict.correct is False
     assert verdict.mend is None or loss.check(verdict.mend).correct
+
+
+def test_i_in_a_claim_is_the_identity_and_leaving_it_out_is_named():
+    loss = Objective("norm2(X*w - y)^2 + lam*w'*w", "w")
+    assert loss.check("inv(X'*X + lam*I)*X'*y", of="solution").correct
+    assert loss.check("2*X'*X + 2*lam*I", of="hessian").correct
+    verdict = loss.check("2*X'*X + 2*lam", of="hessian")
+    assert (verdict.correct, verdict.mend) == (False, "2*X'*X + 2*lam*eye(d)")
+
+
+@pytest.mark.parametrize(
+    ("rows", "columns", "claim", "correct"),
+    [
+        (100, 3, "inv(X'*X)*X'*y", True),
+        (100, 3, "X'*inv(X*X')*y", False),
+        (100, 20, "X'*inv(X*X')*y", False),
+        (20, 100, "X'*inv(X*X')*y", True),
+    ],
+)
+def test_a_tall_matrix_stays_tall_when_its_sizes_are_stood_in_for(rows, columns, claim, correct):
+    loss = Objective("norm2(X*w - y)^2", "w", {"X": (rows, columns)})
+    assert loss.check(claim, of="solution").correct is correct

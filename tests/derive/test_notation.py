@@ -44,6 +44,13 @@ def test_printed_text_parses_back_to_an_equal_expression(seed):
     [
         ("norm2(X*w - y)^2 + lam*w'*w", {"X": ("n", "d"), "w": ("d",), "y": ("n",), "lam": ()}),
         ("w'*A*w", {"w": ("d",), "A": ("d", "d")}),
+        ("w'*w + C*norm2(X*w - y)^2", {"w": ("d",), "C": (), "X": ("n", "d"), "y": ("n",)}),
+        ("sum(relu(1 - y.*(X*w + b)))", {"w": ("d",), "b": (), "X": ("n", "d"), "y": ("n",)}),
+        ("norm2(A*w - b)^2", {"w": ("d",), "b": ("n",), "A": ("n", "d")}),
+        ("w'*(X'*X + lam*I)*w", {"w": ("d",), "lam": (), "X": ("n", "d")}),
+        ("w'*I*w", {"w": ("d",), "I": ("d", "d")}),
+        ("sum(log(1 + e^(-X*w)))", {"w": ("d",), "X": ("n", "d")}),
+        ("sum(e.^2.*w)", {"w": ("d",), "e": ("d",)}),
         ("c*w'*w", {"c": (), "w": ("d",)}),
     ],
 )
@@ -52,6 +59,16 @@ def test_shapes_are_inferred_and_stated(text, shapes):
     assert loss.shapes == shapes
     assert set(loss.inferred) == set(shapes)
     assert "w is d×1" in " ".join(loss.gradient().setting)
+
+
+def test_a_greek_name_after_a_matrix_is_a_vector():
+    assert Objective("norm2(K*alpha - y)^2", "alpha").gradient().text == "2*K'*(K*alpha - y)"
+
+
+@pytest.mark.parametrize("text", ["sum((X*w - y)^2)", "mean(0.5*(y - X*w)^2)", "sum((X*W - Y)^2) + w'*w"])
+def test_shapes_are_not_bent_to_excuse_a_missing_dot(text):
+    with pytest.raises(ShapeError, match=r"Write \.\^"):
+        Objective(text, "w")
 
 
 @pytest.mark.parametrize(
@@ -102,6 +119,7 @@ def test_a_mismatch_gives_both_shapes():
         (("+".join(["w'*w"] * 900), "w"), "too long"),
         (("x'*x", "w"), "w is not in the objective"),
         (("W'*W", "w", {"W": ("d",)}), "Did you mean W"),
+        (("norm2(Xw - y)", "w"), r"as in X\*w"),
         ((3, "w"), "text or a SymPy expression"),
         (("w'*w", []), "one or more variables"),
         (("w'*w", "w", {"w": ("d", "e", "f")}), "shape of w"),

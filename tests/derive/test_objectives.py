@@ -133,6 +133,13 @@ def test_a_core_gradient_differs_from_sympys_scalar_derivative_by_exactly_zero(m
     assert 0 not in exact_difference(expression, variable, 2 * gradient)
 
 
+def test_labels_of_either_sign_square_to_one():
+    loss = Objective("sum(exp(-y.*(X*w)))", "w", assume={"y": "sign"})
+    assert loss.hessian().text == "X'*diag(exp(-y.*(X*w)))*X"
+    with pytest.raises(ValueError, match="sign"):
+        loss.compile().hessian(X=np.eye(2), w=[1, 1], y=[0, 1])
+
+
 def test_an_unused_assumption_is_not_reported():
     assume = {"S": "positive-definite", "lam": "positive"}
     assert Objective("w'*S*w + lam*w'*w", "w", assume=assume).gradient().assumptions == {"S": "symmetric"}

@@ -101,6 +101,7 @@ def test_no_closed_form_is_invented(text):
         ("sum(relu(1 - y.*(X*w)))", "convex"),
         ("y'*X*w - sum(log(1 + exp(X*w)))", "concave"),
         ("sum(log(w))", "concave"),
+        ("sum(c.*log(1 - 1./(1 + exp(-X*w))))", "concave"),
         ("sum(sin(w))", "neither"),
         ("w'*A*w", "neither"),
         ("norm2(sigmoid(X*w) - y)^2", "neither"),
@@ -140,6 +141,9 @@ def test_the_witnesses_of_neither_lie_on_both_sides_of_their_chords():
 
 def test_convexity_is_in_all_variables_together():
     assert Objective("(a*b - 1)^2", ["a", "b"], {"a": (), "b": ()}).convexity().kind == "neither"
+    scalars = {"a": (), "b": ()}
+    assert Objective("a^2 + b^2 + a*b", ["a", "b"], scalars).convexity().kind == "convex"
+    assert Objective("a^2 + b^2 + 3*a*b", ["a", "b"], scalars).convexity().kind == "neither"
     assert objective("norm2(X*w + b - y)^2", ["w", "b"]).convexity().kind == "convex"
 
 

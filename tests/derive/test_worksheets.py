@@ -323,3 +323,43 @@ def test_files_that_are_not_derivations(tmp_path):
 def test_limits(text):
     with pytest.raises(InputError, match="limit"):
         check_text(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (f"{LS}dJ/dw = {G}\nw = w - alpha*{G}", "=++"),
+        (f"{LS}dJ/dw = {G}\nw = w + alpha*{G}", "=+x"),
+        (f"{LS}grad J = {G}\nw := w - alpha*grad J", "=++"),
+        (f"J(w) = -norm2(X*w - y)^2\ndJ/dw = -{G}\nw = w - 0.1*grad J", "=+x"),
+        (f"n > d\n{LS}dJ/dw = {G} = 0\nw = X'*inv(X*X')*y", "=+x"),
+        (f"{LS}dJ/dw = {G} = 0\nw_hat = inv(X'*X)*y", "=+x"),
+        (f"{LS}dJ/dw = {G}\nH = X*inv(X'*X)*X'\nH*X = X", "=+=+"),
+        ("x: scalar\nf(x) = 1/(1 + e^(-x))\ndf/dx = f*(1 - f)", "=+"),
+        ("J(w, b) = norm2(X*w + b - y)^2\ndJ/db = 2*sum(X*w + b - y)", "=+"),
+        ("J(b0, b1) = sum((y - b0 - b1*x).^2)\ndJ/db0 = -2*sum(y - b0 - b1*x)", "=+"),
+        ("f(x) = x'*A*x\nSince A is symmetric, grad f = 2*A*x", "=+"),
+        ("A = A'\nf(x) = x'*A*x\ngrad f = 2*A*x", "=+"),
+        ("y in {-1, 1}\nJ(w) = sum(exp(-y.*(X*w)))\nhess J = X'*diag(exp(-y.*(X*w)))*X", "=+"),
+    ],
+)
+def test_what_students_write(text, expected):
+    assert marks(text) == expected
+
+
+def test_an_equation_after_setting_the_gradient_to_zero_is_a_step_of_solving():
+    sheet = check_text(f"{LS}dJ/dw = {G} = 0\nX*w = y")
+    assert "does not follow" in sheet.lines[-1].verdict.message
+
+
+def test_a_condition_is_shown_as_it_was_stated():
+    assert "n > d" in " ".join(check_text(f"X: n x d\nn > d\n{LS}dJ/dw = {G}").setting)
+
+
+@pytest.mark.parametrize(
+    ("line", "said"),
+    [("J(w) = norm2(X*w - y)^2 + lam*w'*w", "another name"), ("dJ/dw = 2*X'*(Xw - y)", r"X\*w")],
+)
+def test_an_unknown_name_gets_the_likely_mend(line, said):
+    with pytest.raises(InputError, match=said):
+        check_text(LS + line)

@@ -87,6 +87,12 @@ def test_a_typed_penalty_agrees_with_the_built_in_one(derivant, text):
     np.testing.assert_allclose(typed.json["coef"], built_in.json["coef"], rtol=1e-9)
 
 
+def test_a_kink_leaves_no_standard_errors(derivant):
+    words = ["norm2(X*w - y)^2 + lam*norm1(D*w)", HOUSES, "--features", "area,age", "--set", "lam=1e5"]
+    data = derivant("fit", *words, "--json").json
+    assert (data["converged"], data["stderr"]) == (True, [None] * 3)
+
+
 def test_held_out_rows_are_scored_and_not_fitted(derivant):
     data = derivant("fit", "linear", HOUSES, *NUMBERS, "--test-last", "10", "--json").json
     coef = np.linalg.lstsq(DESIGN[:50], FRAME.price[:50])[0]
@@ -137,6 +143,9 @@ def test_an_undetermined_standard_error_is_null(derivant):
         (["linear", "--test-last", "60"], "--test-last"),
         (["norm2(X*w - y)^2 + lam*w'*w"], "--set lam="),
         (["w'*w"], "does not use X"),
+        (["norm2(X*theta - y)^2"], "the coefficients w"),
+        (["norm2(X*w - y)^2", "--target", "sold"], "--positive"),
+        (["sum(relu(1 - y.*(X*w)))", "--target", "sold", "--positive", "yes"], "(2*y - 1)"),
     ],
 )
 def test_bad_options_name_their_cause(derivant, words, said):
