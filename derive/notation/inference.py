@@ -32,6 +32,11 @@ def infer(
 ) -> dict[str, Shape]:
     """Check the tree's shapes and return those of the names that are not `known`."""
     search = _Search(tree, known, square, scalar)
+    parts = list(tree.walk())
+    if any(p.token in ("sum", "mean") for p in parts) and not any(p.kind == "'" for p in parts):
+        # Fitted to a sum over observations, with no matrix about, mu is the one mean of them all.
+        means = {"mu", "μ"} & set(variables) & search.first.keys()
+        search.first |= dict.fromkeys(means, 0) if 2 not in search.first.values() else {}
     taken = search.sizes | set(search.names) | set(known)
     if (axes := next(search.solutions(search.first), None)) is not None:
         axes = search.restored(axes)
@@ -129,11 +134,12 @@ def _matrix_times_name(product: Syntax) -> bool:
 
 
 def _intercepts(total: Syntax) -> list[str]:
-    """The b of X*w + b and of y - m*x - b, though not that of A*x - b."""
+    """The b of X*w + b and of y - m*x - b, though not that of A*x - b or W*x + b - y."""
     if total.kind != "+":
         return []
     scores = any(term.kind == "*" and term.parts[0].token == "X" for term in total.parts)
     terms = [t.parts[0] if t.kind == "neg" and len(total.parts) > 2 else t for t in total.parts]
-    products = any(part.kind == "*" for term in terms for part in term.walk())
+    products = [term for term in terms if term.kind == "*"]
+    layer = any(_matrix_times_name(term) and term.parts[0].token != "X" for term in products)
     named = [t.token for t in terms if t.kind == "name" and _INTERCEPT_NAMES.fullmatch(t.token)]
-    return named if scores or (products and len(terms) > 2) else []
+    return named if scores or (products and len(terms) > 2 and not layer) else []

@@ -48,6 +48,7 @@ def test_printed_text_parses_back_to_an_equal_expression(seed):
         ("sum(relu(1 - y.*(X*w + b)))", {"w": ("d",), "b": (), "X": ("n", "d"), "y": ("n",)}),
         ("norm2(A*w - b)^2", {"w": ("d",), "b": ("n",), "A": ("n", "d")}),
         ("w'*(X'*X + lam*I)*w", {"w": ("d",), "lam": (), "X": ("n", "d")}),
+        ("norm2(W*w + b - y)^2", {"w": ("d",), "b": ("n",), "W": ("n", "d"), "y": ("n",)}),
         ("w'*I*w", {"w": ("d",), "I": ("d", "d")}),
         ("sum(log(1 + e^(-X*w)))", {"w": ("d",), "X": ("n", "d")}),
         ("sum(e.^2.*w)", {"w": ("d",), "e": ("d",)}),
@@ -63,6 +64,10 @@ def test_shapes_are_inferred_and_stated(text, shapes):
 
 def test_a_greek_name_after_a_matrix_is_a_vector():
     assert Objective("norm2(K*alpha - y)^2", "alpha").gradient().text == "2*K'*(K*alpha - y)"
+
+
+def test_the_mean_of_observations_is_a_scalar():
+    assert Objective("sum((x - mu).^2)/sigma^2", "mu").stationary_point().text == "mean(x)"
 
 
 @pytest.mark.parametrize("text", ["sum((X*w - y)^2)", "mean(0.5*(y - X*w)^2)", "sum((X*W - Y)^2) + w'*w"])
