@@ -39,6 +39,8 @@ def test_objectives(text):
     assert_same(results(text, arrays | lazy), results(text, arrays))
 
 
+# Dask warns when a NumPy function that it lacks brings a whole array home.
+@pytest.mark.filterwarnings("error::FutureWarning")
 @pytest.mark.parametrize("text", list(PASSES)[:2])
 def test_minimize(text):
     X, y, _ = data(1000, 4).values()
