@@ -51,7 +51,7 @@ class Plot:
     y_range: tuple[float, float] | None = None
 
 
-def grid(low: Sequence[float], high: Sequence[float], steps: int = 40) -> tuple[np.ndarray, np.ndarray]:
+def grid(low: Sequence[float], high: Sequence[float], steps: int = 32) -> tuple[np.ndarray, np.ndarray]:
     x, y = np.meshgrid(*(np.linspace(a, b, steps) for a, b in zip(low, high, strict=True)))
     return x, y
 

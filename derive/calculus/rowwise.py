@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from derive.codegen.blocks import entries
 from derive.codegen.kernel import Kernel
 from derive.codegen.program import Program
 from derive.codegen.rows import RowPlan
@@ -35,7 +36,7 @@ def _keys(kernel: Kernel) -> list[Any]:
 
 def row_sums(program: Program, values: Mapping[Any, Any]) -> RowSums | None:
     """None unless the rows of one of the arrays, the largest first, meet only in sums."""
-    for array in sorted(program.arrays, key=lambda array: -np.size(values[array.name])):
+    for array in sorted(program.arrays, key=lambda array: -entries(values[array.name])):
         plan = program.plan(array.shape[0]) if array.shape[0] != 1 else None
         if (
             plan

@@ -33,6 +33,11 @@ Sums = tuple[Any, ...]
 Joins = Sequence[Callable[[Any, Any], Any]]
 
 
+def entries(value: Any) -> int:
+    """`np.size` would compute a Dask array."""
+    return getattr(value, "size", 1)
+
+
 def is_dask(array: Any) -> bool:
     return hasattr(array, "__dask_graph__")
 

@@ -158,7 +158,7 @@ class Estimator:
             if X.dtype.kind == "f" and not np.isfinite(X.sum()):
                 inputs.extremes(X, self.columns_)
             return function(X)
-        like = function(self.sample_.X[:1])
+        like = function(np.zeros((1, X.shape[1])))
         shape = {"chunks": (X.chunks[0], *like.shape[1:]), "drop_axis": () if like.ndim == 2 else 1}
         return X.rechunk({1: -1}).map_blocks(function, meta=like[:0], **shape)
 
@@ -185,8 +185,12 @@ class Estimator:
         values = ((name, getattr(self, name), default) for name, default in self._defaults().items())
         return {name: v for name, v, default in values if not (v is default or np.array_equal(v, default))}
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle is made to be handed on, so it holds none of the user's rows."""
+        return {name: value for name, value in vars(self).items() if name != "sample_"}
+
     def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "sample_")
+        return hasattr(self, "n_rows_")
 
     def __sklearn_tags__(self) -> Any:
         from sklearn import utils

@@ -27,7 +27,7 @@ def solve(optimise: Callable[..., Result], model: Any, method: str, *problem: An
     """With the model's settings. Its findings become the model's, which raises them once."""
     settings = {name: getattr(model, name, None) for name in _PASSED_ON if hasattr(model, name)}
     with warnings.catch_warnings(action="ignore", category=FindingWarning):
-        return optimise(*problem, method=method, seed=model.random_state, **settings)
+        return optimise(*problem, method=method, seed=model.random_state, scale=False, **settings)
 
 
 def scaling(model: Any) -> bool | str:

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import numpy as np
-
+from derive.codegen.blocks import entries
 from numeric.solvers import closed, optimizers
 from numeric.solvers.descent import Descent
 from numeric.solvers.newton import newton
@@ -35,7 +34,7 @@ def choose(run: Run) -> str:
     if closed.extreme_vectors(surface) is not None:
         return "eigen"
     small = (
-        size <= _MOST_FOR_JACOBIAN and max(map(np.size, surface.values.values())) <= _MOST_DATA_FOR_JACOBIAN
+        size <= _MOST_FOR_JACOBIAN and max(map(entries, surface.values.values())) <= _MOST_DATA_FOR_JACOBIAN
     )
     if small and Residuals.of(surface):
         return "trust-region"

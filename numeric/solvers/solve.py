@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from derive import Objective
+from derive.codegen.blocks import single_threaded_blas
 from derive.message import Message
 from numeric.findings import Finding, warn
 from numeric.solvers.methods import carry_out, choose
@@ -102,7 +103,7 @@ def maximize(
 
 def _solve(objective: Objective, data: Any, start: Any, sign: int, settings: Settings) -> Result:
     # Trial points overflow and leave the domain as a matter of course, and are then rejected.
-    with np.errstate(all="ignore"):
+    with np.errstate(all="ignore"), single_threaded_blas:
         surface, point = prepare(objective, data, start, sign, settings.seed)
         run = Run(surface, settings, point)
         method = choose(run) if settings.method == "auto" else settings.method

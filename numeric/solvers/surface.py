@@ -44,7 +44,8 @@ class Surface:
         self.layout, self.sign = layout, sign
         self.constant: Point | None = None  # a quadratic's point whose curvature serves for all
         self.large = any(
-            8 * np.size(value) > blocks.BLOCK_BYTES or blocks.is_dask(value) for value in values.values()
+            8 * blocks.entries(value) > blocks.BLOCK_BYTES or blocks.is_dask(value)
+            for value in values.values()
         )
         self.values = {
             key: value if self.large or isinstance(value, int) else support.as_floats(value, key)[()]

@@ -106,11 +106,12 @@ def _positive_last(data: Dataset) -> np.ndarray:
     """The last class in sort order is the positive one, so the others get a name that sorts before it."""
     if data.positive is None:
         return data.y
-    chosen = data.y == data.positive
-    others = data.y[~chosen]
-    if len(set(others)) == 1 and others[0] < data.positive:
+    if (chosen := data.y == data.positive).all():
         return data.y
-    rest = f"({others[0]})" if len(set(others)) == 1 else f"(≠ {data.positive})"
+    other, *more = set(data.y[~chosen])
+    if not more and other < data.positive:
+        return data.y
+    rest = f"(≠ {data.positive})" if more else f"({other})"
     return np.where(chosen, str(data.positive), rest if rest < str(data.positive) else " " + rest)
 
 

@@ -135,19 +135,24 @@ def exact_agreement(model: Any, source: Source) -> list[Block]:
 
 
 class FitPages:
-    """Without a `source`, the plots and checks use the sample of rows that the model keeps."""
+    """Without a `source`, the plots and checks use the model's sample of rows. A pickled model has none."""
 
     def __init__(self, model: Any, source: Source | None = None) -> None:
         self.model, tables = model, summary_tables(model)
         self.coefficients = [table for table in tables if table.header == tables[0].header]
         self.tables = tables[len(self.coefficients) :]
-        self.source = source = source or Source(*model.sample_)
+        self.has_rows = hasattr(model, "sample_")
+        self.source = source = source or Source(*getattr(model, "sample_", (np.empty(0), np.empty(0))))
         if source.held_out:
             scores = [[key, _cell(value)] for key, value in source.held_out]
             self.tables.append(Table(Message("report.held-out"), (), scores))
         self.remarks = [Notes([Message("report.typed-errors")])] * (_kind(model) == "typed")
         with np.errstate(all="ignore"):
-            self.checks = [Checks(list(_measurements(model, source))), *exact_agreement(model, source)]
+            self.checks: list[Block] = (
+                [Checks(list(_measurements(model, source))), *exact_agreement(model, source)]
+                if self.has_rows
+                else [Paragraph(Message("report.no-rows"))]
+            )
 
     def summary(self) -> Document:
         blocks = [Paragraph(_description(self.model)), *self.coefficients, *self.tables, *self.remarks]
@@ -158,7 +163,7 @@ class FitPages:
         parts = list(objectives.parts(objective, second_order=_kind(model) != "lda", boxed=False))
         lines = [Paragraph(_description(model)), *objectives.under_headings(parts)]
         with np.errstate(all="ignore"):
-            numbers = [*self.tables, *figures(model, self.source.target)]
+            numbers = [*self.tables, *(figures(model, self.source.target) if self.has_rows else ())]
         sections = [
             Section(Message("report.the-fit"), [*self.coefficients, *self.remarks]),
             Section(Message("report.derivation"), [Columns(lines, numbers)]),

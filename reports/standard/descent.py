@@ -98,7 +98,7 @@ def _family(plane: dict[str, np.ndarray], best: Result) -> list[Block]:
 def _stopping(line: dict[str, np.ndarray], best: Result) -> Block:
     rules: dict[str, dict[str, Any]] = {
         "stop-threshold": {"loss_below": 1.5},
-        "stop-unreachable": {"loss_below": 0.5, "max_iter": 2000, "tol": 0},
+        "stop-unreachable": {"loss_below": 0.5, "max_iter": 500, "tol": 0},
         "stop-count": {"max_iter": 20},
         "stop-gradient": {},
     }

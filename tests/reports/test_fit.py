@@ -126,6 +126,12 @@ def test_a_fit_without_an_answer_has_status_1_and_still_a_page(derivant, table, 
     assert 'class="notes bad"' in Path("out.html").read_text(encoding="utf-8")
 
 
+def test_one_class_is_refused(derivant):
+    Path("t.csv").write_text("a,y\n1,p\n2,p\n4,p\n")
+    run = derivant("fit", "logistic", "t.csv", "--positive", "p")
+    assert run.status == 2 and "class" in run.err
+
+
 def test_an_undetermined_standard_error_is_null(derivant):
     Path("t.csv").write_text("a,b,y\n1,2,1\n2,4,3\n4,8,2\n7,14,6\n")
     run = derivant("fit", "linear", "t.csv", "--json")

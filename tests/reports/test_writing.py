@@ -1,5 +1,6 @@
 """Users' text stays text, and a failed run leaves files as they were."""
 
+import pickle
 import re
 from html.parser import HTMLParser
 from pathlib import Path
@@ -105,6 +106,16 @@ def test_every_subject_is_written_from_python(tmp_path, suffix):
     for k, subject in enumerate(subjects()):
         text = reports.write(subject, tmp_path / f"{k}{suffix}", lang="zh").read_text(encoding="utf-8")
         assert re.search(r"[\u4e00-\u9fff]{4}", text) and ("<math" if suffix == ".html" else "$") in text
+
+
+@pytest.mark.parametrize("kind", [LinearRegression, LogisticRegression, LinearDiscriminantAnalysis])
+def test_a_pickled_model_holds_no_row_and_is_still_reported(tmp_path, kind):
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(40, 2)), rng.integers(0, 2, 40)
+    stored = pickle.dumps(kind().fit(X, y))
+    assert [row for row in X if row.tobytes() in stored] == []
+    text = reports.write(pickle.loads(stored), tmp_path / "out.md").read_text(encoding="utf-8")
+    assert "keeps none of its rows" in text and "The gradient" in text
 
 
 def test_every_subject_displays_in_a_notebook():
