@@ -8,7 +8,7 @@ report: $(VENV)/with-base
 	$(BIN)/derivant report -o report.html
 
 test: $(VENV)/with-dev
-	$(BIN)/pytest -q -n auto
+	$(BIN)/pytest -q -n auto --dist loadfile
 
 lint: $(VENV)/with-dev
 	$(BIN)/ruff check .

@@ -8,8 +8,8 @@ import io
 import mmap
 import re
 import zipfile
-from collections import deque
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +21,6 @@ from numeric.tables.bitmaps import Text, is_ascii
 from numeric.tables.cells import fold, number, quote, tidy
 
 _HEAD = 4096  # bytes, which are enough to tell ASCII from UTF-16
-_PIECE = 1 << 16
 
 
 def load(path: Path) -> Text:
@@ -45,29 +44,36 @@ def is_workbook(data: Text) -> bool:
 
 
 def decode(data: Text, path: Path, encoding: str | None) -> tuple[Text, Message]:
-    """The text in UTF-8, which is `data` itself if it is so already, and a note of what it was in."""
+    """The text in UTF-8, which is `data` itself if it is said to be so, and a note of what it was in."""
     plain = is_ascii(data)
     encoding = encoding or encoding_of(data[:_HEAD] if plain else data)
     if not encoding:
         raise InputError(f"{path} is neither text nor a workbook. If it is text, give its --encoding.")
     try:
-        same = codecs.lookup(encoding).name in ("ascii", "utf-8", "utf-8-sig")
-        text = "" if same and (plain or _decodes(data, encoding)) else str(data, encoding)
+        name = codecs.lookup(encoding).name
+        same = name in ("utf-8", "utf-8-sig") or (plain and name == "ascii")
+        text = data if same else _text(data, path, encoding).encode()
     except LookupError:
         raise InputError(f"There is no encoding {quote(encoding)}. Try utf-8, gbk or cp1252.") from None
+    return text, Message("tables.encoding", encoding=encoding.upper())
+
+
+@contextmanager
+def naming_bad_bytes(data: Text, path: Path) -> Iterator[None]:
+    """UTF-8 is decoded as it is parsed, and the line of a fault is sought only if there is one."""
+    try:
+        yield
+    except UnicodeError:
+        _text(data, path, "utf-8")
+        raise
+
+
+def _text(data: Text, path: Path, encoding: str) -> str:
+    try:
+        return str(data, encoding)
     except UnicodeError as error:
         line = data[: getattr(error, "start", 0)].count(b"\n") + 1
         raise InputError(f"Line {line} of {path} is not {encoding} text. Give its --encoding.") from None
-    return data if same else text.encode(), Message("tables.encoding", encoding=encoding.upper())
-
-
-def _decodes(data: Text, encoding: str) -> bool:
-    """Piece by piece, so that the text is never held whole."""
-    pieces = (data[at : at + _PIECE] for at in range(0, len(data), _PIECE))
-    with suppress(UnicodeError):
-        deque(codecs.iterdecode(pieces, encoding), maxlen=0)
-        return True
-    return False
 
 
 def sheet_text(data: bytes, path: Path, sheet: str | int | None) -> tuple[bytes, Message]:

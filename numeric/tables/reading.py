@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
@@ -82,6 +82,14 @@ def read_table(
     if decimal is not None and decimal not in _MARKS:
         raise InputError(f"--decimal takes point or comma, not {quote(decimal)}.")
     lines, workbook, source = _open(path, sheet, encoding)
+    with files.naming_bad_bytes(lines.data, path):
+        table = _table(lines, path, workbook, separator, decimal, header)
+    return replace(table, notes=(source, *table.notes))
+
+
+def _table(
+    lines: Lines, path: Path, workbook: bool, separator: str | None, decimal: str | None, header: bool | None
+) -> Table:
     indices = top(lines)
     if declared := re.fullmatch(r'"?sep=(.)"?\W*', lines[0], re.IGNORECASE):
         separator, indices = separator or declared[1], indices[1:]
@@ -97,7 +105,7 @@ def read_table(
     mark, marks = _decimal(layout, "" if workbook else split.mark, decimal)
     columns = _columns(parse(body, layout, split.mark, mark.usual), body.rows, layout, mark)
     dialect = [] if workbook else [Message(f"tables.{split.name}", mark=split.mark)]
-    notes = (source, *dialect, *marks, *_line_notes(lines, split, layout, body))
+    notes = (*dialect, *marks, *_line_notes(lines, split, layout, body))
     return Table(columns, body.rows, bool(layout.header), notes)
 
 

@@ -288,3 +288,12 @@ def test_a_fault_far_down_a_large_file_is_found(load):
         load("\n".join([HEADER, *rows]))
     data = load("\n".join([HEADER, *rows[:279_000]]))
     assert len(data.y) == 278_999 and (data.X == [1.25, 2e10]).all()
+
+
+@pytest.mark.parametrize("rows", [5, 150_000])
+@pytest.mark.parametrize("bad", [b"1,2,\xff\xfe\n", b"1,2\xe9,a\n", b"# \xff\n"])
+def test_a_stray_byte_far_down_a_utf8_file_is_named_by_its_line(tmp_path, rows, bad):
+    path, row = tmp_path / "t.csv", "1.5,2,是\n".encode()
+    path.write_bytes(b"x,y,z\n" + row * rows + bad + row * 3)
+    with pytest.raises(InputError, match=f"Line {rows + 2} of .* is not utf-8"):
+        read_table(path, encoding="utf-8")
