@@ -5,6 +5,7 @@ import pytest
 import scipy.linalg
 
 from derive import Formula, Objective, background, models
+from tests.cases import pitfalls
 
 SHAPES = {
     "X": ("n", "d"), "y": ("n",), "c": ("n",), "K": ("n", "n"), "Y": ("n", "k"), "W": ("d", "k"),
@@ -76,6 +77,16 @@ def test_a_quotient_becomes_its_eigenproblem(text, pair):
     assert solution.verified and solution.kind == "eigenproblem"
     matrices = [np.eye(3) if str(part) == "eye(d)" else value(part) for part in solution.system]
     np.testing.assert_allclose(scipy.linalg.eigvalsh(*matrices), scipy.linalg.eigvalsh(*pair), atol=1e-12)
+
+
+def test_a_ratio_of_traces_is_greatest_along_the_first_eigenvector_alone():
+    (given,) = (case["input"] for case in pitfalls("skipped-step") if "objective" in case["input"])
+    loss = Objective(given["objective"], "W", given["shapes"], {"Sb": "symmetric", "Sw": "positive-definite"})
+    assert loss.stationary_point().text == "Sb*W = lambda*Sw*W"
+    scatters = {name: np.array(given["values"][name]) for name in ("Sb", "Sw")}
+    top = scipy.linalg.eigh(*scatters.values())[1][:, ::-1]
+    ratios = [loss.compile().value(**scatters, W=top[:, columns]) for columns in ([0, 1], [0, 0])]
+    assert ratios == pytest.approx([6, 10])
 
 
 def test_two_classes_give_fishers_direction():
