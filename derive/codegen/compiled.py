@@ -172,11 +172,19 @@ class Compiled:
         rewritten = self._stable_objective is not self.problem.expression
         return {a.name: a.assumption for a in self.problem.arrays if a.assumption in LABELS and rewritten}
 
+    def read(self, program: Program, arrays: Mapping[str, Any]) -> dict[Any, Any]:
+        """An array that does not fit a shape that was only inferred may well be the right one."""
+        try:
+            return program.read({k: v for k, v in arrays.items() if k not in self._unused})
+        except InputError as error:
+            name, _, problem = str(error).partition(" ")
+            if name not in self.objective.inferred or "shape" not in problem:
+                raise
+            raise InputError(f"{error} The shape of {name} was inferred. Declare it in shapes.") from None
+
     def _run(self, wanted: tuple[str, ...], arrays: Mapping[str, Any]) -> tuple[Any, ...]:
         program = self.program(*wanted)
-        values = program.read(
-            {k: v for k, v in arrays.items() if k not in self._unused} if self._unused else arrays
-        )
+        values = self.read(program, arrays)
         if assumed := self.assumed_for_value if wanted == ("value",) else self.assumed:
             try:
                 support.check_assumptions(values, assumed)

@@ -19,6 +19,8 @@ _SCALAR_NAMES = re.compile(
     r"|[λαγδεηστρνκℓ])(_\w*|\d*)|n"
 )
 _VECTOR_NAMES = re.compile(r"[xy]_?\d*|[wztuv]|theta|beta|mu|[θβμ]")
+_POINT_NAMES = frozenset({"w", "u", "v", "theta", "beta", "θ", "β"})
+_DATA_NAMES = re.compile(r"[xytz]_?[1-9]?")
 _INTERCEPT_NAMES = re.compile(r"b|bias|intercept|(b|w|beta|theta|β|θ)_?0")
 
 
@@ -32,11 +34,7 @@ def infer(
 ) -> dict[str, Shape]:
     """Check the tree's shapes and return those of the names that are not `known`."""
     search = _Search(tree, known, square, scalar)
-    parts = list(tree.walk())
-    if any(p.token in ("sum", "mean") for p in parts) and not any(p.kind == "'" for p in parts):
-        # Fitted to a sum over observations, with no matrix about, mu is the one mean of them all.
-        means = {"mu", "μ"} & set(variables) & search.first.keys()
-        search.first |= dict.fromkeys(means, 0) if 2 not in search.first.values() else {}
+    search.first |= dict.fromkeys(search.parameters(variables), 0)
     taken = search.sizes | set(search.names) | set(known)
     if (axes := next(search.solutions(search.first), None)) is not None:
         axes = search.restored(axes)
@@ -71,12 +69,32 @@ class _Search:
             if name not in known and name not in self.sizes and name != "pi"
         }
         self.first |= {name: 0 for part in parts for name in _intercepts(part) if self.first.get(name) == 1}
+        divisors = (part.parts[1] for part in parts if part.kind == "/" and _is_arithmetic(part.parts[1]))
+        self.first |= {p.token: 0 for below in divisors for p in below.walk() if p.token in self.first}
         applied = [part.parts for part in parts if part.kind == "*" and _matrix_times_name(part)]
         self.matrices = self.square | {matrix.token for matrix, _ in applied}
         self.operands = {operand.token for _, operand in applied}
+        # Beside a design matrix y is the targets, and y*(X*w) is a slip for y.*(X*w).
+        self.fixed = self.matrices | ({"y"} if "X" in self.matrices else set())
         self.failures: list[tuple[Trial, Conflict]] = []
         self._tried: set[tuple[int, ...]] = set()
         self._most = _MAX_WORK // len(parts)
+
+    def parameters(self, variables: tuple[str, ...]) -> list[str]:
+        """In a sum over observations with no matrix algebra, the names that are one number for them all."""
+        parts = list(self.tree.walk())
+        algebra = self.matrices or {"X", "Y", "W"} & set(self.names) or any(p.kind == "'" for p in parts)
+        if algebra or not any(p.token in ("sum", "mean", "norm2") for p in parts):
+            return []
+        data = {name for name in self.names if _DATA_NAMES.fullmatch(name) and name not in variables}
+        data = {name for name in data if self.known.get(name) != SCALAR}
+        if len(data) < 2 or (len(variables) < 2 and self.attempt(self.first)[1] is None):
+            summed = all(p.token != "norm2" for p in parts)
+            return [name for name in variables if name in ("mu", "μ") and name in self.first and summed]
+        weights = {factor.token for p in parts if p.kind == ".*" for factor in p.parts}
+        weights |= {p.parts[1].token for p in parts if p.kind == "./"} - set(variables)
+        weights |= _POINT_NAMES - {factor.token for p in parts if p.kind == "*" for factor in p.parts}
+        return [name for name in self.first if name not in data | weights]
 
     def attempt(self, axes: Axes) -> tuple[Trial, Conflict | None]:
         trial = Trial(self.known, axes, self.square)
@@ -99,9 +117,7 @@ class _Search:
             inside = dict.fromkeys(
                 p.token for p in conflict.at.walk() if p.kind == "name" and p.token in axes
             )
-            unchanged = [
-                name for name in inside if axes[name] == self.first[name] and name not in self.matrices
-            ]
+            unchanged = [name for name in inside if axes[name] == self.first[name] and name not in self.fixed]
             for name in sorted(unchanged, key=self._reluctance):
                 yield from self.solutions(axes | {name: int(not axes[name])})
             return
@@ -131,6 +147,11 @@ class _Search:
 def _matrix_times_name(product: Syntax) -> bool:
     left, right = product.parts
     return left.kind == right.kind == "name" and left.token[0].isupper()
+
+
+def _is_arithmetic(tree: Syntax) -> bool:
+    """Is it such as 2*m, whose names can only be scalars if it is one?"""
+    return all(part.kind in ("name", "number", "*", "/", "^", "+", "neg") for part in tree.walk())
 
 
 def _intercepts(total: Syntax) -> list[str]:

@@ -116,9 +116,10 @@ class Trial:
         if self.unify(left[1], right[0]):
             return (left[0], right[1])
         (a, b), (c, d) = map(self.find, left), map(self.find, right)
+        columns = b == d == 1 and any(isinstance(length, _Unknown) for length in (a, c))
         mends = {
-            "write .* to multiply entry by entry": (a, b) == (c, d),
-            "transpose the left factor": a == c,
+            "write .* to multiply entry by entry": (a, b) == (c, d) or columns,
+            "transpose the left factor": a == c or columns,
             "swap the factors": a == d != 1,
             "transpose the right factor": b == d != 1,
         }

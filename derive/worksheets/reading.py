@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import partial
 
 from derive.errors import InputError
 from derive.notation.shapes import CALLS
@@ -27,6 +28,7 @@ _BREAK = (
     rf"{_ARROW}|[;,]|\.\s+(?=[A-Z][a-z]+ )|其中|\s(?=w\.?r\.?t\b|with respect to |over )"
     r"|\b(?:where|with(?! respect)|and|so|hence|thus|gives|yields|implies)\b"
 )
+_UPDATE = rf"\b(?P<name>{NAME}?)(?:(?P<new>_?(?:new|next)) *:?=| *(?:←|<-))(?= *(?P=name) *[-+−])"
 _NUMBERING = r"^(?:(?:\d+[.):]|\(\d+\)|\(?[a-z]\)|[•>])\s+(?![-+*/.^=']))"
 _LEADING_WORDS = (
     "so|then|thus|hence|therefore|now|next|finally|first|also|we|is|are|get|have|find|obtain|gives?|giving"
@@ -179,11 +181,17 @@ def _narrow(line: Span) -> Span:
     return line
 
 
+def _as_update(source: Source, found: re.Match[str]) -> str:
+    """w_new stays a definition if another line uses it."""
+    used = found["new"] and sum(found["name"] + found["new"] in line for line in source.lines) > 1
+    return found[0] if used else f"{found['name']} ="
+
+
 def _logical_lines(source: Source, reading: Reading) -> Iterator[Span | str]:
     """Lines without their comments, joined where a formula runs on; and the comments that stand alone."""
     above: Span | None = None
     for number, whole in enumerate(source.spans(), 1):
-        whole = _narrow(whole).sub(r" {3,}", "  ")
+        whole = _narrow(whole).sub(r" {3,}", "  ").sub(_UPDATE, partial(_as_update, source))
         comment = re.search("|".join(_COMMENTS), whole.text)
         line = whole[: comment.start() if comment else None].strip()
         reason = whole.text[comment.start() :].strip(" #/%<-←") if comment else ""

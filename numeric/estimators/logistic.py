@@ -48,8 +48,7 @@ class LogisticRegression(Regression, Classifier):
         self.findings_ = basis.findings()
         basis, model, state = self._maximise(basis, Likelihood(basis.arrays, codes, classes, moments, root))
         working = basis.working(model.weights(state.theta))
-        by_hand = (self.learning_rate, self.max_iter, self.loss_below) != (None, None, None)
-        if self.solver_ in DESCENTS and (self.converged_ or by_hand):
+        if self._descends_by_hand or (self.solver_ in DESCENTS and self.converged_):
             working = self._iterate(basis, model)
         weights = np.atleast_2d(self._keep(basis, working).T)
         self.intercept_, self.coef_ = weights[:, :first].sum(axis=1), weights[:, first:].copy()
@@ -59,6 +58,11 @@ class LogisticRegression(Regression, Classifier):
         trusted = self.converged_ or (state.converged and separated and self.solver_ == "newton")
         self._stderr = _standard_errors(basis, model, state) * (1 if trusted else np.nan)
         self._loglik, self._confusion = self._assess(basis, codes)
+
+    @property
+    def _descends_by_hand(self) -> bool:
+        settings = (self.learning_rate, self.max_iter, self.loss_below)
+        return self.solver_ in DESCENTS and settings != (None, None, None)
 
     def _maximise(self, basis: Basis, model: Likelihood) -> tuple[Basis, Likelihood, Ascent]:
         """Newton's method, which also decides whether there is a maximum, whatever the solver."""
@@ -79,7 +83,7 @@ class LogisticRegression(Regression, Classifier):
         self.history_, self.n_iter_ = in_user_units(state.history, basis.user), len(state.history)
         self.converged_ = state.converged and not found
         if found:
-            self.findings_.append(found.finding(basis, self.classes_))
+            self.findings_.append(found.finding(basis, self.classes_, not self._descends_by_hand))
             return _limit(basis, model, found)
         if self.n_iter_ > _PATIENCE and (columns := _swamped(basis, state)):
             self.converged_ = False

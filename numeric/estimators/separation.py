@@ -39,7 +39,8 @@ class Separation:
     rows: int
     ties: np.ndarray
 
-    def finding(self, basis: Basis, classes: np.ndarray) -> Finding:
+    def finding(self, basis: Basis, classes: np.ndarray, at_limit: bool) -> Finding:
+        """`at_limit` says that the fit will be taken to its limit, and not left where descent stops."""
         terms, change = basis.design.terms, basis.design.change
         user = change @ self.direction.T
         user[np.abs(user) <= 1e-13 * abs(change) @ np.abs(self.direction.T)] = 0
@@ -49,7 +50,12 @@ class Separation:
         if len(classes) == 2 and 0 < len(columns) <= _MOST_IN_RULE:
             rule = self._rule(basis, user[:, 0], *map(str, classes))
         key = "fits.quasi-separation" if self.ties.any() else "fits.separation"
-        message = Message(key, columns=some(columns), rule=rule, rows=self.rows, total=basis.data.rows)
+        facts = {
+            "rows": self.rows,
+            "total": basis.data.rows,
+            "fit": Message(f"{key}-fit" if at_limit else "fits.descent-fit"),
+        }
+        message = Message(key, columns=some(columns), rule=rule, **facts)
         return Finding("separation", columns, message)
 
     def _rule(self, basis: Basis, weights: np.ndarray, negative: str, positive: str) -> Message:

@@ -121,4 +121,6 @@ class Survey:
                 slope = reading.measured
                 lost = not slope.flat and slope.error > abs(slope.value)
                 reach[i] = slope.step if lost else min(slope.step, max(size[i], 1))
+                if not size[i] and abs(slope.value) <= slope.error:  # a flat spot at 0 shows no scale
+                    reach[i] = max(reach[i], 1)
         return np.maximum(reach, size / 2)

@@ -33,7 +33,8 @@ def prepare(
     free = [v for v in objective.problem.variables if v.name not in chosen]
     shapes = _free_shapes(objective, free, given | chosen)
     given |= chosen | {v.name: np.zeros(shapes[v]) for v in free}
-    values = formulas(objective).program("value").read(given)
+    compiled = formulas(objective)
+    values = compiled.read(compiled.program("value"), given)
     _check_assumptions(objective, values)
     surface = Surface(objective, values, Layout(objective.problem.variables, values, given), sign)
     fallback = None

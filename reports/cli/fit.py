@@ -20,6 +20,7 @@ from reports.cli.outcome import Outcome
 from reports.pages.fits import FitPages, Source
 
 _REGRESSIONS = {"linear": LinearRegression, "logistic": LogisticRegression}
+_FEW_CLASSES = 10
 _STATISTICS = ("r2", "mse", "mae", "loglik", "value", "classes", "confusion", "training_errors")
 
 
@@ -32,6 +33,9 @@ def run(options: Namespace) -> Outcome:
     choice |= {"target": options.target, "positive": options.positive, "baseline": not options.no_intercept}
     data = select(table, labels=labels, **choice)
     y = _positive_last(data) if labels else data.y
+    declared = [table.column(key) for key in choice["categorical"]]
+    if labels and not any(column.name == data.target for column in declared):
+        _refuse_measurements(y, data.target)
     end = len(y) - (options.test_last or 0)
     if options.test_last is not None and not 0 < end < len(y):
         raise InputError(f"--test-last must be from 1 to {len(y) - 1}: the table has {len(y)} complete rows.")
@@ -102,6 +106,14 @@ def _number(name: str, text: str) -> float:
     return value
 
 
+def _refuse_measurements(y: np.ndarray, target: str) -> None:
+    if y.dtype.kind in "iuf" and (values := len(np.unique(y))) > max(_FEW_CLASSES, len(y) / 4):
+        raise InputError(
+            f"The target {target} has {values:,} different numbers in {len(y):,} rows, so it looks like a "
+            "measurement. Fit a linear model, choose another --target, or name this one in --categorical."
+        )
+
+
 def _positive_last(data: Dataset) -> np.ndarray:
     """The last class in sort order is the positive one, so the others get a name that sorts before it."""
     if data.positive is None:
@@ -125,7 +137,7 @@ def _scores(model: Any, X: np.ndarray, y: np.ndarray) -> dict[str, Any]:
         return {
             "test_rows": len(y),
             "test_mse": float(np.mean((model.predict(X) - y) ** 2)),
-            "test_r2": model.score(X, y),
+            "test_r2": model.score(X, y) if np.ptp(y) else math.nan,
         }
     return {"test_rows": len(y), "test_accuracy": model.score(X, y)}
 

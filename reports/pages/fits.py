@@ -177,8 +177,8 @@ class FitPages:
         title = Message(f"report.{_kind(model)}-title")
         if source.name:
             title = Message("report.fit-of", model=title, target=source.target, file=source.name)
-        findings = [finding.message for finding in (*source.findings, *model.findings_)]
+        left_out, found = ([f.message for f in each] for each in (source.findings, model.findings_))
         reading = [Section(Message("report.the-data"), [Notes(source.notes)])] * bool(source.notes)
         checks = Section(Message("report.checks-on-data"), self.checks)
-        opening = [Notes(findings, "warning" if model.converged_ else "bad")]
+        opening = [Notes(left_out, "warning"), Notes(found, "warning" if model.converged_ else "bad")]
         return Document(title, opening, [*reading, *middle, checks])

@@ -49,6 +49,7 @@ def test_printed_text_parses_back_to_an_equal_expression(seed):
         ("norm2(A*w - b)^2", {"w": ("d",), "b": ("n",), "A": ("n", "d")}),
         ("w'*(X'*X + lam*I)*w", {"w": ("d",), "lam": (), "X": ("n", "d")}),
         ("norm2(W*w + b - y)^2", {"w": ("d",), "b": ("n",), "W": ("n", "d"), "y": ("n",)}),
+        ("norm2(t*x + (1 - t)*y - w)", {"w": ("d",), "t": (), "x": ("d",), "y": ("d",)}),
         ("w'*I*w", {"w": ("d",), "I": ("d", "d")}),
         ("sum(log(1 + e^(-X*w)))", {"w": ("d",), "X": ("n", "d")}),
         ("sum(e.^2.*w)", {"w": ("d",), "e": ("d",)}),
@@ -66,11 +67,40 @@ def test_a_greek_name_after_a_matrix_is_a_vector():
     assert Objective("norm2(K*alpha - y)^2", "alpha").gradient().text == "2*K'*(K*alpha - y)"
 
 
+@pytest.mark.parametrize(
+    ("text", "wrt"),
+    [
+        ("sum((y - (a*x + b)).^2)", "a b"),
+        ("sum((y - (w*x + b)).^2)", "b"),
+        ("sum((y - m*x - c).^2)", "c"),
+        ("sum((y - (a*exp(-k*x) + c)).^2)", "a k c"),
+        ("sum((y - a*x./(b + x)).^2)", "a b"),
+        ("norm2(y - L./(1 + exp(-k*(x - x0))))^2", "L k x0"),
+    ],
+)
+def test_the_parameters_of_a_curve_are_scalars(text, wrt):
+    shapes = Objective(text, wrt.split()).shapes
+    assert {name for name, shape in shapes.items() if shape} == {"x", "y"}
+
+
+def test_labels_are_not_made_a_scalar_to_excuse_a_missing_dot():
+    with pytest.raises(ShapeError, match=r"write \.\*"):
+        Objective("sum(log(1 + exp(-y*(X*w))))", "w")
+
+
+def test_an_array_that_does_not_fit_an_inferred_shape_is_told_so():
+    with pytest.raises(InputError, match="shape of c was inferred"):
+        Objective("c*w'*w", "w").compile().value(c=[1, 2], w=[1, 2])
+
+
 def test_the_mean_of_observations_is_a_scalar():
     assert Objective("sum((x - mu).^2)/sigma^2", "mu").stationary_point().text == "mean(x)"
 
 
-@pytest.mark.parametrize("text", ["sum((X*w - y)^2)", "mean(0.5*(y - X*w)^2)", "sum((X*W - Y)^2) + w'*w"])
+@pytest.mark.parametrize(
+    "text",
+    ["sum((X*w - y)^2)", "1/(2*m)*sum((X*w - y)^2)", "mean(0.5*(y - X*w)^2)", "sum((X*W - Y)^2) + w'*w"],
+)
 def test_shapes_are_not_bent_to_excuse_a_missing_dot(text):
     with pytest.raises(ShapeError, match=r"Write \.\^"):
         Objective(text, "w")

@@ -330,6 +330,11 @@ def test_limits(text):
     [
         (f"{LS}dJ/dw = {G}\nw = w - alpha*{G}", "=++"),
         (f"{LS}dJ/dw = {G}\nw = w + alpha*{G}", "=+x"),
+        (f"{LS}grad J = {G}\nw ← w + eta*grad J", "=+x"),
+        (f"{LS}grad J = {G}\nw <- w - eta*grad J", "=++"),
+        (f"{LS}grad J = {G}\nw_new = w + eta*grad J", "=+x"),
+        (f"{LS}grad J = {G}\nw_new = w - eta*grad J\nw_new - w = -eta*{G}", "=+=+"),
+        ("J(m, c) = sum((y - m*x - c).^2)\ndJ/dc = -2*sum(y - m*x - c)", "=+"),
         (f"{LS}grad J = {G}\nw := w - alpha*grad J", "=++"),
         (f"J(w) = -norm2(X*w - y)^2\ndJ/dw = -{G}\nw = w - 0.1*grad J", "=+x"),
         (f"n > d\n{LS}dJ/dw = {G} = 0\nw = X'*inv(X*X')*y", "=+x"),

@@ -227,3 +227,17 @@ def test_finds_one_wrong_component_in_a_million():
 def test_bad_input_names_the_cause(cause, f, grad, x):
     with pytest.raises(InputError, match=cause):
         check_gradient(f, grad, x)
+
+
+@pytest.mark.parametrize(
+    ("f", "right", "wrong"),
+    [
+        (lambda w: np.sum(w**3), lambda w: 3 * w**2, lambda w: 2 * w),
+        (lambda w: np.sum(w**4), lambda w: 4 * w**3, lambda w: 4 * w**2),
+        (lambda w: np.sum(np.log(np.cosh(w))), np.tanh, lambda w: w),
+    ],
+)
+def test_a_flat_spot_at_zero_is_judged_a_real_distance_away(f, right, wrong):
+    assert check_gradient(f, right, np.zeros(3)).correct
+    verdict = check_gradient(f, wrong, np.zeros(3))
+    assert (verdict.correct, verdict.mistake) == (False, "other")

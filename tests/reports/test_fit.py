@@ -126,6 +126,17 @@ def test_a_fit_without_an_answer_has_status_1_and_still_a_page(derivant, table, 
     assert 'class="notes bad"' in Path("out.html").read_text(encoding="utf-8")
 
 
+def test_one_held_out_row_has_no_r2(derivant):
+    assert derivant("fit", "linear", HOUSES, "--test-last", "1", "--json").json["test_r2"] is None
+
+
+def test_descent_cut_short_on_separated_rows_claims_nothing_for_its_coefficients(derivant):
+    Path("t.csv").write_text("hours,pass\n1,0\n2,0\n3,1\n4,1\n")
+    assert "give the right classes" in derivant("fit", "logistic", "t.csv").out
+    out = derivant("fit", "logistic", "t.csv", "--learning-rate", "0.1", "--max-iter", "5").out
+    assert "where descent stopped" in out and "give the right classes" not in out
+
+
 def test_one_class_is_refused(derivant):
     Path("t.csv").write_text("a,y\n1,p\n2,p\n4,p\n")
     run = derivant("fit", "logistic", "t.csv", "--positive", "p")
@@ -141,6 +152,7 @@ def test_an_undetermined_standard_error_is_null(derivant):
 @pytest.mark.parametrize(
     ("words", "said"),
     [
+        (["lda"], "looks like a measurement"),
         (["liner"], "Did you mean linear?"),
         (["linear", "--target", "prize"], "price"),
         (["linear", "--degree", "1000"], "from 1 to 30"),
