@@ -183,7 +183,9 @@ class Estimator:
 
     def _changed(self) -> dict[str, Any]:
         values = ((name, getattr(self, name), default) for name, default in self._defaults().items())
-        return {name: v for name, v, default in values if not (v is default or np.array_equal(v, default))}
+        return {
+            name: v for name, v, default in values if not (v is default or (np.isscalar(v) and v == default))
+        }
 
     def __getstate__(self) -> dict[str, Any]:
         """A pickle is made to be handed on, so it holds none of the user's rows."""
