@@ -25,6 +25,7 @@ class _System:
     true: Equation
     stated: Node | None
     sound: bool  # the two are equivalent
+    objective: Node | None = None  # whose gradient the equation sets to zero
 
     def mark(self, left: Side, right: Side, others: dict[Sym, Node]) -> Mark:
         """`others` holds the values found for other variables, which the writer may have put in."""
@@ -81,8 +82,8 @@ class Equations:
         if mark.status != "checked" and not (marked or fitting or variable in (*self.systems, *self.posed)):
             return None
         if left is variable and isinstance(right, nodes.Add) and right.args[0] is variable:
-            return update(system.true, nodes.plus(*right.args[1:]), mark)
-        self.systems[variable] = _System(system.true, residual_of(left, right), mark is RIGHT)
+            return update(system.true, system.objective, nodes.plus(*right.args[1:]), mark)
+        self.systems[variable] = replace(system, stated=residual_of(left, right), sound=mark is RIGHT)
         if (
             left is variable
             and isinstance(right, Node)
@@ -101,7 +102,7 @@ class Equations:
             return None
         held = self.beliefs.applied(gradient)
         true = Equation(carried_out(gradient), variable, (*self.meaning.domain, gradient.arg))
-        return _System(true, None if held is None else carried_out(held), held is gradient)
+        return _System(true, None if held is None else carried_out(held), held is gradient, gradient.arg)
 
     def _given(self, variable: Sym, residual: Node | None) -> Mark | None:
         """With no objective, the equation after the word solve is taken as it stands."""

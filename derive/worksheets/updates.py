@@ -17,12 +17,12 @@ from derive.verdict import Verdict
 from derive.worksheets.beliefs import RIGHT, Mark, mark_of
 
 
-def update(stationary: Equation, step: Node, mark: Mark) -> Mark:
+def update(stationary: Equation, objective: Node | None, step: Node, mark: Mark) -> Mark:
     """`mark` says whether the step vanishes with the gradient. A rate is taken to be positive."""
     variable, gradient = stationary.variable, stationary.residual
-    if mark is not RIGHT or not stationary.domain or step.shape != gradient.shape:
+    if mark is not RIGHT or objective is None or step.shape != gradient.shape:
         return mark
-    objective = written_out(unfolded(stationary.domain[-1]))
+    objective = written_out(unfolded(objective))
     rates = {s.name: "positive" for s in step.symbols if s.scalar and s is not variable}
     positive = {s: nodes.Sym(s.name, s.shape, "positive") for s in objective.symbols if s.name in rates}
     kind = convexity(Problem(nodes.replace(objective, positive), (variable,))).kind

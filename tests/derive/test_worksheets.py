@@ -368,3 +368,8 @@ def test_a_condition_is_shown_as_it_was_stated():
 def test_an_unknown_name_gets_the_likely_mend(line, said):
     with pytest.raises(InputError, match=said):
         check_text(LS + line)
+
+
+@pytest.mark.parametrize("condition", ["", "X has full column rank", "X: n x d\nn > d"])
+def test_a_condition_is_not_taken_for_the_objective_of_an_update(condition):
+    assert marks(f"{condition}\nwrt w\nsolve X'*X*w = X'*y\nw = w + 2*(X'*X*w - X'*y)") == "=+"
