@@ -9,6 +9,7 @@ from __future__ import annotations
 from derive import nodes
 from derive.algebra import canonical as c
 from derive.algebra.tidy import Tidier
+from derive.calculus.differential import per_unit
 from derive.calculus.gradient import tidy
 from derive.calculus.narrate import push_inward
 from derive.calculus.problem import COMMA, EMPTY, EQUALS, IMPLIES, Claim, Writer, formula
@@ -16,7 +17,7 @@ from derive.calculus.stationary import quadratic_form
 from derive.check.checker import Checker
 from derive.derivation import Step
 from derive.message import Math, Message
-from derive.nodes import ONE, Apply, Named, Node, Sym
+from derive.nodes import Apply, Named, Node, Sym
 from derive.objective import Objective
 
 Steps = tuple[Step, ...]
@@ -95,7 +96,7 @@ def sigmoid_slope() -> Steps:
     problem, z, writer = sigmoid.problem, sigmoid.variable(), Writer(sigmoid.problem)
     writer.state("definition", Message("background.sigmoid"), Apply("sigmoid", z), EQUALS, problem.expression)
     differential = push_inward(writer, problem.named, problem.expression, (z,))
-    slope, _ = tidy(problem, c.canonical(nodes.replace(differential, {nodes.delta(z): ONE})))
+    slope, _ = tidy(problem, per_unit(differential, z))
     shown = problem.present(slope)
     claim = Claim((differential, shown * nodes.delta(z)))
     writer.write(

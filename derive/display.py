@@ -11,7 +11,7 @@ from typing import Any
 from derive.calculus.problem import sentences, stated
 from derive.derivation import MARKS, Derivation, Step
 from derive.errors import display_width
-from derive.message import Code, Math, Message, pieces, translate
+from derive.message import Code, Math, Message, pieces
 
 
 def why(step: Step) -> Message:
@@ -41,7 +41,7 @@ def wrap(text: str, indent: int = 0, first: str = "") -> str:
     )
 
 
-def steps_as_text(steps: Sequence[Step], lang: str = "en") -> str:
+def _steps_as_text(steps: Sequence[Step]) -> str:
     """Each line with its mark, and its reason under it."""
     lead = min(12, max(display_width(step.lead) for step in steps))
     lines = []
@@ -49,20 +49,16 @@ def steps_as_text(steps: Sequence[Step], lang: str = "en") -> str:
         start = f"{MARKS[step.status] or ' '} {' ' * (lead - display_width(step.lead))}{step.lead} "
         lines.append(wrap(step.body, lead + 5, start))
         if step.where:
-            lines.append(wrap(translate(Message("steps.where", definitions=step.where), lang), lead + 5))
-        label = (
-            ""
-            if step.status in ("checked", "definition")
-            else f"[{translate(Message(f'steps.{step.status}'), lang)}] "
-        )
-        lines.append(wrap(label + translate(why(step), lang), lead + 9))
+            lines.append(wrap(Message("steps.where", definitions=step.where), lead + 5))
+        label = "" if step.status in ("checked", "definition") else f"[{Message(f'steps.{step.status}')}] "
+        lines.append(wrap(label + why(step), lead + 9))
     return "\n".join(lines)
 
 
-def as_text(derivation: Derivation, lang: str = "en") -> str:
+def as_text(derivation: Derivation) -> str:
     remarks = (*derivation.setting, *derivation.notes, outcome(derivation.steps))
-    parts = [translate(derivation.title, lang), steps_as_text(derivation.steps, lang)]
-    return "\n\n".join([*parts, "\n".join(wrap(translate(remark, lang)) for remark in remarks)])
+    parts = [derivation.title, _steps_as_text(derivation.steps)]
+    return "\n\n".join([*parts, "\n".join(wrap(remark) for remark in remarks)])
 
 
 def escape_markdown(text: str) -> str:

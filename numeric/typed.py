@@ -16,12 +16,13 @@ from derive.notation.syntax import read, with_exp
 from numeric import crosschecks
 from numeric.estimators.base import Sample
 from numeric.estimators.design import Design
+from numeric.estimators.inputs import SAMPLE_ROWS
 from numeric.estimators.summary import Coefficients, Table, inference
 from numeric.estimators.terms import expand
 from numeric.solvers import maximize, minimize
+from numeric.thinning import evenly
 
 _SHAPES: dict[str, tuple[str, ...]] = {"X": ("n", "d"), "y": ("n",), "w": ("d",), "D": ("d", "d")}
-_SAMPLE = 2000
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -108,7 +109,7 @@ class TypedModel:
         self._weights, self._value = result.solution["w"], result.value
         curved = result.converged and crosschecks.is_smooth(self.objective_)
         self._stderr = self._standard_errors(data) if curved else np.full(len(self.terms_), np.nan)
-        rows = np.linspace(0, len(X) - 1, min(len(X), _SAMPLE)).round().astype(int)
+        rows = evenly(len(X), SAMPLE_ROWS)
         self.sample_ = Sample(X[rows], y[rows])
         return self
 

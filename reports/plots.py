@@ -8,6 +8,8 @@ from typing import Any, Literal
 
 import numpy as np
 
+from numeric.thinning import evenly
+
 MOST_POINTS = 800
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers, then grey for what is background.
@@ -36,8 +38,8 @@ class Series:
     def points(self) -> np.ndarray:
         """At most about MOST_POINTS, evenly taken, with what is not finite as NaN."""
         pairs = np.column_stack([self.x, self.y]).astype(float)
-        if len(pairs) > MOST_POINTS and self.style != "thin":
-            pairs = pairs[np.linspace(0, len(pairs) - 1, MOST_POINTS).round().astype(int)]
+        if self.style != "thin":
+            pairs = pairs[evenly(len(pairs), MOST_POINTS)]
         return np.where((np.abs(pairs) < 1e300).all(axis=1, keepdims=True), pairs, np.nan)
 
 

@@ -13,7 +13,7 @@ from derive.algebra.signs import is_positive, sign_of
 from derive.algebra.tidy import Tidier
 from derive.calculus.adjoint import Pairing
 from derive.calculus.curvature import Curvature, combined, curvature, has_convex_domain, is_smooth, on_domain
-from derive.calculus.differential import differential
+from derive.calculus.differential import differential, per_unit
 from derive.calculus.hessian import directions
 from derive.calculus.problem import AT_LEAST, AT_MOST, EQUALS, Claim, Piece, Problem, Writer, formula, stated
 from derive.check.chords import Chord, chords, spelled
@@ -123,7 +123,7 @@ def _completed_squares(form: Node, scalars: list[Sym]) -> Node:
     """av² + bv = (2av + b)²/4a - b²/4a, for each scalar direction v in turn."""
 
     def by(node: Node, v: Sym) -> Node:
-        return expand(c.canonical(nodes.replace(differential(node, v), {nodes.delta(v): nodes.ONE})))
+        return expand(per_unit(differential(node, v), v))
 
     squares = []
     for v in scalars:

@@ -234,6 +234,11 @@ def is_waiting(line: Node) -> bool:
     return any(isinstance(node, D) for node in nodes.walk(line))
 
 
+def per_unit(line: Node, variable: Sym) -> Node:
+    """The canonical derivative by a scalar variable, from the differential `line`."""
+    return canonical(nodes.replace(line, {nodes.delta(variable): ONE}))
+
+
 def differential(node: Node, *variables: Sym) -> Node:
     """The whole differential at once, with no record of the steps."""
     differentiator = Differentiator(variables)

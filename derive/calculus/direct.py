@@ -5,20 +5,17 @@ from __future__ import annotations
 from derive import nodes
 from derive.algebra import canonical as c
 from derive.algebra.tidy import Tidier
-from derive.calculus.differential import differential
+from derive.calculus.differential import differential, per_unit
 from derive.calculus.hessian import directions
 from derive.calculus.problem import Problem
 from derive.derivation import DerivationError
-from derive.nodes import ONE, Node
+from derive.nodes import Node
 
 
 def partials(problem: Problem, value: Node) -> list[Node] | None:
     """The derivative by each variable, all scalars; None if they cannot be checked."""
     deltas, recognise = list(map(nodes.delta, problem.variables)), Tidier().recognise
-    found = [
-        problem.present(recognise(c.canonical(nodes.replace(differential(value, v), {dv: ONE}))))
-        for v, dv in zip(problem.variables, deltas, strict=True)
-    ]
+    found = [problem.present(recognise(per_unit(differential(value, v), v))) for v in problem.variables]
     whole = nodes.plus(*(partial * dv for partial, dv in zip(found, deltas, strict=True)))
     return found if holds(problem, nodes.D(problem.expression, *problem.variables), whole) else None
 

@@ -10,12 +10,13 @@ from derive import nodes
 from derive.algebra import canonical as c
 from derive.algebra.signs import is_positive
 from derive.algebra.tidy import Tidier, cost, function_values
+from derive.calculus.differential import per_unit
 from derive.calculus.narrate import isolate, paired, push_inward
 from derive.calculus.problem import EQUALS, Claim, Problem, Writer, formula, sentences
 from derive.derivation import Derivation
 from derive.functions import FUNCTIONS
 from derive.message import Math, Message
-from derive.nodes import HALF, ONE, Add, Apply, D, Mul, Node, Num, Power, Reduce, Sym
+from derive.nodes import HALF, Add, Apply, D, Mul, Node, Num, Power, Reduce, Sym
 from derive.notation.latex import math
 from derive.notation.parse import template
 from derive.notation.text import text
@@ -98,7 +99,7 @@ def gradient(problem: Problem, variable: Sym) -> Gradient:
     differential = push_inward(writer, problem.named, simplify(writer), (variable,))
     rules: list[str] = []
     if variable.scalar:
-        raw = c.canonical(nodes.replace(differential, {moved: ONE}))
+        raw = per_unit(differential, variable)
     else:
         raw, rules = isolate(writer, differential, moved)
     g, identities = tidy(problem, raw)

@@ -42,6 +42,11 @@ def is_dask(array: Any) -> bool:
     return hasattr(array, "__dask_graph__")
 
 
+def is_large(value: Any) -> bool:
+    """Is it worth evaluating in blocks?"""
+    return 8 * entries(value) > BLOCK_BYTES or is_dask(value)
+
+
 @dataclass(frozen=True)
 class Mapped:
     """An array that is never held whole: `function` makes its rows, each of shape `row`, from `source`'s."""

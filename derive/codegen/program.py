@@ -86,9 +86,7 @@ class Program:
         """`values` are as `read` returns them, or `blocks.Mapped` arrays."""
         known = dict(zip(self.parameters, (values[key] for key in self.keys), strict=True))
         largest = max((p for p in self.parameters if not p.scalar), key=lambda p: known[p].size, default=None)
-        large = largest is not None and (
-            8 * known[largest].size > blocks.BLOCK_BYTES or blocks.is_dask(known[largest])
-        )
+        large = largest is not None and blocks.is_large(known[largest])
         plan = self.plan(largest.shape[0]) if largest is not None and large else None
         try:
             # How BLAS shares a sum among its threads shows in the last bits. It shares no small one.

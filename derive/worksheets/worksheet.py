@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from derive.check.checker import Status
 from derive.derivation import MARKS
 from derive.display import markdown, wrap
-from derive.message import Math, Message, translate
+from derive.message import Math, Message
 from derive.verdict import Verdict
 
 
@@ -86,18 +86,15 @@ class Worksheet:
     def __bool__(self) -> bool:
         return self.correct is True
 
-    def as_text(self, lang: str = "en") -> str:
-        rows = [f"{self.name}: {translate(self.message, lang)}", ""]
+    def __str__(self) -> str:
+        rows = [f"{self.name}: {self.message}", ""]
         for line in self.lines:
             start = f"{line.number:4} {MARKS[line.status] or ' '} {'' if line.lead else '  '}"
             rows += [
                 wrap(line.text, 11, start),
-                *(wrap(translate(remark, lang), 11) for remark in line.remarks),
+                *(wrap(remark, 11) for remark in line.remarks),
             ]
-        return "\n".join([*rows, "", *(wrap(translate(remark, lang)) for remark in self.setting)]).rstrip()
-
-    def __str__(self) -> str:
-        return self.as_text()
+        return "\n".join([*rows, "", *(wrap(remark) for remark in self.setting)]).rstrip()
 
     def _repr_markdown_(self) -> str:
         rows = ["| | | | |", "|--:|:--|:-:|:--|"]

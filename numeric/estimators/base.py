@@ -17,12 +17,12 @@ from derive.codegen.blocks import block_length, is_dask, single_threaded_blas
 from derive.errors import InputError
 from numeric.estimators import inputs
 from numeric.estimators.basis import Basis, centred
-from numeric.estimators.descent import DESCENTS
 from numeric.estimators.design import Design
 from numeric.estimators.summary import Summary
 from numeric.estimators.terms import expand
 from numeric.findings import Finding, warn
 from numeric.solvers import Record
+from numeric.solvers.settings import DESCENTS
 
 
 class NotFittedError(InputError, AttributeError):

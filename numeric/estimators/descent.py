@@ -17,7 +17,6 @@ from numeric.estimators.inputs import numbers
 from numeric.findings import FindingWarning
 from numeric.solvers import Record, Result, minimize
 
-DESCENTS = ("gd", "sgd", "minibatch", "adagrad")
 MOST_CONDITION = 30  # of standardised columns, above which they are decorrelated too
 
 _PASSED_ON = ("learning_rate", "decay", "batch_size", "simultaneous", "tol", "loss_below", "max_iter")

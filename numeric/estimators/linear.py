@@ -11,9 +11,9 @@ from scipy import linalg
 from derive import Objective, models
 from numeric.estimators import generated, inputs, least_squares
 from numeric.estimators.basis import Basis
-from numeric.estimators.descent import DESCENTS
 from numeric.estimators.regression import Regression
 from numeric.estimators.summary import LinearSummary, inference
+from numeric.solvers.settings import DESCENTS
 
 
 class LinearRegression(Regression):

@@ -16,12 +16,13 @@ from numeric.estimators import generated, inputs, likelihood, rank, separation
 from numeric.estimators.base import Classifier, confusion
 from numeric.estimators.basis import Basis, gram, survey
 from numeric.estimators.dependencies import some
-from numeric.estimators.descent import DESCENTS, in_user_units, scaling, starting_point
+from numeric.estimators.descent import in_user_units, scaling, starting_point
 from numeric.estimators.likelihood import Ascent, Likelihood, newton
 from numeric.estimators.regression import Regression
 from numeric.estimators.summary import LogisticSummary, inference
 from numeric.estimators.terms import MOST_TERMS
 from numeric.findings import Finding
+from numeric.solvers.settings import DESCENTS
 
 _PATIENCE, _MOST_STEPS = 14, 200  # Newton's steps before separation is looked for, and in all
 _MOST_RANGE = 1e13  # of a column's farthest value over its typical one

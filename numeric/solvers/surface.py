@@ -43,10 +43,7 @@ class Surface:
         self.objective, self.compiled = objective, formulas(objective)
         self.layout, self.sign = layout, sign
         self.constant: Point | None = None  # a quadratic's point whose curvature serves for all
-        self.large = any(
-            8 * blocks.entries(value) > blocks.BLOCK_BYTES or blocks.is_dask(value)
-            for value in values.values()
-        )
+        self.large = any(map(blocks.is_large, values.values()))
         self.values = {
             key: value if self.large or isinstance(value, int) else support.as_floats(value, key)[()]
             for key, value in values.items()

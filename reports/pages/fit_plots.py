@@ -10,6 +10,7 @@ import numpy as np
 from derive.message import Message
 from numeric.estimators import LinearDiscriminantAnalysis, LinearRegression, LogisticRegression
 from numeric.solvers import Record
+from numeric.thinning import evenly
 from reports.document import Figure
 from reports.plots import BLACK, GREY, MOST_POINTS, Plot, Series, grid, level_curves
 
@@ -18,7 +19,7 @@ _MOST_LABELLED = 6
 
 def _thinned(model: Any) -> tuple[np.ndarray, np.ndarray]:
     X, y = model.sample_
-    rows = np.linspace(0, len(y) - 1, min(len(y), MOST_POINTS)).round().astype(int)
+    rows = evenly(len(y), MOST_POINTS)
     return np.asarray(X, dtype=float)[rows], np.asarray(y)[rows]
 
 
