@@ -6,7 +6,6 @@ every line that claims something is checked.
 
 from __future__ import annotations
 
-from derive import nodes
 from derive.algebra import canonical as c
 from derive.algebra.tidy import Tidier
 from derive.calculus.differential import per_unit
@@ -15,9 +14,10 @@ from derive.calculus.narrate import push_inward
 from derive.calculus.problem import COMMA, EMPTY, EQUALS, IMPLIES, Claim, Writer, formula
 from derive.calculus.stationary import quadratic_form
 from derive.check.checker import Checker
+from derive.core import nodes
+from derive.core.nodes import Apply, Named, Node, Sym
 from derive.derivation import Step
 from derive.message import Math, Message
-from derive.nodes import Apply, Named, Node, Sym
 from derive.objective import Objective
 
 Steps = tuple[Step, ...]

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from derive.check.checker import Check, Status
+from derive.core.nodes import ASSUMPTIONS, Node
 from derive.message import Math, Message
-from derive.nodes import ASSUMPTIONS, Node
 from derive.notation.latex import latex
 from derive.notation.text import text
 

@@ -3,10 +3,15 @@
 from __future__ import annotations
 
 import unicodedata
+from collections.abc import Callable
 
 
 class InputError(ValueError):
-    """Bad input. The message names the cause and, where there is one, the mend."""
+    """Bad input. Its argument is a `Message` that names the cause and any correction."""
+
+    def worded(self, say: Callable[[str], str]) -> str:
+        """The error's text, with each message put into words by `say`, which may translate it."""
+        return " ".join(map(say, self.args))
 
 
 class NotationError(InputError):
@@ -17,7 +22,10 @@ class NotationError(InputError):
         self.problem, self.text, self.start, self.end, self.mend = problem, text, start, end, mend
 
     def __str__(self) -> str:
-        lines = [self.problem]
+        return self.worded(str)
+
+    def worded(self, say: Callable[[str], str]) -> str:
+        lines = [say(self.problem)]
         if self.text:
             shown = "".join(c if c.isprintable() else " " for c in self.text)
             first, last = max(0, self.start - 50), min(max(self.end, self.start + 1), self.start + 60)
@@ -27,7 +35,7 @@ class NotationError(InputError):
             lines.append("    " + lead + marked + tail)
             lines.append("    " + " " * display_width(lead) + "^" * max(1, display_width(marked)))
         if self.mend:
-            lines.append(self.mend)
+            lines.append(say(self.mend))
         return "\n".join(lines)
 
 

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import sympy
 
-from derive import nodes
 from derive.algebra.canonical import canonical
 from derive.algebra.present import plainly
 from derive.calculus import hessian as second_order
@@ -19,9 +18,10 @@ from derive.calculus.gradient import Gradient, gradient
 from derive.calculus.problem import Problem
 from derive.calculus.stationary import Solution, stationary_point
 from derive.check.checker import Checker
+from derive.core import nodes
+from derive.core.nodes import Dim, Node, Sym
 from derive.derivation import Derivation
 from derive.errors import InputError, NotationError
-from derive.nodes import Dim, Node, Sym
 from derive.notation.latex import latex, symbol
 from derive.notation.parse import Scope, Shapes, as_product, check_name, parse
 from derive.notation.text import text

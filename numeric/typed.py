@@ -10,8 +10,8 @@ import numpy as np
 
 from derive import InputError, Objective
 from derive.algebra.canonical import canonical
+from derive.core.nodes import Apply, Hadamard, Power, walk
 from derive.message import Message
-from derive.nodes import Apply, Hadamard, Power, walk
 from derive.notation.syntax import read, with_exp
 from numeric import crosschecks
 from numeric.estimators.base import Sample

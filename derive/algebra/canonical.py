@@ -15,10 +15,9 @@ from typing import NamedTuple
 
 import sympy
 
-from derive import nodes
 from derive.algebra.signs import is_nonnegative
-from derive.functions import FUNCTIONS
-from derive.nodes import (
+from derive.core import nodes
+from derive.core.nodes import (
     HALF,
     ONE,
     SCALAR,
@@ -48,6 +47,7 @@ from derive.nodes import (
     is_zero,
     zero,
 )
+from derive.operations.elementwise import FUNCTIONS
 
 Word = tuple[Node, ...]
 UNIT = Fraction(1)

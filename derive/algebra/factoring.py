@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterator, Sequence
 from fractions import Fraction
 from itertools import product as combinations
 
-from derive import nodes
 from derive.algebra import canonical as c
-from derive.nodes import ONE, Add, Diag, Diagonal, Eye, Hadamard, Mul, Node, Num, Power, Reduce
+from derive.core import nodes
+from derive.core.nodes import ONE, Add, Diag, Diagonal, Eye, Hadamard, Mul, Node, Num, Power, Reduce
 
 MAX_TERMS = 48
 

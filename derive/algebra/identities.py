@@ -10,11 +10,11 @@ from collections.abc import Callable, Iterator
 from fractions import Fraction
 from itertools import permutations
 
-from derive import nodes
 from derive.algebra import canonical as c
 from derive.algebra.signs import is_nonnegative, is_positive
-from derive.functions import FUNCTIONS
-from derive.nodes import HALF, ONE, TWO, Add, Apply, Hadamard, Mul, Node, Num, Power, Reduce, Sym
+from derive.core import nodes
+from derive.core.nodes import HALF, ONE, TWO, Add, Apply, Hadamard, Mul, Node, Num, Power, Reduce, Sym
+from derive.operations.elementwise import FUNCTIONS
 
 # f(u) g(u)^k = h(u), where an empty name stands for u itself.
 _PRODUCTS = {

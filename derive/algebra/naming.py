@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 
-from derive import nodes
 from derive.algebra import canonical as c
-from derive.nodes import ONE, Add, Apply, Delta, Derivative, Mul, Named, Neg, Node, Reduce
+from derive.core import nodes
+from derive.core.nodes import ONE, Add, Apply, Delta, Derivative, Mul, Named, Neg, Node, Reduce
 from derive.notation.text import is_inner, tokens
 
 _LONG_LINE = 46  # tokens

@@ -9,9 +9,9 @@ from functools import lru_cache, reduce
 from itertools import groupby
 from operator import mul
 
-from derive import nodes
 from derive.algebra import canonical as c
-from derive.nodes import (
+from derive.core import nodes
+from derive.core.nodes import (
     HALF,
     ONE,
     TWO,

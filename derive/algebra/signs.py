@@ -6,9 +6,9 @@ import math
 from functools import lru_cache, reduce
 from typing import NamedTuple
 
-from derive import nodes
-from derive.functions import FUNCTIONS
-from derive.nodes import SYMMETRIES, Node, Num, Sym
+from derive.core import nodes
+from derive.core.nodes import SYMMETRIES, Node, Num, Sym
+from derive.operations.elementwise import FUNCTIONS
 
 _INF = math.inf
 

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from derive import nodes
 from derive.algebra import canonical as c
 from derive.algebra import identities
 from derive.algebra.factoring import content, expand, shares
 from derive.algebra.present import plainly
-from derive.nodes import ONE, Add, Apply, Hadamard, Inverse, Mul, Node, Power
+from derive.core import nodes
+from derive.core.nodes import ONE, Add, Apply, Hadamard, Inverse, Mul, Node, Power
 from derive.notation.text import text, tokens
 
 # The search is counted, not timed, so that its result is the same on every machine.

@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import reduce
 
-from derive import nodes
 from derive.algebra import canonical as c
-from derive.nodes import (
+from derive.core import nodes
+from derive.core.nodes import (
     ONE,
     Add,
     Delta,

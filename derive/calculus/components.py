@@ -4,11 +4,24 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from derive import nodes
 from derive.calculus.problem import EQUALS, Claim, Problem, Writer
+from derive.core import nodes
+from derive.core.nodes import (
+    Add,
+    Div,
+    Entry,
+    Entrywise,
+    Hadamard,
+    Mul,
+    Node,
+    Ones,
+    Stack,
+    SumOver,
+    Sym,
+    Transpose,
+)
 from derive.derivation import Derivation
 from derive.message import Math, Message
-from derive.nodes import Add, Div, Entry, Entrywise, Hadamard, Mul, Node, Ones, Stack, SumOver, Sym, Transpose
 from derive.notation.latex import math
 
 

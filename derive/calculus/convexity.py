@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from derive import nodes
 from derive.algebra import canonical as c
 from derive.algebra.factoring import expand
 from derive.algebra.signs import is_positive, sign_of
@@ -17,9 +16,10 @@ from derive.calculus.differential import differential, per_unit
 from derive.calculus.hessian import directions
 from derive.calculus.problem import AT_LEAST, AT_MOST, EQUALS, Claim, Piece, Problem, Writer, formula, stated
 from derive.check.chords import Chord, chords, spelled
+from derive.core import nodes
+from derive.core.nodes import ZERO, D, Node, Sym
 from derive.derivation import Step
 from derive.message import Math, Message
-from derive.nodes import ZERO, D, Node, Sym
 from derive.notation.latex import math
 
 Kind = Literal["convex", "concave", "neither", "unknown"]

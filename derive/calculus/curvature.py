@@ -7,12 +7,12 @@ from __future__ import annotations
 
 from fractions import Fraction
 
-from derive import nodes
 from derive.algebra import canonical as c
 from derive.algebra.signs import definiteness, is_nonnegative, is_positive, sign_of
 from derive.algebra.tidy import Tidier
-from derive.functions import FUNCTIONS
-from derive.nodes import HALF, Add, Apply, Hadamard, Inverse, Mul, Node, Num, Power, Reduce, Sym
+from derive.core import nodes
+from derive.core.nodes import HALF, Add, Apply, Hadamard, Inverse, Mul, Node, Num, Power, Reduce, Sym
+from derive.operations.elementwise import FUNCTIONS
 
 # 0 is affine, 1 convex, -1 concave, and None unknown.
 Curvature = int | None

@@ -7,12 +7,10 @@ from dataclasses import dataclass, field
 from functools import reduce
 from operator import mul
 
-from derive import nodes
 from derive.algebra.canonical import canonical
 from derive.algebra.present import plainly
-from derive.errors import InputError
-from derive.functions import FUNCTIONS
-from derive.nodes import (
+from derive.core import nodes
+from derive.core.nodes import (
     ONE,
     Add,
     Apply,
@@ -35,7 +33,9 @@ from derive.nodes import (
     inner,
     plus,
 )
+from derive.errors import InputError
 from derive.notation.parse import instantiate
+from derive.operations.elementwise import FUNCTIONS
 
 Inward = Callable[[Node], Node]  # takes the differential of an operand
 Rule = Callable[..., Node]  # takes an Inward and the operands

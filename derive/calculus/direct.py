@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from derive import nodes
 from derive.algebra import canonical as c
 from derive.algebra.tidy import Tidier
 from derive.calculus.differential import differential, per_unit
 from derive.calculus.hessian import directions
 from derive.calculus.problem import Problem
+from derive.core import nodes
+from derive.core.nodes import Node
 from derive.derivation import DerivationError
-from derive.nodes import Node
 
 
 def partials(problem: Problem, value: Node) -> list[Node] | None:

@@ -6,20 +6,20 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 
-from derive import nodes
 from derive.algebra import canonical as c
 from derive.algebra.signs import is_positive
 from derive.algebra.tidy import Tidier, cost, function_values
 from derive.calculus.differential import per_unit
 from derive.calculus.narrate import isolate, paired, push_inward
 from derive.calculus.problem import EQUALS, Claim, Problem, Writer, formula, sentences
+from derive.core import nodes
+from derive.core.nodes import HALF, Add, Apply, D, Mul, Node, Num, Power, Reduce, Sym
 from derive.derivation import Derivation
-from derive.functions import FUNCTIONS
 from derive.message import Math, Message
-from derive.nodes import HALF, Add, Apply, D, Mul, Node, Num, Power, Reduce, Sym
 from derive.notation.latex import math
 from derive.notation.parse import template
 from derive.notation.text import text
+from derive.operations.elementwise import FUNCTIONS
 
 # Shown as the reason where `identities` recognised a function. The tests check each of them.
 IDENTITIES = {

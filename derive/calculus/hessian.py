@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from derive import nodes
 from derive.algebra import canonical as c
 from derive.calculus.gradient import Gradient, conditions, labelled, tidy
 from derive.calculus.jacobian import NoFormula, jacobian
 from derive.calculus.narrate import push_inward
 from derive.calculus.problem import EQUALS, Claim, Problem, Writer, formula, sentences
+from derive.core import nodes
+from derive.core.nodes import Node, Sym
 from derive.derivation import Derivation
 from derive.message import Math, Message
-from derive.nodes import Node, Sym
 from derive.notation.latex import math
 from derive.notation.text import tokens
 

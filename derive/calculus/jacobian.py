@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from derive import nodes
 from derive.algebra import canonical as c
 from derive.calculus.adjoint import Pairing, is_linear
-from derive.nodes import ONE, Add, Delta, Diag, Diagonal, Hadamard, Node, Num
+from derive.core import nodes
+from derive.core.nodes import ONE, Add, Delta, Diag, Diagonal, Hadamard, Node, Num
 
 
 class NoFormula(Exception):

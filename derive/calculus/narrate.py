@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from functools import partial
 
-from derive import nodes
 from derive.algebra import canonical as c
 from derive.algebra.present import Presenter, arrays
 from derive.calculus.adjoint import Pairing, is_linear
 from derive.calculus.differential import LINEAR, Differentiator, Firing, is_waiting
 from derive.calculus.problem import EQUALS, Writer, formula, sentences
+from derive.core import nodes
+from derive.core.nodes import Add, Apply, D, Delta, Div, Mul, Neg, Node, Num, Reduce, Sym
 from derive.message import Math, Message
-from derive.nodes import Add, Apply, D, Delta, Div, Mul, Neg, Node, Num, Reduce, Sym
 from derive.notation.latex import math
 from derive.notation.parse import parse
 from derive.notation.text import text, tokens

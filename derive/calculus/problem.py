@@ -7,13 +7,13 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from derive import nodes
 from derive.algebra.naming import Names
 from derive.algebra.present import Presenter
 from derive.check.checker import Check, Checker, Status, combine
+from derive.core import nodes
+from derive.core.nodes import Named, Node, Sym
 from derive.derivation import Derivation, Step, assumptions_of
 from derive.message import Math, Message
-from derive.nodes import Named, Node, Sym
 from derive.notation.latex import math, symbol
 from derive.notation.shapes import describe
 

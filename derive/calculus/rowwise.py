@@ -11,7 +11,7 @@ from derive.codegen.blocks import entries
 from derive.codegen.kernel import Kernel
 from derive.codegen.program import Program
 from derive.codegen.rows import RowPlan
-from derive.nodes import Dim, Node, Size, walk
+from derive.core.nodes import Dim, Node, Size, walk
 
 
 class RowSums:

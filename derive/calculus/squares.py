@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from derive import nodes
 from derive.algebra import canonical as c
 from derive.calculus.direct import holds, slope
 from derive.calculus.problem import Problem
-from derive.nodes import ONE, Node, Num, Reduce
+from derive.core import nodes
+from derive.core.nodes import ONE, Node, Num, Reduce
 
 
 @dataclass(frozen=True)

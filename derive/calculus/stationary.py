@@ -5,7 +5,6 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Literal
 
-from derive import nodes
 from derive.algebra import canonical as c
 from derive.algebra.factoring import content, expand
 from derive.algebra.present import Presenter
@@ -25,9 +24,10 @@ from derive.calculus.problem import (
     formula,
 )
 from derive.check.checker import Checker
+from derive.core import nodes
+from derive.core.nodes import ONE, ZERO, Node, Num, Sym
 from derive.derivation import Derivation
 from derive.message import Math, Message
-from derive.nodes import ONE, ZERO, Node, Num, Sym
 from derive.notation.latex import math
 
 

@@ -14,7 +14,7 @@ import numpy as np
 
 from derive.check.evaluate import DIGITS, Array, Evaluator, Undefined
 from derive.check.points import MAX_ENTRIES, SMALL, Point, Sampler, edges, entries, kinks, sides
-from derive.nodes import SCALAR, SYMMETRIES, ZERO, Delta, Node, Num, Size, Sym, replace, walk
+from derive.core.nodes import SCALAR, SYMMETRIES, ZERO, Delta, Node, Num, Size, Sym, replace, walk
 from derive.verdict import Counterexample
 
 Status = Literal["checked", "failed", "not checked", "definition", "theorem"]

@@ -10,8 +10,8 @@ import numpy as np
 from derive.check.checker import plain
 from derive.check.evaluate import Undefined
 from derive.check.points import Point, Sampler, Style
+from derive.core.nodes import Node, Sym
 from derive.message import Code
-from derive.nodes import Node, Sym
 
 _DATA_SETS = 8
 _CHORDS = 24

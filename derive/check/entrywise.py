@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 import sympy
 
-from derive import nodes
-from derive.functions import FUNCTIONS
-from derive.nodes import Dim, Node, Sym
+from derive.core import nodes
+from derive.core.nodes import Dim, Node, Sym
+from derive.operations.elementwise import FUNCTIONS
 
 
 def small_sizes(expression: Node, variable: Sym) -> dict[Dim, int]:

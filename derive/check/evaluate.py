@@ -9,9 +9,9 @@ from typing import Any, Literal, Protocol
 import mpmath
 import numpy as np
 
-from derive import nodes
-from derive.functions import FUNCTIONS
-from derive.nodes import Dim, Node, Sym
+from derive.core import nodes
+from derive.core.nodes import Dim, Node, Sym
+from derive.operations.elementwise import FUNCTIONS
 
 # A central difference with a step of 10^(-DIGITS/4) is good to DIGITS/2 digits, and so is one of those.
 DIGITS = 100

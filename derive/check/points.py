@@ -11,8 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from derive.check.evaluate import Evaluator, Undefined
-from derive.functions import FUNCTIONS
-from derive.nodes import (
+from derive.core.nodes import (
     LABELS,
     SYMMETRIES,
     Apply,
@@ -27,6 +26,7 @@ from derive.nodes import (
     dimensions,
     walk,
 )
+from derive.operations.elementwise import FUNCTIONS
 
 SMALL = 8  # a literal size above this is stood in for by a small one
 _SCALES = (1.0, 0.4, 2.5, 1.0, 0.05, 9.0)

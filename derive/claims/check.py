@@ -9,16 +9,16 @@ from typing import TYPE_CHECKING, Any
 
 import sympy
 
-from derive import nodes
 from derive.calculus.hessian import directions
 from derive.check.checker import Checker
 from derive.claims.equations import Equation
 from derive.claims.judge import Judge, Misfit, remarked
 from derive.claims.misfits import refitted
+from derive.core import nodes
+from derive.core.nodes import Grad, Node, Sym
 from derive.derivation import Derivation
 from derive.errors import InputError, ShapeError
 from derive.message import Message
-from derive.nodes import Grad, Node, Sym
 from derive.notation.latex import math
 from derive.notation.parse import IDENTITY, Scope
 from derive.notation.syntax import Syntax, read

@@ -12,8 +12,8 @@ from derive.check.evaluate import Undefined
 from derive.check.points import Point
 from derive.claims.places import Place, places
 from derive.claims.unfold import differentiated
+from derive.core.nodes import Node, Sym
 from derive.message import Message
-from derive.nodes import Node, Sym
 
 CLOSE = 1e-25  # what a repair must reach at one point before the checker is asked
 _EFFORT = 2_000_000  # counted, not timed, so that the verdict is the same on every machine

@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from derive import nodes
 from derive.algebra import canonical as c
 from derive.calculus.stationary import affine
 from derive.check.checker import Check, Checker
 from derive.claims.judge import Judge, Misfit, as_typed, round_counterexample
 from derive.claims.unfold import has_derivative, tidied, written_out
+from derive.core import nodes
+from derive.core.nodes import Inverse, Node, Sym
 from derive.message import Message
-from derive.nodes import Inverse, Node, Sym
 from derive.notation.latex import math
 from derive.verdict import Verdict
 

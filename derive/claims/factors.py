@@ -10,13 +10,13 @@ from typing import Any
 
 import numpy as np
 
-from derive import nodes
 from derive.algebra import canonical as c
 from derive.algebra.present import plainly
 from derive.check.evaluate import Evaluator, Undefined
 from derive.check.points import Point
 from derive.claims.dispute import CLOSE, Dispute, has_value
-from derive.nodes import ONE, Add, Apply, Div, Mul, Neg, Node, Num, Reduce, Size, Sym
+from derive.core import nodes
+from derive.core.nodes import ONE, Add, Apply, Div, Mul, Neg, Node, Num, Reduce, Size, Sym
 
 _MOST_ATOMS = 14
 _MOST_TERMS = 6

@@ -6,13 +6,13 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from derive import nodes
 from derive.check.checker import Check, Checker
 from derive.claims.dispute import Dispute, Repair
 from derive.claims.mistakes import diagnose
+from derive.core import nodes
+from derive.core.nodes import Node, Sym
 from derive.errors import ShapeError
 from derive.message import Math, Message
-from derive.nodes import Node, Sym
 from derive.notation.latex import math, symbol
 from derive.notation.shapes import describe
 from derive.verdict import Counterexample, Verdict

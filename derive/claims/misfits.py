@@ -7,9 +7,9 @@ from dataclasses import replace
 from functools import reduce
 from itertools import islice
 
+from derive.core.nodes import Node
 from derive.errors import InputError
 from derive.message import Code, Message
-from derive.nodes import Node
 from derive.notation.syntax import Syntax
 
 Edit = tuple[Syntax, Message]

@@ -8,7 +8,6 @@ from itertools import combinations
 
 import numpy as np
 
-from derive import nodes
 from derive.algebra import canonical as c
 from derive.algebra.factoring import expand
 from derive.calculus.differential import slope
@@ -16,10 +15,11 @@ from derive.claims.dispute import Dispute, Repair, has_value
 from derive.claims.factors import measure, recognise, scaled, scalings
 from derive.claims.places import is_linear_in, places, summands, unsigned
 from derive.claims.unfold import has_derivative, tidied, unfolded, written_out
-from derive.functions import FUNCTIONS
+from derive.core import nodes
+from derive.core.nodes import ONE, TWO, Add, Apply, Div, Hadamard, Mul, Neg, Node, Power, Size, Sym
 from derive.message import Message
-from derive.nodes import ONE, TWO, Add, Apply, Div, Hadamard, Mul, Neg, Node, Power, Size, Sym
 from derive.notation.latex import math
+from derive.operations.elementwise import FUNCTIONS
 
 Repairs = Iterator[Repair]
 _MOST_TERMS = 8

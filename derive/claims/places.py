@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
-from derive import nodes
-from derive.nodes import Add, Derivative, Div, Hadamard, Mul, Named, Neg, Node, Reduce, Transpose
+from derive.core import nodes
+from derive.core.nodes import Add, Derivative, Div, Hadamard, Mul, Named, Neg, Node, Reduce, Transpose
 
 _MOST = 80  # places, outermost first
 

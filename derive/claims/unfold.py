@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from functools import lru_cache
 
-from derive import nodes
 from derive.algebra import canonical as c
 from derive.algebra.present import Presenter
 from derive.algebra.tidy import Tidier
 from derive.calculus.adjoint import Pairing
 from derive.calculus.differential import differential
 from derive.calculus.jacobian import NoFormula, jacobian
-from derive.nodes import D, Delta, Derivative, Grad, Named, Node, Sym
+from derive.core import nodes
+from derive.core.nodes import D, Delta, Derivative, Grad, Named, Node, Sym
 
 
 def has_derivative(*roots: Node) -> bool:

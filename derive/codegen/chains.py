@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from functools import cache
 
-from derive.nodes import ONE, Diag, Dim, Eye, Inverse, MatrixPower, Mul, Neg, Node, Sym, Transpose
+from derive.core.nodes import ONE, Diag, Dim, Eye, Inverse, MatrixPower, Mul, Neg, Node, Sym, Transpose
 
 Chain = tuple[Node, ...]
 MINUS = Neg(ONE)

@@ -15,9 +15,9 @@ from derive.algebra.tidy import Tidier
 from derive.calculus.hessian import directions
 from derive.codegen import support
 from derive.codegen.program import Program
+from derive.core.nodes import LABELS, Node, declared, dimensions
 from derive.derivation import Derivation, DerivationError
 from derive.errors import InputError
-from derive.nodes import LABELS, Node, declared, dimensions
 
 if TYPE_CHECKING:
     from derive.objective import Objective

@@ -15,10 +15,10 @@ import numpy as np
 import sympy
 from sympy.printing.printer import Printer
 
-from derive import nodes
 from derive.codegen import support
 from derive.codegen.operations import Op, is_matrix, is_op
-from derive.nodes import Node, Num, Size, Sym
+from derive.core import nodes
+from derive.core.nodes import Node, Num, Size, Sym
 
 NAMESPACE = {"np": np} | {name: value for name, value in vars(support).items() if inspect.isfunction(value)}
 

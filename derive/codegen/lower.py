@@ -5,14 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterable
 from functools import lru_cache, reduce
 
-from derive import nodes
 from derive.codegen import operations as ops
 from derive.codegen import scaled
 from derive.codegen.chains import MINUS, Chain, Planner, factors, flatten, flipped
 from derive.codegen.operations import Op
 from derive.codegen.scaled import Scaled
-from derive.functions import FUNCTIONS
-from derive.nodes import (
+from derive.core import nodes
+from derive.core.nodes import (
     HALF,
     ONE,
     TWO,
@@ -39,6 +38,7 @@ from derive.nodes import (
     Transpose,
 )
 from derive.notation.parse import instantiate
+from derive.operations.elementwise import FUNCTIONS
 
 _PASSING = Add | Neg | Mul | Hadamard | Div | Transpose | Diag | Diagonal | Named
 _PASSING_REDUCTIONS = ("sum", "mean", "tr", "norm2")

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from fractions import Fraction
 
-from derive.nodes import ONE, SCALAR, Dim, Node, Num, Shape, Size
+from derive.core.nodes import ONE, SCALAR, Dim, Node, Num, Shape, Size
 
 
 class Op(Node):

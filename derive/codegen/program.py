@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from derive import nodes
 from derive.codegen import blocks, rows, support
 from derive.codegen.kernel import Kernel
 from derive.codegen.lower import Lowering
+from derive.core import nodes
+from derive.core.nodes import Dim, Node, Size, Sym, declared
 from derive.errors import InputError
-from derive.nodes import Dim, Node, Size, Sym, declared
 
 _UNSHARED = 5000  # entries
 

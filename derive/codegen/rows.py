@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from derive import nodes
 from derive.codegen.kernel import BlockLength, Kernel
 from derive.codegen.operations import REDUCING, Op
-from derive.nodes import Dim, Node, Sym
+from derive.core import nodes
+from derive.core.nodes import Dim, Node, Sym
 
 
 @dataclass(frozen=True)

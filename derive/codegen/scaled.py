@@ -11,7 +11,7 @@ from fractions import Fraction
 from functools import reduce
 
 from derive.codegen import operations as ops
-from derive.nodes import ONE, ZERO, Dim, Node, Num
+from derive.core.nodes import ONE, ZERO, Dim, Node, Num
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Mapping
 
+from derive.core.nodes import SCALAR, Shape
 from derive.errors import ShapeError
-from derive.nodes import SCALAR, Shape
 from derive.notation.shapes import SQUARE, Conflict, Trial, describe, sizes_named
 from derive.notation.syntax import Syntax
 

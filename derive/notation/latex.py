@@ -7,9 +7,7 @@ import unicodedata
 from fractions import Fraction
 from functools import lru_cache, reduce
 
-from derive.functions import FUNCTIONS
-from derive.message import Math
-from derive.nodes import (
+from derive.core.nodes import (
     ONE,
     Add,
     Apply,
@@ -40,7 +38,9 @@ from derive.nodes import (
     Transpose,
     Zero,
 )
+from derive.message import Math
 from derive.notation.text import is_inner, is_scaling, numeral, text, tokens
+from derive.operations.elementwise import FUNCTIONS
 
 _GREEK = (
     "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau upsilon phi "

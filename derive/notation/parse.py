@@ -11,11 +11,9 @@ from fractions import Fraction
 from functools import cache
 from typing import Any
 
-from derive import nodes
 from derive.check.evaluate import Undefined, constant
-from derive.errors import InputError, NotationError
-from derive.functions import FUNCTIONS
-from derive.nodes import (
+from derive.core import nodes
+from derive.core.nodes import (
     ASSUMPTIONS,
     SCALAR,
     Add,
@@ -38,9 +36,11 @@ from derive.nodes import (
     Size,
     Sym,
 )
+from derive.errors import InputError, NotationError
 from derive.notation import shapes as shaping
 from derive.notation.inference import infer
 from derive.notation.syntax import NAME, Syntax, read, with_exp
+from derive.operations.elementwise import FUNCTIONS
 
 MAX_MAGNITUDE = 300  # numbers lie between 1e-300 and 1e300, as float64 needs
 MAX_DIGITS = 100

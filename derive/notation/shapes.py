@@ -7,10 +7,10 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from derive.core.nodes import REDUCTIONS, SCALAR, Dim, Shape, fresh_name
 from derive.errors import NotationError
-from derive.functions import FUNCTIONS
-from derive.nodes import REDUCTIONS, SCALAR, Dim, Shape, fresh_name
 from derive.notation.syntax import Syntax
+from derive.operations.elementwise import FUNCTIONS
 
 CALLS = (*FUNCTIONS, *REDUCTIONS, "inv", "diag", "ones", "eye")
 SQUARE = ("tr", "det", "logdet", "inv")

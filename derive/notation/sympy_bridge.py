@@ -10,12 +10,12 @@ import sympy
 from sympy.matrices import expressions as mx
 from sympy.matrices.expressions.applyfunc import ElementwiseApplyFunction
 
-from derive import nodes
+from derive.core import nodes
+from derive.core.nodes import Dim, Node
 from derive.errors import InputError
-from derive.functions import FUNCTIONS
-from derive.nodes import Dim, Node
 from derive.notation.parse import check_name
 from derive.notation.syntax import MAX_DEPTH, MAX_LENGTH
+from derive.operations.elementwise import FUNCTIONS
 
 _U = sympy.Dummy("u")
 _INDEX = object()  # among the bound variables, the key of the index that is running

@@ -7,7 +7,7 @@ from decimal import Context, Decimal
 from fractions import Fraction
 from functools import lru_cache
 
-from derive.nodes import (
+from derive.core.nodes import (
     Add,
     Apply,
     D,

@@ -5,11 +5,11 @@ from __future__ import annotations
 from dataclasses import dataclass
 from functools import lru_cache
 
-from derive import nodes
 from derive.check.checker import Checker, Status
 from derive.claims.unfold import has_derivative, unfolded
+from derive.core import nodes
+from derive.core.nodes import D, Derivative, Grad, Node
 from derive.message import Message
-from derive.nodes import D, Derivative, Grad, Node
 from derive.verdict import Verdict
 from derive.worksheets import limits
 

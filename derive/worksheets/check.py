@@ -9,9 +9,9 @@ from pathlib import Path
 
 from derive.calculus.problem import EMPTY, EQUALS, PROPORTIONAL, formula
 from derive.claims.judge import Misfit, as_typed
+from derive.core.nodes import Grad, Named, Node
 from derive.errors import InputError
 from derive.message import Math
-from derive.nodes import Grad, Named, Node
 from derive.notation.latex import brackets, math
 from derive.worksheets.beliefs import Mark
 from derive.worksheets.marking import Marker

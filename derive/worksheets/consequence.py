@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections import Counter
 from dataclasses import replace
 
-from derive import nodes
 from derive.algebra import canonical as c
 from derive.algebra.factoring import expand
 from derive.calculus.problem import EQUALS, formula
@@ -13,8 +12,9 @@ from derive.check.checker import Checker
 from derive.claims.equations import Equation
 from derive.claims.judge import Judge, Misfit, Side
 from derive.claims.unfold import has_derivative, tidied, written_out
+from derive.core import nodes
+from derive.core.nodes import ZERO, Node
 from derive.message import Message
-from derive.nodes import ZERO, Node
 from derive.verdict import Verdict
 
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass, field
 
+from derive.core.nodes import Shape
 from derive.errors import InputError
-from derive.nodes import Shape
 from derive.notation.parse import declared
 from derive.notation.syntax import NAME
 from derive.worksheets.source import Span

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 
+from derive.core.nodes import Shape
 from derive.errors import ShapeError
-from derive.nodes import Shape
 from derive.notation import inference
 from derive.notation.parse import IDENTITY
 from derive.notation.syntax import Syntax

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from derive import nodes
 from derive.check.checker import Checker
 from derive.claims.check import along_symmetric_directions
 from derive.claims.judge import Judge, Misfit, Side
 from derive.claims.unfold import differentiated, has_derivative
+from derive.core import nodes
+from derive.core.nodes import ZERO, D, Derivative, Grad, Named, Node, Sym
 from derive.message import Message
-from derive.nodes import ZERO, D, Derivative, Grad, Named, Node, Sym
 from derive.worksheets.beliefs import ADRIFT, CARRIED, RIGHT, Beliefs, Mark, carried_out, mark_of
 from derive.worksheets.meaning import Meaning
 from derive.worksheets.outline import Statement

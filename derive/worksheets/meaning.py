@@ -6,15 +6,15 @@ from dataclasses import replace
 from functools import cached_property, partial
 from itertools import islice, product
 
-from derive import nodes
 from derive.calculus.problem import AT_LEAST, shape_of, stated
 from derive.calculus.problem import formula as line
 from derive.claims.check import built
 from derive.claims.judge import Misfit
 from derive.claims.unfold import unfolded, written_out
+from derive.core import nodes
+from derive.core.nodes import D, Derivative, Dim, Grad, Named, Node, Sym
 from derive.errors import NotationError, ShapeError
 from derive.message import Math, Message
-from derive.nodes import D, Derivative, Dim, Grad, Named, Node, Sym
 from derive.notation.latex import math
 from derive.notation.parse import IDENTITY, Scope, symbols
 from derive.notation.shapes import describe

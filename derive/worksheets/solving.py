@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 
-from derive import nodes
 from derive.claims.equations import Equation
 from derive.claims.judge import Side
+from derive.core import nodes
+from derive.core.nodes import ZERO, Derivative, Grad, Node, Sym
 from derive.message import Message
-from derive.nodes import ZERO, Derivative, Grad, Node, Sym
 from derive.worksheets.beliefs import ADRIFT, CARRIED, RIGHT, Beliefs, Mark, carried_out, mark_of
 from derive.worksheets.consequence import follows, residual_of
 from derive.worksheets.meaning import Meaning

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from derive import nodes
 from derive.calculus.convexity import convexity
 from derive.calculus.problem import Problem
 from derive.check.checker import Checker
 from derive.claims.equations import Equation
 from derive.claims.unfold import unfolded, written_out
+from derive.core import nodes
+from derive.core.nodes import Node
 from derive.message import Message
-from derive.nodes import Node
 from derive.notation.latex import math
 from derive.verdict import Verdict
 from derive.worksheets.beliefs import RIGHT, Mark, mark_of

@@ -8,11 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from derive import Objective, models, nodes
+from derive import Objective, models
 from derive.algebra.canonical import canonical, substitute
 from derive.codegen.compiled import trusted
 from derive.codegen.program import Program
-from derive.nodes import Node
+from derive.core import nodes
+from derive.core.nodes import Node
 
 
 def run(program: Program, arrays: Mapping[str, Any]) -> tuple[Any, ...]:

@@ -10,9 +10,9 @@ import numpy as np
 from derive.calculus.stationary import Solution
 from derive.codegen.compiled import trusted
 from derive.codegen.program import Program
+from derive.core.nodes import Node
 from derive.errors import InputError
 from derive.message import Message
-from derive.nodes import Node
 from numeric.findings import Finding
 from numeric.solvers.curvature import EPS, curvature, rounding
 from numeric.solvers.residuals import Residuals

@@ -7,7 +7,7 @@ from functools import cached_property, lru_cache
 from derive import Objective
 from derive.calculus.direct import partials, slope
 from derive.codegen.compiled import Compiled
-from derive.nodes import Node
+from derive.core.nodes import Node
 
 _MOST_NARRATED = 3  # variables
 

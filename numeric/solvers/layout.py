@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from derive.nodes import Sym
+from derive.core.nodes import Sym
 
 
 class Layout:

@@ -5,11 +5,12 @@ from __future__ import annotations
 from dataclasses import dataclass
 from functools import lru_cache
 
-from derive import Objective, nodes
+from derive import Objective
 from derive.codegen.program import Program
-from derive.functions import FUNCTIONS
-from derive.nodes import Apply, Node, Power, Reduce, Sym
+from derive.core import nodes
+from derive.core.nodes import Apply, Node, Power, Reduce, Sym
 from derive.notation.text import text
+from derive.operations.elementwise import FUNCTIONS
 
 _BARRIERS = {
     "positive": lambda x: Reduce("sum", Apply("log", x)),

@@ -9,8 +9,8 @@ import numpy as np
 
 from derive import Objective
 from derive.codegen import blocks, support
+from derive.core.nodes import Sym, declared
 from derive.errors import InputError
-from derive.nodes import Sym, declared
 from numeric.solvers.curvature import curvature
 from numeric.solvers.formulas import formulas
 from numeric.solvers.layout import Layout

@@ -12,8 +12,8 @@ import numpy as np
 from derive import Objective
 from derive.codegen import blocks, support
 from derive.codegen.program import Program
+from derive.core.nodes import Apply, walk
 from derive.errors import InputError
-from derive.nodes import Apply, walk
 from numeric.solvers.formulas import formulas
 from numeric.solvers.layout import Layout
 

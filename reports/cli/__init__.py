@@ -6,7 +6,9 @@ import json
 import math
 import os
 import sys
+from argparse import Namespace
 from collections.abc import Sequence
+from functools import partial
 from importlib import import_module
 from typing import Any
 
@@ -20,19 +22,22 @@ from reports.formats.terminal import as_text
 def main(argv: Sequence[str] | None = None) -> int:
     """0 when done; 1 when a check failed or a fit has no finite or converged answer; 2 for bad input."""
     words = list(sys.argv[1:] if argv is None else argv)
+    lang = "en"
     try:
-        return _run(words)
+        options = parse(words)
+        lang = options.lang
+        return _run(options)
     except (InputError, DerivationError) as error:
-        _say(f"derivant: {error}", sys.stderr)
+        text = error.worded(partial(translate, lang=lang)) if isinstance(error, InputError) else str(error)
+        _say(f"derivant: {text}", sys.stderr)
         if "--json" in words:
-            _say(json.dumps({"error": str(error)}), sys.stdout)
+            _say(json.dumps({"error": text}), sys.stdout)
         return 2 if isinstance(error, InputError) else 1
     except KeyboardInterrupt:
         return 130
 
 
-def _run(words: list[str]) -> int:
-    options = parse(words)
+def _run(options: Namespace) -> int:
     if options.output:
         formats.check_target(options.output, options.lang, options.inputs)
     outcome = import_module(f"reports.cli.{options.command}").run(options)
@@ -47,7 +52,7 @@ def _run(words: list[str]) -> int:
         wrote = [translate(Message("report.wrote", path=str(path)), options.lang) for path in named]
         _say("\n\n".join(filter(None, [as_text(outcome.shown, options.lang), "\n".join(wrote)])), sys.stdout)
     for problem in outcome.problems:
-        _say(f"derivant: {problem}", sys.stderr)
+        _say(f"derivant: {translate(problem, options.lang)}", sys.stderr)
     return 2 if outcome.problems else 0 if outcome.passed else 1
 
 

@@ -8,9 +8,9 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NoReturn
 
+from derive.core.nodes import ASSUMPTIONS
 from derive.errors import InputError
 from derive.message import LANGUAGES
-from derive.nodes import ASSUMPTIONS
 
 _EXAMPLES = """examples:
   derivant report -o report.html

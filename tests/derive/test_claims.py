@@ -7,8 +7,9 @@ import sympy
 from hypothesis import assume, given, reject, settings
 from hypothesis import strategies as st
 
-from derive import Formula, InputError, Objective, nodes
+from derive import Formula, InputError, Objective
 from derive.claims.places import places
+from derive.core import nodes
 from derive.message import translate
 from derive.notation.text import text
 from tests.cases import CLAIMS, OBJECTIVES, pitfalls

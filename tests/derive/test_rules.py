@@ -9,9 +9,9 @@ from derive import DerivationError, Objective
 from derive.algebra import canonical
 from derive.calculus import adjoint, differential, gradient, narrate
 from derive.check.checker import Checker
-from derive.functions import FUNCTIONS
-from derive.nodes import Apply, Grad, Sym
+from derive.core.nodes import Apply, Grad, Sym
 from derive.notation.parse import parse, template
+from derive.operations.elementwise import FUNCTIONS
 
 SHAPES = {"w": ("d",), "u": ("d",), "y": ("n",), "X": ("n", "d"), "A": ("d", "d"), "W": ("d", "d"), "a": ()}
 

@@ -1,0 +1,1 @@
+"""Expressions: arrays with any number of axes, their entries, sums over ranges, and relations."""

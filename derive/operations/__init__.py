@@ -1,0 +1,1 @@
+"""One record for each operation, with all that is known about it."""
