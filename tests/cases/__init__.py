@@ -12,7 +12,14 @@ def _load(name):
 OBJECTIVES = _load("objectives")
 CLAIMS = _load("claims")
 PITFALLS = _load("pitfalls")
+FAULTS = _load("faults")
+INDEXED = _load("indexed")
+SOLUTIONS = _load("solutions")
 
 
 def pitfalls(kind):
     return [case for case in PITFALLS if case["kind"] == kind]
+
+
+def faults(*kinds):
+    return [case for case in FAULTS if case["kind"] in kinds]
