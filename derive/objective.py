@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import difflib
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import sympy
 
+from derive import stored
 from derive.algebra.canonical import canonical
 from derive.algebra.present import plainly
 from derive.calculus import hessian as second_order
@@ -31,6 +33,8 @@ if TYPE_CHECKING:
     from derive.codegen.compiled import Compiled
 
 MAX_OPERATIONS = 1000
+# Version 1 of the pickle was a call of the constructor, and has no state to migrate.
+_MIGRATIONS: list[stored.Migration] = [dict]
 
 T = TypeVar("T")
 
@@ -43,6 +47,8 @@ class Objective:
     binary or sign. `name` is the objective's symbol in derivations.
     """
 
+    __module__ = "derive"  # A pickle names the class by its public name.
+
     def __init__(
         self,
         expression: Any,
@@ -51,8 +57,12 @@ class Objective:
         assume: Mapping[str, str] | None = None,
         name: str = "J",
     ) -> None:
-        self._given = (expression, wrt, shapes, assume, name)
         self.wrt: tuple[str, ...] = _names(wrt)
+        # The arguments by name, from which a pickle builds the objective again.
+        self._given = {"expression": expression, "wrt": self.wrt, "name": name} | {
+            key: dict(value) if isinstance(value, Mapping) else value
+            for key, value in (("shapes", shapes), ("assume", assume))
+        }
         symbols: Mapping[str, Any] = {}
         if isinstance(expression, sympy.Basic):
             from derive.notation.sympy_bridge import FromSympy
@@ -163,8 +173,18 @@ class Objective:
 
         return check_claim(self, claim, wrt, of)
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), self._given
+    def __getstate__(self) -> tuple[int, stored.State]:
+        return stored.pack({"arguments": self._given, "shapes": self.shapes}, _MIGRATIONS)
+
+    def __setstate__(self, packed: tuple[int, stored.State]) -> None:
+        """The stored shapes are declared if they would no longer be inferred, so that the meaning stays."""
+        state = stored.unpack(packed, _MIGRATIONS)
+        with suppress(InputError):
+            Objective.__init__(self, **state["arguments"])
+            if self.shapes == state["shapes"]:
+                return
+        vars(self).clear()
+        Objective.__init__(self, **state["arguments"] | {"shapes": state["shapes"]})
 
     def __repr__(self) -> str:
         return f"Objective({self.text!r}, wrt={self.wrt[0] if len(self.wrt) == 1 else list(self.wrt)!r})"

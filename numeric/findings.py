@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
+from derive import stored
 from derive.message import Message
 
 Kind = Literal[
@@ -21,6 +22,7 @@ Kind = Literal[
 ]
 
 
+@stored.record("finding")
 @dataclass(frozen=True)
 class Finding:
     kind: Kind

@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Mapping
 from functools import cached_property
 from itertools import combinations_with_replacement
+from operator import methodcaller
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -207,4 +208,4 @@ class Compiled:
         return by_name if len(self.variables) > 1 else next(iter(by_name.values()))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.objective,)
+        return methodcaller("compile"), (self.objective,)

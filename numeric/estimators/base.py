@@ -13,6 +13,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 from scipy.special import log_softmax
 
+from derive import stored
 from derive.codegen.blocks import block_length, is_dask, single_threaded_blas
 from derive.errors import InputError
 from numeric.estimators import inputs
@@ -23,6 +24,7 @@ from numeric.estimators.terms import expand
 from numeric.findings import Finding, warn
 from numeric.solvers import Record
 from numeric.solvers.settings import DESCENTS
+from numeric.stored import MIGRATIONS, versioned
 
 
 class NotFittedError(InputError, AttributeError):
@@ -34,6 +36,7 @@ class Sample(NamedTuple):
     y: np.ndarray
 
 
+@stored.record("scorer")
 @dataclass(frozen=True)
 class Scorer:
     """Linear scores, computed from shifted columns so that a large offset costs no digits."""
@@ -187,9 +190,12 @@ class Estimator:
             name: v for name, v, default in values if not (v is default or (np.isscalar(v) and v == default))
         }
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> tuple[int, stored.State]:
         """A pickle is made to be handed on, so it holds none of the user's rows."""
-        return {name: value for name, value in vars(self).items() if name != "sample_"}
+        return stored.pack({k: v for k, v in vars(self).items() if k != "sample_"}, MIGRATIONS)
+
+    def __setstate__(self, state: Any) -> None:
+        vars(self).update(stored.unpack(versioned(state), MIGRATIONS))
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "n_rows_")

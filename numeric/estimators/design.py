@@ -16,6 +16,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from derive import stored
 from derive.codegen.blocks import BLOCK_BYTES, Mapped
 from derive.errors import InputError
 from numeric.doubledouble import DoubleDouble
@@ -44,6 +45,7 @@ def shifted(block: np.ndarray, shift: np.ndarray, out: np.ndarray | None = None)
     return np.subtract(block, shift, out=out, dtype=float)
 
 
+@stored.record("design")
 @dataclass(frozen=True)
 class Design:
     """Monomials of (x - shift) × scale. With `mix`, the columns are those times that matrix."""

@@ -9,12 +9,14 @@ from functools import cached_property
 from numbers import Integral
 from typing import Any
 
+from derive import stored
 from derive.errors import InputError
 
 MOST_TERMS = 5000
 MOST_DEGREE = 30
 
 
+@stored.record("terms")
 @dataclass(frozen=True)
 class Terms:
     """A monomial lists the positions of its factors among `columns`. The intercept's is empty."""

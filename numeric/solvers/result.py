@@ -7,10 +7,12 @@ from typing import Any, Literal
 
 import numpy as np
 
+from derive import stored
 from derive.message import Message
 from numeric.findings import Finding
 
 
+@stored.record("iteration")
 @dataclass(frozen=True)
 class Record:
     """The state after an iteration. `rate` is the learning rate, or the fraction of Newton's step taken.
