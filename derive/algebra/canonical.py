@@ -25,13 +25,14 @@ from derive.core.nodes import (
     ZERO,
     Add,
     Apply,
+    Combine,
     Diag,
     Diagonal,
     Div,
     Eye,
     Hadamard,
     Inverse,
-    MatrixPower,
+    MapRows,
     Mul,
     Named,
     Neg,
@@ -40,6 +41,7 @@ from derive.core.nodes import (
     Ones,
     Power,
     Reduce,
+    ReduceRows,
     Shape,
     Size,
     Sym,
@@ -47,7 +49,7 @@ from derive.core.nodes import (
     is_zero,
     zero,
 )
-from derive.operations.elementwise import FUNCTIONS
+from derive.operations import FUNCTIONS, record, said
 
 Word = tuple[Node, ...]
 UNIT = Fraction(1)
@@ -231,6 +233,8 @@ def product(*factors: Node) -> Node:
         return product(Num(coefficient), *scalars, *shorter)
     if (merged := _merge(scalars)) is not None:
         return product(Num(coefficient), *merged, *word)
+    if (masked := _masked(scalars)) is not None:
+        return product(Num(coefficient), masked, *word)
     return join(coefficient, scalars, word)
 
 
@@ -340,12 +344,8 @@ def transpose(node: Node) -> Node:
         case Mul():
             coefficient, scalars, word = split(node)
             return product(Num(coefficient), *scalars, *flip(word))
-        case Hadamard():
-            return hadamard(*map(transpose, node.args))
-        case Power(base, exponent):
-            return power(transpose(base), transpose(exponent))
-        case Apply(name, arg):
-            return apply(name, transpose(arg))
+        case nodes.Entrywise():
+            return rebuild(node, [transpose(arg) for arg in node.args])
         case Inverse(arg):
             return inverse(transpose(arg))
     return node.T
@@ -383,6 +383,8 @@ def hadamard(*factors: Node) -> Node:
             inside += entry_factors(middle) if middle else []
     if (merged := _merge(inside)) is not None:
         whole = hadamard(*merged, filled(shape))
+    elif (masked := _masked(inside)) is not None:
+        whole = masked
     elif len(inside) > 1 and any(isinstance(factor, Eye | Diag) for factor in inside):
         whole = diag(hadamard(*map(diagonal, inside)))
     else:
@@ -556,19 +558,38 @@ def _determinant(name: str, matrix: Node) -> Node:
     return Reduce(name, min(matrix, transpose(matrix), key=order))
 
 
-def _reduction(name: str, array: Node) -> Node:
-    match name:
-        case "sum":
-            return total(array)
-        case "mean":
-            return product(total(array), *(reciprocal(Size(dim)) for dim in array.shape if dim != 1))
-        case "tr":
-            return trace(array)
-        case "norm1":
-            return total(apply("abs", array))
-        case "norm2":
-            return power(total(power(array, TWO)), HALF)
-    return _determinant(name, array)
+def is_choice(node: Node) -> bool:
+    return isinstance(node, Combine) and node.name == "where"
+
+
+def choice(condition: Node, *branches: Node) -> Node:
+    """where(condition, a, b), with a branch that is one number throughout as that number."""
+    shape = Combine("where", condition, *branches).shape
+    if branches[0] is branches[1]:
+        return broadcast(branches[0], shape)
+    plain = [
+        (uniform(branch) or branch) if condition.shape == shape else broadcast(branch, shape)
+        for branch in branches
+    ]
+    return Combine("where", condition, *plain)
+
+
+def _masked(factors: Sequence[Node]) -> Node | None:
+    """Factors go inside a choice whose other branch is 0, since they may have no value where it is 0."""
+    for mask in factors:
+        others = [factor for factor in factors if factor is not mask]
+        if (
+            is_choice(mask)
+            and any(map(is_zero, mask.args[1:]))
+            and others
+            and not any(map(_holds_delta, others))
+        ):
+            return choice(mask.args[0], *(hadamard(branch, *others) for branch in mask.args[1:]))
+    return None
+
+
+def _holds_delta(node: Node) -> bool:
+    return any(isinstance(symbol, nodes.Delta) for symbol in node.symbols)
 
 
 def rebuild(node: Node, args: Sequence[Node]) -> Node:
@@ -588,26 +609,43 @@ def rebuild(node: Node, args: Sequence[Node]) -> Node:
             return power(*args)
         case Apply(name):
             return apply(name, args[0])
-        case Reduce(name):
-            return _reduction(name, args[0])
+        case Reduce("sum"):
+            return total(args[0])
+        case Reduce("tr"):
+            return trace(args[0])
+        case Reduce("det" | "logdet" as name):
+            return _determinant(name, args[0])
+        case Combine("where"):
+            return choice(*args)
+        case MapRows() | ReduceRows() if args[0].shape[0] == 1 and not _is_abbreviation(node):
+            return transpose(rebuild(node, [transpose(args[0])]))
         case Transpose():
             return transpose(args[0])
         case Inverse():
             return inverse(args[0])
-        case MatrixPower(times):
-            return product(*[args[0]] * times)
         case Diag():
             return diag(args[0])
         case Diagonal():
             return diagonal(args[0])
         case Named():
             return args[0]
-    return node.func(*args)
+    node = node.func(*args)
+    return canonical(said(node, "definition") or node) if _is_abbreviation(node) else node
 
 
-@cached
+def _is_abbreviation(node: Node) -> bool:
+    return (known := record(node)) is not None and known.abbreviation
+
+
 def canonical(node: Node) -> Node:
-    return nodes.rewrite(node, lambda old, args: rebuild(old, tuple(args)))
+    for part in () if node.form else nodes.walk(node, skip=_Formed()):
+        part.form = rebuild(part, [arg.form or arg for arg in part.args])
+    return node.form or node
+
+
+class _Formed:
+    def __contains__(self, node: object) -> bool:
+        return getattr(node, "form", None) is not None
 
 
 def substitute(node: Node, changes: dict[Node, Node]) -> Node:

@@ -14,7 +14,7 @@ from derive.algebra import canonical as c
 from derive.algebra.signs import is_nonnegative, is_positive
 from derive.core import nodes
 from derive.core.nodes import HALF, ONE, TWO, Add, Apply, Hadamard, Mul, Node, Num, Power, Reduce, Sym
-from derive.operations.elementwise import FUNCTIONS
+from derive.operations import FUNCTIONS
 
 # f(u) g(u)^k = h(u), where an empty name stands for u itself.
 _PRODUCTS = {

@@ -67,7 +67,7 @@ def _nameable(node: Node) -> bool:
 @c.cached
 def _is_settled(node: Node) -> bool:
     """Is it free of differentials and of running indices?"""
-    return not isinstance(node, Delta | Derivative | nodes.Entry) and all(map(_is_settled, node.args))
+    return not isinstance(node, Delta | Derivative) and not node.indices and all(map(_is_settled, node.args))
 
 
 def _occurrences(line: Node) -> Counter[Node]:

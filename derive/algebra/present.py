@@ -56,8 +56,8 @@ class Presenter:
             self.rank.setdefault(form, len(self.rank))
             if isinstance(node, Reduce) and node.name == "norm2":
                 self.norms.add(c.base_and_exponent(form)[0])
-            elif isinstance(node, Add | Reduce | Mul) and (
-                isinstance(form, Add | Reduce) or c.is_closed(form)
+            elif isinstance(node, nodes.Relation) or (
+                isinstance(node, Add | Reduce | Mul) and (isinstance(form, Add | Reduce) or c.is_closed(form))
             ):
                 self.spelled.setdefault(form, node)
         self.show = lru_cache(1 << 15)(self._show)
@@ -210,8 +210,8 @@ class Presenter:
                 )
             case Diagonal(matrix):
                 return _best(Diagonal(self(m)) for m in (matrix, c.transpose(matrix)))
-            case Diag() | Inverse() | Apply():
-                return node.func(self(node.args[0]))
+            case Diag() | Inverse() | nodes.Call() | nodes.Relation():
+                return self.spelled.get(node) or node.func(*map(self, node.args))
         return node
 
     def _closed(self, word: c.Word) -> Node:

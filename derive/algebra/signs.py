@@ -6,9 +6,9 @@ import math
 from functools import lru_cache, reduce
 from typing import NamedTuple
 
-from derive.core import nodes
+from derive.core import indices, nodes
 from derive.core.nodes import SYMMETRIES, Node, Num, Sym
-from derive.operations.elementwise import FUNCTIONS
+from derive.operations import OPERATIONS
 
 _INF = math.inf
 
@@ -72,6 +72,7 @@ def bounds(node: Node) -> Bounds:
             return Bounds(float(value) - slack, float(value) + slack, True)
         case Sym():
             known = {"positive": _POSITIVE, "binary": Bounds(0, 1), "sign": Bounds(-1, 1, True)}
+            known |= dict.fromkeys(nodes.DISTRIBUTIONS, Bounds(0, 1))
             return known.get(node.assumption or "", Bounds())
         case nodes.Pi() | nodes.Size():
             return Bounds(1, _INF, True)
@@ -87,8 +88,19 @@ def bounds(node: Node) -> Bounds:
             return reduce(_plus, map(bounds, node.args))
         case nodes.Power(base, exponent):
             return _power(bounds(base), exponent)
-        case nodes.Apply(name):
-            return Bounds(*FUNCTIONS[name].values, FUNCTIONS[name].positive)
+        case nodes.Combine("max" | "min" | "where" as name):
+            lows, highs, _ = zip(*map(bounds, node.args[-2:]), strict=True)
+            return Bounds((max if name == "max" else min)(lows), (min if name == "min" else max)(highs))
+        case nodes.Call(name, arg) if OPERATIONS[name].curvature == 0 and name != "tr":
+            return _summed(bounds(arg))
+        case nodes.Call(name) if not isinstance(node, nodes.Reduce):
+            return Bounds(*OPERATIONS[name].values, OPERATIONS[name].positive)
+        case nodes.Relation() | indices.Kronecker():
+            return Bounds(0, 1)
+        case indices.Entry(arg) | indices.Stack(_, arg):
+            return bounds(arg)
+        case indices.SumOver(_, arg):
+            return _summed(bounds(arg))._replace(**{"nonzero": False} if node.conditions else {})
         case nodes.Reduce("det" | "tr", arg) if definiteness(arg):
             return _POSITIVE if definiteness(arg) == 2 else _NONNEGATIVE
         case nodes.Reduce("tr", nodes.Mul(args=word)) if any(

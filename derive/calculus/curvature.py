@@ -11,8 +11,9 @@ from derive.algebra import canonical as c
 from derive.algebra.signs import definiteness, is_nonnegative, is_positive, sign_of
 from derive.algebra.tidy import Tidier
 from derive.core import nodes
-from derive.core.nodes import HALF, Add, Apply, Hadamard, Inverse, Mul, Node, Num, Power, Reduce, Sym
-from derive.operations.elementwise import FUNCTIONS
+from derive.core.indices import Entry, SumOver
+from derive.core.nodes import HALF, Add, Apply, Call, Hadamard, Inverse, Mul, Node, Num, Power, Reduce, Sym
+from derive.operations import OPERATIONS, said
 
 # 0 is affine, 1 convex, -1 concave, and None unknown.
 Curvature = int | None
@@ -29,14 +30,19 @@ def curvature(node: Node, variables: tuple[Sym, ...]) -> Curvature:
     match node:
         case Add():
             return combined([curvature(term, variables) for term in node.args])
-        case nodes.Transpose(u) | nodes.Diag(u) | nodes.Diagonal(u) | Reduce("tr", u):
+        case nodes.Transpose(u) | nodes.Diag(u) | nodes.Diagonal(u) | Entry(u) | SumOver(_, u):
             return curvature(u, variables)
         case Mul() | Hadamard():
             return _product(node, variables)
         case Apply("log", u) if _log_convex(u, variables):
             return 1
-        case Apply(name, u):
-            return _composed(FUNCTIONS[name].curvature, FUNCTIONS[name].increasing, curvature(u, variables))
+        case Apply("log", Call(name, u)) if (outer := OPERATIONS[name].log_curvature) is not None:
+            return _composed(outer, OPERATIONS[name].increasing, curvature(u, variables))
+        case Call("where") if node.args[0].symbols.isdisjoint(variables):
+            return combined([curvature(branch, variables) for branch in node.args[1:]])
+        case Call(name):
+            known, inner = OPERATIONS[name], combined([curvature(u, variables) for u in node.args])
+            return inner if known.curvature == 0 else _composed(known.curvature, known.increasing, inner)
         case Power(base, Num(k)):
             return _power(base, k, variables)
     return None
@@ -108,14 +114,15 @@ def has_convex_domain(expression: Node, variables: tuple[Sym, ...]) -> bool:
     for node in nodes.walk(expression):
         if node.symbols.isdisjoint(variables):
             continue
-        operand = node.args[-1 if isinstance(node, nodes.Div) else 0] if node.args else node
+        operand = node.args[-1 if isinstance(node, nodes.Div | Call) else 0] if node.args else node
         form = recognise(c.canonical(operand))
         match node:
             case _ if form.symbols.isdisjoint(variables):
                 fine = True
-            case Apply(name) if FUNCTIONS[name].domain:
+            case Apply() | nodes.Combine() if isinstance(holds := said(node, "domain"), nodes.Relation):
+                form = recognise(c.canonical(holds.left - holds.right))
                 fine = is_positive(form) or curvature(form, variables) in (0, -1) or _below_one(form)
-                fine = fine or (name == "sqrt" and is_nonnegative(form))
+                fine = fine or (holds.sign == ">=" and is_nonnegative(form))
             case Power(_, exponent):
                 k = c.canonical(exponent)
                 whole = isinstance(k, Num) and k.value.denominator == 1
@@ -146,7 +153,7 @@ def is_smooth(form: Node, variables: tuple[Sym, ...]) -> bool:
     """A Hessian says nothing about a corner, and a root of something that can be 0 may hide one."""
     for node in nodes.walk(form):
         if not node.symbols.isdisjoint(variables):
-            if isinstance(node, Apply) and FUNCTIONS[node.name].kink:
+            if said(node, "kink") is not None:
                 return False
             root = isinstance(node, Power) and not (
                 isinstance(node.exponent, Num) and node.exponent.value.denominator == 1
@@ -160,7 +167,7 @@ def on_domain(expression: Node, form: Node) -> Node:
     """`expression`, with a positive symbol for each part that must be positive for `form` to be defined."""
     changes: dict[Node, Node] = {}
     for node in nodes.walk(form):
-        if isinstance(node, Apply) and FUNCTIONS[node.name].domain == "positive":
+        if isinstance(node, Apply) and said(node, "domain") is nodes.Relation(">", node.arg, nodes.ZERO):
             open_signs = [f for f in c.entry_factors(node.arg) if not is_positive(f)]
             part = c.base_and_exponent(open_signs[0]) if len(open_signs) == 1 else (node.arg, nodes.ONE)
             if part[1] in (nodes.ONE, c.MINUS_ONE):

@@ -1,84 +1,26 @@
-"""The rules that push a differential inward, each by exactly one step."""
+"""A differential pushed inward by the operations' rules, exactly one step at a time."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import reduce
-from operator import mul
+from functools import cache, partial
 
 from derive.algebra.canonical import canonical
-from derive.algebra.present import plainly
 from derive.core import nodes
-from derive.core.nodes import (
-    ONE,
-    Add,
-    Apply,
-    D,
-    Diag,
-    Diagonal,
-    Div,
-    Hadamard,
-    Inverse,
-    MatrixPower,
-    Mul,
-    Named,
-    Neg,
-    Node,
-    Power,
-    Reduce,
-    Sym,
-    Transpose,
-    hadamard,
-    inner,
-    plus,
-)
+from derive.core.nodes import ONE, D, Div, Hadamard, Mul, Named, Node, Sym, hadamard, plus
 from derive.errors import InputError
-from derive.notation.parse import instantiate
-from derive.operations.elementwise import FUNCTIONS
-
-Inward = Callable[[Node], Node]  # takes the differential of an operand
-Rule = Callable[..., Node]  # takes an Inward and the operands
-
-
-def _leibniz(d: Inward, multiply: Callable[[Node, Node], Node], factors: tuple[Node, ...]) -> Node:
-    terms = []
-    for k, factor in enumerate(factors):
-        # A factor that is itself a product is part of this one, so its terms join these.
-        nested = isinstance(factor, Mul if multiply is mul else Hadamard)
-        moved = _leibniz(d, multiply, factor.args) if nested else d(factor)
-        for part in moved.args if nested and isinstance(moved, Add) else [moved]:
-            terms.append(reduce(multiply, [*factors[:k], part, *factors[k + 1 :]]))
-    return plus(*terms)
+from derive.message import Message
+from derive.operations import record
+from derive.operations.arithmetic import K, U, V
+from derive.operations.elementwise import Function
+from derive.operations.operation import Inward, Operation, Rule, operands
+from derive.operations.scalars import derivative
 
 
-def _sum(d: Inward, *terms: Node) -> Node:
-    return plus(*map(d, terms))
-
-
-def _product(d: Inward, *factors: Node) -> Node:
-    return _leibniz(d, mul, factors)
-
-
-def _hadamard(d: Inward, *factors: Node) -> Node:
-    return _leibniz(d, hadamard, factors)
-
-
-def _linear(kind: Callable[[Node], Node]) -> Rule:
-    def rule(d: Inward, u: Node) -> Node:
-        return nodes.reassemble(kind(u), [d(u)])
-
-    return rule
-
-
-def slope(name: str, u: Node) -> Node:
-    """The derivative of an elementwise function at u."""
-    return instantiate(FUNCTIONS[name].derivative, u)
-
-
-def _chain(d: Inward, name: str, u: Node) -> Node:
-    outer = slope(name, u)
-    return d(u) / outer.bottom if isinstance(outer, Div) and outer.top is ONE else hadamard(outer, d(u))
+def _chain(function: Function, d: Inward, *arguments: Node) -> Node:
+    outer, inner = derivative(function, *arguments), d(arguments[-1])
+    return inner / outer.bottom if isinstance(outer, Div) and outer.top is ONE else hadamard(outer, inner)
 
 
 def _entry_factors(u: Node, sign: int = 1) -> list[tuple[int, Node]]:
@@ -92,56 +34,22 @@ def _entry_factors(u: Node, sign: int = 1) -> list[tuple[int, Node]]:
     return [(sign, u)]
 
 
-def _logarithm(d: Inward, u: Node) -> Node:
-    return plus(*(d(factor) * sign / factor for sign, factor in _entry_factors(u)))
+LOGARITHM = Rule(
+    "logarithm",
+    lambda d, u: plus(*(d(factor) * sign / factor for sign, factor in _entry_factors(u))),
+    lambda varies, u: len(_entry_factors(u)) > 1,
+    sample=nodes.Apply("log", U / V),
+)
+KNOWN = Rule("known", lambda d: nodes.ZERO)
 
 
-def _power(d: Inward, u: Node, p: Node) -> Node:
-    lower = plainly(canonical(p - 1)) if not p.symbols else p - 1
-    by_base = hadamard(hadamard(p, ONE if nodes.is_zero(lower) else u**lower), d(u))
-    return nodes.spread(by_base, Power(u, p).shape)
-
-
-def _exponent(d: Inward, u: Node, p: Node) -> Node:
-    return hadamard(u**p, hadamard(Apply("log", u), d(p)) + hadamard(p, d(u)) / u)
-
-
-RULES: dict[str, Rule] = {
-    # Linear rules. A reader takes these in at once, so they get no line of their own.
-    "sum": _sum,
-    "negation": lambda d, u: -d(u),
-    "constant-factor": _product,
-    "constant-weights": _hadamard,
-    "constant-divisor": lambda d, u, c: d(u) / c,
-    "transpose": lambda d, u: d(u).T,
-    "diag": _linear(Diag),
-    "diagonal": _linear(Diagonal),
-    "linear-reduction": lambda d, name, u: _linear(lambda du: Reduce(name, du))(d, u),
-    # The others.
-    "product": _product,
-    "hadamard": _hadamard,
-    "quotient": lambda d, u, v: (hadamard(v, d(u)) - hadamard(u, d(v))) / v**2,
-    "power": _power,
-    "exponent": _exponent,
-    "matrix-power": lambda d, times, a: _leibniz(d, mul, (a,) * times),
-    "chain": _chain,
-    "logarithm": _logarithm,
-    "inverse": lambda d, a: -(Inverse(a) * d(a) * Inverse(a)),
-    "det": lambda d, a: Reduce("det", a) * Reduce("tr", Inverse(a) * d(a)),
-    "logdet": lambda d, a: Reduce("tr", Inverse(a) * d(a)),
-    "squared-norm": lambda d, u: d(inner(u, u)),
-    "norm2": lambda d, u: inner(u, d(u)) / Reduce("norm2", u),
-    "norm1": lambda d, u: inner(Apply("sign", u), d(u)),
-}
-LINEAR = frozenset(list(RULES)[: list(RULES).index("product")])
-
-
-@dataclass(frozen=True)
-class Firing:
-    """One use of a rule. `detail` is the function's name for the chain rule."""
-
-    rule: str
-    detail: str = ""
+@cache
+def rules_of(operation: Operation) -> tuple[Rule, ...]:
+    if not isinstance(operation, Function):
+        return operation.rules
+    sample = operation.node(operation.name, *[K] * (operation.arity - 1), U)
+    chain = Rule("chain", partial(_chain, operation), sample=sample)
+    return (LOGARITHM, chain) if operation.name == "log" else (chain,)
 
 
 @dataclass
@@ -153,26 +61,25 @@ class Differentiator:
 
     variables: tuple[Sym, ...]
     known: Mapping[Node, Node] = field(default_factory=dict)
-    fired: list[Firing] = field(default_factory=list)
+    fired: list[Rule] = field(default_factory=list)
     _pushed: dict[Node, Node] = field(default_factory=dict)
 
-    def moves(self, node: Node) -> bool:
+    def varies(self, node: Node) -> bool:
         return not node.symbols.isdisjoint(self.variables)
 
     def push(self, node: Node) -> Node:
         """The differential as far as the linear rules take it."""
-        if not self.moves(node):
+        if not self.varies(node):
             return nodes.zero(node.shape)
         if isinstance(node, Sym):
             return nodes.delta(node)
         if node in self.known:
-            self.fired.append(Firing("known"))
+            self.fired.append(KNOWN)
             return self.known[node]
         if isinstance(node, Named):
             return self.push(node.arg)
         if node not in self._pushed:
-            linear = self._match(node)[0] in LINEAR
-            self._pushed[node] = self._fire(node) if linear else D(node, *self.variables)
+            self._pushed[node] = self._fire(node) if self.rule(node).linear else D(node, *self.variables)
         return self._pushed[node]
 
     def advance(self, line: Node) -> Node:
@@ -186,48 +93,14 @@ class Differentiator:
         return nodes.rewrite(line, rule)
 
     def _fire(self, node: Node) -> Node:
-        name, operands = self._match(node)
-        self.fired.append(Firing(name, operands[0] if name == "chain" else ""))
-        return nodes.spread(RULES[name](self.push, *operands), node.shape)
+        self.fired.append(rule := self.rule(node))
+        return nodes.spread(rule.formula(self.push, *operands(node)), node.shape)
 
-    def _match(self, node: Node) -> tuple[str, tuple]:
-        match node:
-            case Mul():
-                return ("product" if self._moving_factors(node) > 1 else "constant-factor"), node.args
-            case Hadamard():
-                return ("hadamard" if self._moving_factors(node) > 1 else "constant-weights"), node.args
-            case Div(_, bottom):
-                return ("quotient" if self.moves(bottom) else "constant-divisor"), node.args
-            case Power(Reduce("norm2", u), nodes.TWO):
-                return "squared-norm", (u,)
-            case Power(_, exponent):
-                return ("exponent" if self.moves(exponent) else "power"), node.args
-            case Apply("log", u) if len(_entry_factors(u)) > 1:
-                return "logarithm", (u,)
-            case Reduce("sum" | "mean" | "tr"):
-                return "linear-reduction", node.fields
-            case Reduce(name):
-                return name, node.args
-        if type(node) not in _BY_TYPE:
-            raise InputError(f"There is no rule to differentiate {type(node).__name__}, as in {node}.")
-        return _BY_TYPE[type(node)], node.fields
-
-    def _moving_factors(self, node: Node) -> int:
-        return sum(
-            self._moving_factors(arg) if type(arg) is type(node) else self.moves(arg) for arg in node.args
-        )
-
-
-_BY_TYPE: dict[type, str] = {
-    Add: "sum",
-    Neg: "negation",
-    Transpose: "transpose",
-    Diag: "diag",
-    Diagonal: "diagonal",
-    MatrixPower: "matrix-power",
-    Apply: "chain",
-    Inverse: "inverse",
-}
+    def rule(self, node: Node) -> Rule:
+        for rule in rules_of(known) if (known := record(node)) else ():
+            if rule.when is None or rule.when(self.varies, *operands(node)):
+                return rule
+        raise InputError(Message("steps.no-rule", kind=type(node).__name__, part=str(node)))
 
 
 def is_waiting(line: Node) -> bool:

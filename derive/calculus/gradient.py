@@ -4,30 +4,34 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from derive.algebra import canonical as c
 from derive.algebra.signs import is_positive
 from derive.algebra.tidy import Tidier, cost, function_values
 from derive.calculus.differential import per_unit
 from derive.calculus.narrate import isolate, paired, push_inward
-from derive.calculus.problem import EQUALS, Claim, Problem, Writer, formula, sentences
+from derive.calculus.problem import EQUALS, Claim, Problem, Writer, equation, formula, sentences
 from derive.core import nodes
-from derive.core.nodes import HALF, Add, Apply, D, Mul, Node, Num, Power, Reduce, Sym
+from derive.core.nodes import HALF, ONE, Add, Apply, D, Mul, Node, Num, Power, Reduce, Sym
 from derive.derivation import Derivation
 from derive.message import Math, Message
 from derive.notation.latex import math
-from derive.notation.parse import template
 from derive.notation.text import text
-from derive.operations.elementwise import FUNCTIONS
+from derive.operations import call, said
+from derive.operations.arithmetic import COLUMN, U
 
+_exp, _log, _sigmoid, _softplus = (partial(Apply, name) for name in ("exp", "log", "sigmoid", "softplus"))
 # Shown as the reason where `identities` recognised a function. The tests check each of them.
 IDENTITIES = {
-    "sigmoid": ["1/(1 + exp(-u)) = sigmoid(u)"],
-    "softplus": ["softplus(u) = log(1 + exp(u)) = -log(sigmoid(-u)) = -log(1 - sigmoid(u))"],
-    "tanh": ["(exp(u) - exp(-u))/(exp(u) + exp(-u)) = tanh(u)"],
-    "complement": ["sigmoid(-u) = 1 - sigmoid(u)"],
-    "reflected": ["softplus(-u) = softplus(u) - u"],
+    "sigmoid": (ONE / (ONE + _exp(-U)), _sigmoid(U)),
+    "softplus": (_softplus(U), _log(ONE + _exp(U)), -_log(_sigmoid(-U)), -_log(ONE - _sigmoid(U))),
+    "tanh": ((_exp(U) - _exp(-U)) / (_exp(U) + _exp(-U)), Apply("tanh", U)),
+    "complement": (_sigmoid(-U), ONE - _sigmoid(U)),
+    "reflected": (_softplus(-U), _softplus(U) - U),
+    "softmax": (call("softmax", COLUMN), _exp(COLUMN) / Reduce("sum", _exp(COLUMN))),
+    "logsumexp": (call("logsumexp", COLUMN), _log(Reduce("sum", _exp(COLUMN)))),
+    "log-softmax": (_log(call("softmax", COLUMN)), COLUMN - call("logsumexp", COLUMN)),
 }
 
 
@@ -39,13 +43,12 @@ class Gradient(Derivation):
 
 
 def identity_reasons(used: Iterable[str]) -> list[Message]:
-    reasons = []
-    for name in used:
-        for line in IDENTITIES.get(name, ()):
-            pieces = [piece for side in line.split(" = ") for piece in (EQUALS, template(side)[0])]
-            reasons.append(Message("steps.identity", identity=formula(*pieces[1:])))
-        reasons += [] if name in IDENTITIES else [Message(f"steps.{name}")]
-    return reasons
+    return [
+        Message("steps.identity", identity=equation(*IDENTITIES[name]))
+        if name in IDENTITIES
+        else Message(f"steps.{name}")
+        for name in used
+    ]
 
 
 @lru_cache(maxsize=16)
@@ -164,13 +167,12 @@ def conditions(problem: Problem, variable: Sym, second: bool = False) -> Iterato
         if variable not in node.symbols or node in smooth - bare:
             continue
         match node:
-            case Apply(name, u) if FUNCTIONS[name].kink:
-                yield Message(
-                    "steps.kink" if not u.scalar else "steps.scalar-kink", function=name, argument=math(u)
-                )
-            case Reduce("norm1", u):
-                yield Message("steps.kink", function="norm1", argument=math(u))
+            case nodes.Relation():
+                yield Message("steps.boundary", boundary=equation(node.left, node.right))
+            case nodes.Call(name) if (u := said(node, "kink")) is not None:
+                key = "steps.scalar-kink" if u.scalar else "steps.kink"
+                yield Message(key, function=name, argument=math(u))
             case Reduce("norm2" as name, u) | Apply("sqrt" as name, u) if not is_positive(c.canonical(u)):
                 yield Message("steps.cusp", function=name, argument=math(u))
             case Reduce("det", u):
-                yield Message("steps.invertible", matrix=math(u))
+                yield Message("steps.needs-inverse", matrix=math(u))

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from itertools import permutations
+
 from derive.algebra import canonical as c
 from derive.calculus.adjoint import Pairing, is_linear
 from derive.core import nodes
-from derive.core.nodes import ONE, Add, Delta, Diag, Diagonal, Hadamard, Node, Num
+from derive.core.nodes import ONE, Add, Combine, Delta, Diag, Diagonal, Hadamard, Node, Num
 
 
 class NoFormula(Exception):
@@ -34,9 +36,24 @@ def jacobian(linear: Node, moved: Delta) -> Node:
     elif isinstance(atom, Hadamard):
         weights, factor = _weights(atom)
         inside = c.product(c.diag(weights), jacobian(factor, moved))
-    else:
+    elif isinstance(atom, Combine):  # where, which is linear in its branches
+        condition, *branches = atom.args
+        masks = (
+            c.choice(condition, *(c.broadcast(end, atom.shape) for end in ends))
+            for ends in permutations((ONE, nodes.ZERO))
+        )
+        inside = c.add(
+            *(_weighted(mask, u, moved) for mask, u in zip(masks, branches, strict=True) if is_linear(u))
+        )
+    elif isinstance(atom, Add | Delta):
         inside = jacobian(atom, moved)
+    else:
+        raise NoFormula
     return c.product(constant, *before, inside)
+
+
+def _weighted(weights: Node, linear: Node, moved: Delta) -> Node:
+    return c.product(weights if linear.scalar else c.diag(weights), jacobian(linear, moved))
 
 
 def _parts(term: Node) -> tuple[Node | None, Node, c.Word, Node, c.Word]:
@@ -74,6 +91,8 @@ def _of_diagonal(left: Node | None, linear: Node, right: Node | None, moved: Del
         return c.product(constant, c.diag(c.transpose(b)), a, jacobian(atom, moved))  # diag(u b') = b ⊙ u
     if isinstance(atom, Add):
         return c.product(constant, _of_diagonal(a if lefts else None, atom, b if rights else None, moved))
+    if not isinstance(atom, Hadamard):
+        raise NoFormula
     weights, factor = _weights(atom)
     if not lefts:  # diag((C ⊙ N)B) = diag(N(C' ⊙ B))
         return c.product(constant, _of_diagonal(None, factor, c.hadamard(c.transpose(weights), b), moved))

@@ -8,29 +8,18 @@ from functools import partial
 from derive.algebra import canonical as c
 from derive.algebra.present import Presenter, arrays
 from derive.calculus.adjoint import Pairing, is_linear
-from derive.calculus.differential import LINEAR, Differentiator, Firing, is_waiting
-from derive.calculus.problem import EQUALS, Writer, formula, sentences
+from derive.calculus.differential import Differentiator, is_waiting
+from derive.calculus.problem import EQUALS, Writer, equation, formula, sentences
 from derive.core import nodes
-from derive.core.nodes import Add, Apply, D, Delta, Div, Mul, Neg, Node, Num, Reduce, Sym
+from derive.core.nodes import Add, D, Delta, Div, Mul, Neg, Node, Num, Reduce, Sym
 from derive.message import Math, Message
 from derive.notation.latex import math
 from derive.notation.parse import parse
 from derive.notation.text import text, tokens
+from derive.operations.arithmetic import K
+from derive.operations.operation import Rule
 
-# A reason shows its rule at work on these, so that it cannot differ from what the rule does.
-_SAMPLES = {
-    "quotient": "u/v",
-    "exponent": "u^v",
-    "logarithm": "log(u/v)",
-    "power": "u^k",
-    "inverse": "inv(A)",
-    "det": "det(A)",
-    "logdet": "logdet(A)",
-    "norm2": "norm2(x)",
-    "norm1": "norm1(x)",
-}
-_SAMPLE_SHAPES = {"u": (), "v": (), "k": (), "A": ("n", "n"), "x": ("n",)}
-_SAMPLE_SHAPES |= dict.fromkeys("abc", ("n",)) | dict.fromkeys("BC", ("n", "n"))
+_SAMPLE_SHAPES = dict.fromkeys("abc", ("n",)) | dict.fromkeys("BC", ("n", "n"))
 # Equal expressions that a reason shows. The tests check them.
 CROSSING_IDENTITIES = {
     "steps.weights": ("sum(a.*b.*c)", "a'*(b.*c)", "(a.*b)'*c"),
@@ -39,22 +28,19 @@ CROSSING_IDENTITIES = {
 _MOST_ROUNDS = 8  # lines for one kind of rule; the rounds after these share the last line
 
 
-def identity(firing: Firing) -> Math:
-    sample = (
-        Apply(firing.detail, Sym("u")) if firing.detail else parse(_SAMPLES[firing.rule], _SAMPLE_SHAPES)[0]
-    )
-    variables = sorted((s for s in sample.symbols if isinstance(s, Sym) and s.name != "k"), key=c.order)
+def identity(sample: Node) -> Math:
+    """A rule at work on its sample, so that a reason cannot differ from what the rule does."""
+    variables = sorted((s for s in sample.symbols if isinstance(s, Sym) and s is not K), key=c.order)
     waiting = D(sample, *variables)
     return formula(waiting, EQUALS, Differentiator(tuple(variables)).advance(waiting))
 
 
-def _reason(fired: Sequence[Firing], constants: Sequence[Sym]) -> Message:
-    notable = [firing for firing in dict.fromkeys(fired) if firing.rule not in LINEAR]
-    chained = [identity(firing) for firing in notable if firing.detail]
+def _reason(fired: Sequence[Rule], constants: Sequence[Sym]) -> Message:
+    notable = [rule for rule in dict.fromkeys(fired) if not rule.linear]
+    chained = [identity(rule.sample) for rule in notable if rule.name == "chain" and rule.sample]
     parts = [Message("steps.chain", identities=chained)] if chained else []
-    for firing in (firing for firing in notable if not firing.detail):
-        shown = {"identity": identity(firing)} if firing.rule in _SAMPLES else {}
-        parts.append(Message(f"steps.{firing.rule}", **shown))
+    for rule in (rule for rule in notable if rule.name != "chain"):
+        parts.append(Message(f"steps.{rule.name}", identity=rule.sample and identity(rule.sample)))
     parts = parts or [Message("steps.linear")]
     if constants:
         key = "steps.constant" if len(constants) == 1 else "steps.constants"
@@ -81,7 +67,7 @@ def push_inward(
             # The constants are named where they have all dropped out.
             reason = _reason(fired, constants if not is_waiting(line) else ())
             line = _neaten(writer.problem.present, line)
-            writer.equals(reason, line, [firing.rule for firing in fired], lead)
+            writer.equals(reason, line, [rule.name for rule in fired], lead)
             lead = None
     return line
 
@@ -158,12 +144,12 @@ def _explanation(rule: str, linear: Node) -> str | None:
             return "steps.matrix-weights" if _is_matrix(linear) else "steps.weights"
         case "scalar-out" | "broadcast":
             return "steps.scalar-out"
-        case "diag" | "diagonal":
-            return f"steps.{rule}"
+        case "diag" | "diagonal" | "cases" | "running-sum":
+            return f"steps.adjoint-{rule}"
     return None
 
 
-_CROSSINGS = ("steps.weights", "steps.matrix-weights", "steps.scalar-out", "steps.diag", "steps.diagonal")
+_REORDERINGS = ("steps.trace-transposed", "steps.scalar-transposed", "steps.own-trace", "steps.cyclic")
 
 
 def _turned(present: Presenter, shown: Node) -> Node:
@@ -230,9 +216,9 @@ def isolate(writer: Writer, differential: Node, moved: Delta) -> tuple[Node, lis
 
 def _explained(key: str) -> Message:
     sides = [parse(side, _SAMPLE_SHAPES)[0] for side in CROSSING_IDENTITIES.get(key, ())]
-    return Message(key, identity=formula(*[piece for side in sides for piece in (EQUALS, side)][1:]))
+    return Message(key, identity=equation(*sides))
 
 
 def _allowed(crossing: bool, rule: str, linear: Node) -> bool:
     key = _explanation(rule, linear)
-    return key is None or (key in _CROSSINGS) == crossing
+    return key is None or (key in _REORDERINGS) != crossing

@@ -91,6 +91,10 @@ def formula(*pieces: Piece) -> Math:
     return Math(" ".join(parts).replace(" ;", ";"), " ".join(part.latex for part in parts))
 
 
+def equation(*sides: Piece) -> Math:
+    return formula(*[piece for side in sides for piece in (EQUALS, side)][1:])
+
+
 @dataclass(frozen=True)
 class Claim:
     """What a line asserts. `relation` is the checker's method: equal, proportional or nonnegative."""

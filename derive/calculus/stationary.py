@@ -170,7 +170,7 @@ def _invertibility(form: Node, shown: Node) -> list[Message]:
     if definiteness(form) == 2:
         return [Message("steps.always-invertible", matrix=math(shown))] if not form.scalar else []
     if len(word) == 2 and c.transpose(word[0]) is word[1]:
-        return [Message("steps.full-rank", matrix=math(shown), factor=math(word[1]))]
+        return [Message("steps.needs-full-rank", matrix=math(shown), factor=math(word[1]))]
     return [Message("steps.nonzero" if form.scalar else "steps.must-be-invertible", matrix=math(shown))]
 
 

@@ -11,7 +11,7 @@ import sympy
 
 from derive.core import nodes
 from derive.core.nodes import Dim, Node, Sym
-from derive.operations.elementwise import FUNCTIONS
+from derive.operations import FUNCTIONS
 
 
 def small_sizes(expression: Node, variable: Sym) -> dict[Dim, int]:

@@ -3,21 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from functools import lru_cache, reduce
+from functools import lru_cache, partial, reduce
 from typing import Any, Literal, Protocol
 
 import mpmath
 import numpy as np
 
-from derive.core import nodes
-from derive.core.nodes import Dim, Node, Sym
-from derive.operations.elementwise import FUNCTIONS
+from derive.core import indices, nodes
+from derive.core.indices import Bound, Entry, Index, Kronecker
+from derive.core.nodes import Derivative, Dim, Node, Sym
+from derive.operations.exact import numbers
+from derive.operations.operation import NoValue, operands
+from derive.operations.table import record
 
 # A central difference with a step of 10^(-DIGITS/4) is good to DIGITS/2 digits, and so is one of those.
 DIGITS = 100
-_LARGEST_ARGUMENT = 2000
 
-Array = np.ndarray  # two-dimensional, of mpmath numbers
+Array = np.ndarray  # of mpmath numbers, with the axes of its node's shape
+Positions = Mapping[Node, int]  # of the free indices
 
 
 class Undefined(Exception):
@@ -41,76 +44,73 @@ def _context(digits: int) -> Any:
 
 
 class Evaluator:
-    def __init__(self, point: Values, digits: int = DIGITS, indices: Mapping[str, int] | None = None) -> None:
-        self.point, self.mp, self.indices = point, _context(digits), indices or {}
+    def __init__(self, point: Values, digits: int = DIGITS) -> None:
+        self.point, self.mp = point, _context(digits)
         self.known: dict[Node, Array] = {}
-        self._neighbours: dict[tuple[Sym, ...], list[Evaluator]] = {}
+        self._members: dict[tuple[Node, tuple[int, ...]], Array] = {}  # the values that depend on indices
+        self._neighbours: dict[Any, list[Evaluator]] = {}
         self._moved: frozenset[Node] = frozenset()
         self._origin: Evaluator | None = None
 
     def __call__(self, root: Node) -> Array:
-        """Operands are evaluated first and without recursion, as a tree can be deep."""
-        stack = [root]
+        """Operands are evaluated first and without recursion, as a tree can be deep.
+
+        Free indices become the first axes, in alphabetical order.
+        """
+        stack = [root := indices.closed(root) if root.indices else root]
         while stack:
             node = stack[-1]
             if node in self.known:
                 stack.pop()
-            elif self._origin and not node.symbols & self._moved:
+            elif self._origin and (isinstance(node, Sym) or not node.symbols & self._moved):
                 self.known[node] = self._origin(node)
             elif missing := [a for a in _operands(node) if a not in self.known]:
                 stack += missing
             else:
-                self.known[node] = self._evaluate(node, [self.known[a] for a in _operands(node)])
+                self.known[node] = self._evaluate(node, {})
         return self.known[root]
 
-    def at(self, changes: Mapping[Sym, Array]) -> Evaluator:
-        """An evaluator for the same point with some symbols changed."""
-        other = Evaluator(self.point, self.mp.dps, self.indices)
+    def member(self, node: Node, at: Positions) -> Array:
+        """The value where the free indices are `at` these positions."""
+        if not node.indices:
+            return self.known[node] if node in self.known else self(node)
+        if self._origin and not node.symbols & self._moved:
+            return self._origin.member(node, at)
+        key = (node, tuple(at[index] for index in node.indices))
+        if key not in self._members:
+            self._members[key] = self._evaluate(node, at)
+        return self._members[key]
+
+    def at(self, changes: Mapping[Any, Array]) -> Evaluator:
+        """An evaluator for the same point with some symbols, or names that were defined, changed."""
+        other = Evaluator(self.point, self.mp.dps)
         other.known.update(changes.items())
-        other._moved, other._origin = frozenset(changes), self
+        other._moved, other._origin = frozenset().union(*(node.symbols for node in changes)), self
         return other
 
     def span(self) -> int:
         """How many powers of ten the largest or smallest number met so far is from 1."""
-        bits = [abs(self.mp.mag(x)) for array in self.known.values() for x in array.flat if x]
+        arrays = (*self.known.values(), *self._members.values())
+        bits = [abs(self.mp.mag(x)) for array in arrays for x in array.flat if x]
         return int(max(bits, default=0) * 0.302)
-
-    def _map(self, function: Callable[..., Any], *arrays: Array) -> Array:
-        return np.frompyfunc(function, len(arrays), 1)(*arrays)
 
     def _scalar(self, value: Any) -> Array:
         return np.full((1, 1), self.mp.mpf(value), dtype=object)
 
-    def _sizes(self, node: Node) -> tuple[int, int]:
-        return self.point.size(node.shape[0]), self.point.size(node.shape[1])
+    def _sizes(self, node: Node) -> tuple[int, ...]:
+        return tuple(map(self.point.size, node.shape))
 
-    def _evaluate(self, node: Node, args: list[Array]) -> Array:
+    def _evaluate(self, node: Node, at: Positions) -> Array:
         mp = self.mp
+        if _is_choice(node):
+            return self._choose(node, at)
+        if (known := record(node)) and known.exact:
+            return self._operate(node, [self.member(arg, at) for arg in node.args])
         match node:
-            case nodes.Mul():
-                return reduce(self._product, args)
-            case nodes.Add():
-                return reduce(np.add, args)
-            case nodes.Transpose():
-                return args[0].T
-            case nodes.Neg():
-                return -args[0]
-            case nodes.Hadamard():
-                return reduce(np.multiply, args)
             case Sym():
-                return self._map(mp.mpf, self.point.array(node).astype(object))
+                return numbers(mp, self.point.array(node))
             case nodes.Num(value):
                 return self._scalar(mp.mpf(value.numerator) / value.denominator)
-            case nodes.Div():
-                if not all(args[1].flat):
-                    raise Undefined(node.bottom, "pole")
-                return args[0] / args[1]
-            case nodes.Power():
-                return self._map(lambda base, exponent: self._power(node, base, exponent), *args)
-            case nodes.Apply(name):
-                return self._map(lambda u: self._apply(node, name, u), args[0])
-            case nodes.Reduce(name):
-                return self._scalar(self._reduce(node, name, args[0]))
             case nodes.Pi():
                 return self._scalar(mp.pi)
             case nodes.Size(dim):
@@ -118,122 +118,117 @@ class Evaluator:
             case nodes.Zero() | nodes.Ones():
                 return np.full(self._sizes(node), mp.mpf(isinstance(node, nodes.Ones)), dtype=object)
             case nodes.Eye():
-                return self._map(mp.mpf, np.eye(self._sizes(node)[0]).astype(object))
-            case nodes.Inverse():
-                inverse = self._eliminate(args[0])[1]
-                if inverse is None:
-                    raise Undefined(node, "pole")
-                return inverse
-            case nodes.MatrixPower(times):
-                return reduce(self._product, args * times)
-            case nodes.Diag():
-                return self._map(mp.mpf, np.diag(args[0][:, 0]))
-            case nodes.Diagonal():
-                return np.diag(args[0]).reshape(-1, 1)
+                return numbers(mp, np.eye(self._sizes(node)[0]))
             case nodes.Named():
-                return args[0]
-            case nodes.D():
-                return self._differential(node)
-            case nodes.Grad():
-                return self._gradient(node)
-            case nodes.Entry():
-                array = args[0].T if node.arg.shape[0] == 1 else args[0]
-                return np.array(array[tuple(self.indices[i] for i in node.indices)]).reshape(-1, 1)
-            case nodes.Indexed():
-                runs = [{**self.indices, node.index: k} for k in range(self.point.size(node.dim))]
-                parts = [Evaluator(self.point, mp.dps, indices)(node.arg) for indices in runs]
-                return np.vstack(parts) if isinstance(node, nodes.Stack) else reduce(np.add, parts)
+                return self.member(node.arg, at)
+            case Derivative():
+                return self._derivative(node, at, lambda near: near.member(node.arg, at))
+            case Index():
+                return self._scalar(at[node] + node.first)
+            case Entry():
+                return np.array(self._picked(self.member(node.arg, at), node, at)).reshape(self._sizes(node))
+            case Kronecker():
+                return self._scalar(len({self._position(subscript, at) for subscript in node.args}) == 1)
+            case Bound():
+                return self._bound(node, at)
         raise TypeError(f"no value for {type(node).__name__}")
 
-    def _product(self, left: Array, right: Array) -> Array:
-        if left.size == 1 or right.size == 1:
-            return left * right
-        columns = right.T.tolist()
-        return np.array([[self.mp.fdot(row, column) for column in columns] for row in left.tolist()])
+    def _operate(self, node: Node, args: list[Array]) -> Array:
+        known = record(node)
+        assert known and known.exact
+        data = operands(node)[: -len(args)]
+        exact = partial(
+            known.exact, self.mp, *(map(self.point.size, data) if type(node) is nodes.Rows else data)
+        )
+        try:
+            value = (
+                np.frompyfunc(exact, len(args), 1)(*args)
+                if isinstance(node, nodes.Entrywise)
+                else exact(*args)
+            )
+        except NoValue as fault:
+            raise Undefined(node.bottom if isinstance(node, nodes.Div) else node, fault.reason) from None
+        return value if isinstance(value, np.ndarray) else self._scalar(value)
 
-    def _power(self, node: Node, base: Any, exponent: Any) -> Any:
-        if not base and exponent < 0:
-            raise Undefined(node, "pole")
-        if abs(exponent) * (abs(self.mp.mag(base)) + 1 if base else 1) > 100 * _LARGEST_ARGUMENT:
-            raise Undefined(node, "large")
-        if base < 0 and exponent != int(exponent):
+    def _choose(self, node: Node, at: Positions) -> Array:
+        """A branch needs a value only at the entries where it is taken."""
+        try:
+            return self._operate(node, [self.member(arg, at) for arg in node.args])
+        except Undefined:
+            places = np.ndindex(self._sizes(node))
+            return np.hstack([self._entry(node, place, at) for place in places]).reshape(self._sizes(node))
+
+    def _entry(self, node: Node, place: tuple[int, ...], at: Positions) -> Array:
+        """One entry, for which the others of an entrywise operation need no value."""
+        if _is_choice(node):
+            condition, chosen, otherwise = node.args
+            return self._entry(chosen if self._entry(condition, place, at).item() else otherwise, place, at)
+        scaling = isinstance(node, nodes.Mul) and sum(not arg.scalar for arg in node.args) == 1
+        if scaling or (isinstance(node, nodes.Entrywise) and not node.scalar):
+            return self._operate(node, [self._entry(arg, place, at) for arg in node.args])
+        if isinstance(node, nodes.Named | nodes.Transpose):
+            return self._entry(node.arg, place if isinstance(node, nodes.Named) else place[::-1], at)
+        if isinstance(node, nodes.D):
+            return self._derivative(node, at, lambda near: near._entry(node.arg, place, at))
+        return self._scalar(self.member(node, at)[(0, 0) if node.scalar else place])
+
+    def _position(self, subscript: Node, at: Positions) -> int:
+        if isinstance(subscript, Index):
+            return at[subscript]
+        if isinstance(subscript, nodes.Add | nodes.Neg):
+            total = sum(self._position(term, at) for term in subscript.args)
+            return -total if isinstance(subscript, nodes.Neg) else total
+        return int(self.member(subscript, at).item())
+
+    def _picked(self, array: Array, node: Entry, at: Positions) -> Any:
+        array = array.reshape([self.point.size(dim) for dim in indices.axes(node.arg.shape)])
+        positions = tuple(self._position(subscript, at) for subscript in node.subscripts)
+        if not all(0 <= k < size for k, size in zip(positions, array.shape, strict=False)):
             raise Undefined(node, "outside")
-        return base**exponent
+        return np.asarray(array[positions])
 
-    def _apply(self, node: Node, name: str, u: Any) -> Any:
-        function = FUNCTIONS[name]
-        if function.domain and u < 0:
-            raise Undefined(node, "outside")
-        if function.domain == "positive" and not u:
-            raise Undefined(node, "pole")
-        if not function.domain and not function.kink and abs(u) > _LARGEST_ARGUMENT:
-            raise Undefined(node, "large")
-        return function.exact(self.mp, u)
+    def _bound(self, node: Bound, at: Positions) -> Array:
+        runs = ({**at, node.index: k} for k in range(self.point.size(node.index.dim)))
+        taken = (run for run in runs if all(self.member(holds, run).item() for holds in node.conditions))
+        parts = [self.member(node.arg, run) for run in taken]
+        if isinstance(node, indices.Stack):
+            return np.array(parts).reshape(self._sizes(node))
+        join = np.add if isinstance(node, indices.SumOver) else np.multiply
+        return reduce(join, parts) if parts else numbers(self.mp, np.full(self._sizes(node), join.identity))
 
-    def _reduce(self, node: Node, name: str, array: Array) -> Any:
-        mp = self.mp
-        match name:
-            case "sum":
-                return mp.fsum(array.flat)
-            case "mean":
-                return mp.fsum(array.flat) / array.size
-            case "tr":
-                return mp.fsum(array.diagonal())
-            case "norm1":
-                return mp.fsum(array.flat, absolute=True)
-            case "norm2":
-                return mp.sqrt(mp.fsum(array.flat, squared=True))
-        determinant = self._eliminate(array)[0]
-        return determinant if name == "det" else self._apply(node, "log", determinant)
+    def _derivative(self, node: Derivative, at: Positions, value: Callable[[Evaluator], Array]) -> Array:
+        """By central differences."""
+        step = self.mp.mpf(10) ** (-self.mp.dps // 4)
 
-    def _eliminate(self, matrix: Array) -> tuple[Any, Array | None]:
-        """The determinant and the inverse, by Gauss-Jordan elimination with partial pivoting."""
-        mp, size = self.mp, len(matrix)
-        work = np.hstack([matrix, self._map(mp.mpf, np.eye(size).astype(object))])
-        noise = max(abs(x) for x in matrix.flat) * mp.mpf(10) ** (-mp.dps // 2)
-        determinant = mp.one
-        for k in range(size):
-            best = max(range(k, size), key=lambda row: abs(work[row, k]))
-            pivot = work[best, k]
-            if abs(pivot) <= noise:
-                return mp.zero, None
-            determinant *= pivot if best == k else -pivot
-            work[[k, best]] = work[[best, k]]
-            work[k, k:] /= pivot
-            for row in range(size):
-                if row != k:
-                    work[row, k:] -= work[k, k:] * work[row, k]
-        return determinant, work[:, size:]
+        def along(key: Any, moves: Callable[[], Mapping[Any, Array]]) -> Array:
+            if key not in self._neighbours:
+                self._neighbours[key] = [
+                    self.at({v: self(v) + move * h for v, move in moves().items()}) for h in (step, -step)
+                ]
+            ahead, behind = self._neighbours[key]
+            return (value(ahead) - value(behind)) / (2 * step)
 
-    @property
-    def _step(self) -> Any:
-        return self.mp.mpf(10) ** (-self.mp.dps // 4)
+        if not isinstance(node, nodes.Grad):
+            return along(node.variables, lambda: {v: self(nodes.delta(v)) for v in node.variables})
+        whole = node.by.arg if isinstance(node.by, Entry) else node.by
+        cells = np.arange(self(whole).size).reshape(self._sizes(whole))
 
-    def _differential(self, node: nodes.D) -> Array:
-        variables = node.variables
-        if variables not in self._neighbours:
-            self._neighbours[variables] = [
-                self.at({v: self(v) + self(nodes.delta(v)) * step for v in variables})
-                for step in (self._step, -self._step)
-            ]
-        ahead, behind = self._neighbours[variables]
-        return (ahead(node.arg) - behind(node.arg)) / (2 * self._step)
+        def unit(cell: Any) -> dict[Node, Array]:
+            move = (cells == cell).astype(float)
+            symmetric = isinstance(whole, Sym) and whole.symmetric
+            return {whole: ((move + move.swapaxes(-1, -2)) / 2 if symmetric else move).astype(object)}
 
-    def _gradient(self, node: nodes.Grad) -> Array:
-        (variable,) = node.variables
-        here, slopes = self(variable), []
-        for index in np.ndindex(here.shape):
-            unit = np.zeros(here.shape)
-            unit[index] = 1
-            move = ((unit + unit.T) / 2 if variable.symmetric else unit).astype(object) * self._step
-            ahead, behind = (self.at({variable: here + sign * move})(node.arg) for sign in (1, -1))
-            slopes.append((ahead - behind) / (2 * self._step))
-        return np.hstack(slopes).reshape(self._sizes(node))
+        own = self._picked(cells, node.by, at) if isinstance(node.by, Entry) else cells
+        return np.hstack([along((whole, k), partial(unit, k)) for k in own.flat]).reshape(self._sizes(node))
+
+
+def _is_choice(node: Node) -> bool:
+    return isinstance(node, nodes.Combine) and node.name == "where"
 
 
 def _operands(node: Node) -> tuple[Node, ...]:
-    """Those that are evaluated at the same point as the node."""
-    return () if isinstance(node, nodes.Derivative | nodes.Indexed) else node.args
+    """Those that are always evaluated, and at the same point as the node."""
+    return () if isinstance(node, Derivative | Bound) or _is_choice(node) else node.args
 
 
 class _Nowhere:

@@ -11,12 +11,12 @@ from functools import cached_property
 import numpy as np
 
 from derive.check.evaluate import Evaluator, Undefined
+from derive.core.indices import Bound
 from derive.core.nodes import (
     LABELS,
     SYMMETRIES,
     Apply,
     Dim,
-    Indexed,
     Node,
     Num,
     Power,
@@ -26,7 +26,7 @@ from derive.core.nodes import (
     dimensions,
     walk,
 )
-from derive.operations.elementwise import FUNCTIONS
+from derive.operations import FUNCTIONS
 
 SMALL = 8  # a literal size above this is stood in for by a small one
 _SCALES = (1.0, 0.4, 2.5, 1.0, 0.05, 9.0)
@@ -259,7 +259,7 @@ def kinks(*roots: Node) -> Iterator[Node]:
 
     One entry of an argument has no value outside its sum, and the whole argument stands for it.
     """
-    for node in walk(*roots, skip={node for node in walk(*roots) if isinstance(node, Indexed)}):
+    for node in walk(*roots, skip={node for node in walk(*roots) if isinstance(node, Bound)}):
         match node:
             case Apply(name, argument) if FUNCTIONS[name].kink:
                 yield argument

@@ -10,7 +10,6 @@ import numpy as np
 
 from derive.algebra import canonical as c
 from derive.algebra.factoring import expand
-from derive.calculus.differential import slope
 from derive.claims.dispute import Dispute, Repair, has_value
 from derive.claims.factors import measure, recognise, scaled, scalings
 from derive.claims.places import is_linear_in, places, summands, unsigned
@@ -19,7 +18,8 @@ from derive.core import nodes
 from derive.core.nodes import ONE, TWO, Add, Apply, Div, Hadamard, Mul, Neg, Node, Power, Size, Sym
 from derive.message import Message
 from derive.notation.latex import math
-from derive.operations.elementwise import FUNCTIONS
+from derive.operations import FUNCTIONS
+from derive.operations.scalars import derivative
 
 Repairs = Iterator[Repair]
 _MOST_TERMS = 8
@@ -183,7 +183,7 @@ def _links(d: Dispute) -> dict[Node, tuple[str, Message]]:
     moving = [node for node in nodes.walk(*d.objectives) if d.moves(node)]
     curved = [node for node in moving if isinstance(node, Apply | Power | nodes.Reduce)]
     for node in curved:
-        if isinstance(node, Apply) and d.moves(factor := slope(node.name, node.arg)):
+        if isinstance(node, Apply) and d.moves(factor := derivative(FUNCTIONS[node.name], node.arg)):
             links[factor] = "chain-rule", Message("claims.slope", function=node.name, factor=math(factor))
         if isinstance(node, Power) and not d.moves(node.exponent):
             factor = tidied(nodes.hadamard(node.exponent, node.base ** (node.exponent - 1)), node)

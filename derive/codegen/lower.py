@@ -37,8 +37,7 @@ from derive.core.nodes import (
     Sym,
     Transpose,
 )
-from derive.notation.parse import instantiate
-from derive.operations.elementwise import FUNCTIONS
+from derive.operations import FUNCTIONS
 
 _PASSING = Add | Neg | Mul | Hadamard | Div | Transpose | Diag | Diagonal | Named
 _PASSING_REDUCTIONS = ("sum", "mean", "tr", "norm2")
@@ -167,7 +166,7 @@ class Lowering:
         if name == "log" and isinstance(inside, Add) and inside.args[0] is ONE:
             return Scaled(ops.each("np.log1p", self.value(nodes.plus(*inside.args[1:]))))
         if keep and function.logarithm:
-            return Scaled(ONE, self.value(instantiate(function.logarithm, inside)), 1)
+            return Scaled(ONE, self.value(function.logarithm(inside)), 1)
         return Scaled(ops.each(function.numpy, self.value(inside)))
 
     def _reduce(self, name: str, inside: Node, keep: bool) -> Scaled:

@@ -4,6 +4,9 @@ SymPy's own matrix classes reorder sums, tell a 1×1 matrix from a scalar and ac
 sizes, so the engine works on these and `notation.sympy_bridge` converts at the edge. Equal trees are one
 object, which makes comparing and caching them free.
 
+An expression is a matrix that may depend on free indices (see `indices`), so matrix algebra works unchanged
+inside a sum. A shape is rows and columns, after any further axes of a family.
+
 The classes build exactly the node that is asked for. The operators also drop zeros and ones and move a
 minus sign to the front, so that a rule can be written as its formula.
 """
@@ -13,24 +16,31 @@ from __future__ import annotations
 from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from fractions import Fraction
 from functools import cached_property, lru_cache, partial, reduce
-from typing import Any, Self
+from operator import eq, ge, gt, le, lt, ne
+from typing import Any, ClassVar, Self
 from weakref import WeakValueDictionary
 from zlib import crc32
 
 import sympy
 
 Dim = str | int
-Shape = tuple[Dim, Dim]
+Shape = tuple[Dim, ...]
 SCALAR: Shape = (1, 1)
 SYMMETRIES = ("symmetric", "positive-semidefinite", "positive-definite")  # each implies those before it
 LABELS = {"binary": (0, 1), "sign": (-1, 1)}
-ASSUMPTIONS = (*SYMMETRIES, "positive", *LABELS)
+DISTRIBUTIONS = ("probability", "one-hot")  # of a vector, or of each row of a matrix
+ASSUMPTIONS = ("full-rank", "invertible", "orthonormal", *SYMMETRIES, "positive", *LABELS, *DISTRIBUTIONS)
 
 _interned: WeakValueDictionary[tuple[Any, ...], Any] = WeakValueDictionary()
 
 
 def _field(index: int) -> Any:
     return cached_property(lambda self: self.fields[index])
+
+
+def _union(sets: list[frozenset[Node]]) -> frozenset[Node]:
+    filled = [each for each in sets if each]
+    return filled[0] if len(filled) == 1 else frozenset().union(*filled)
 
 
 class Node(sympy.Basic):
@@ -41,6 +51,10 @@ class Node(sympy.Basic):
     shape: Shape
     scalar: bool
     symbols: frozenset[Node]
+    indices: frozenset[Node]  # those that are free
+    form: Node | None = None  # its canonical form, once the algebra has found it
+    linear: ClassVar[bool] = False  # in its one operand
+    spell: ClassVar[Callable[[Node], str]]  # the printer, which sets this when it is loaded
     order: tuple[int, int]  # a sort key that is the same in every run: the tree's size, then a digest
 
     def __new__(cls, *fields: Any) -> Self:
@@ -52,7 +66,7 @@ class Node(sympy.Basic):
         self.fields, self.args = fields, args
         self.shape = self._shape()
         self.scalar = self.shape == SCALAR
-        self.symbols = self._symbols()
+        self.symbols, self.indices = self._symbols(), self._indices()
         label = crc32(repr((cls.__name__, fields[: len(fields) - len(args)])).encode())
         self.order = (1 + sum(a.order[0] for a in args), hash((label, *(a.order[1] for a in args))))
         return _interned.setdefault(key, self)
@@ -61,7 +75,15 @@ class Node(sympy.Basic):
         return SCALAR
 
     def _symbols(self) -> frozenset[Node]:
-        return frozenset().union(*(arg.symbols for arg in self.args))
+        return _union([arg.symbols for arg in self.args])
+
+    def _indices(self) -> frozenset[Node]:
+        return _union([arg.indices for arg in self.args])
+
+    @property
+    def dims(self) -> tuple[Dim, ...]:
+        """The sizes that it brings into an expression."""
+        return self.shape
 
     __eq__, __ne__, __hash__ = object.__eq__, object.__ne__, object.__hash__
 
@@ -111,14 +133,7 @@ class Node(sympy.Basic):
         return self if _node(other) is ONE else Power(self, _node(other))
 
     def _sympystr(self, printer: Any) -> str:
-        from derive.notation.text import text
-
-        return text(self)
-
-    def _latex(self, printer: Any) -> str:
-        from derive.notation.latex import latex
-
-        return latex(self)
+        return Node.spell(self)
 
 
 class Num(Node):
@@ -144,6 +159,10 @@ class Size(Node):
 
     __match_args__ = ("dim",)
     dim: Dim = _field(0)
+
+    @property
+    def dims(self) -> tuple[Dim, ...]:
+        return (self.dim,)
 
 
 class Sym(Node):
@@ -221,12 +240,50 @@ class Power(Entrywise):
     exponent: Node = _field(1)
 
 
-class Apply(Entrywise):
-    """One of `functions.FUNCTIONS`, entry by entry."""
+class Relation(Entrywise):
+    """`Relation(sign, left, right)`, with one of `RELATIONS`. As a number it is 1 where it holds, else 0."""
+
+    __match_args__ = ("sign", "left", "right")
+    sign: str = _field(0)
+    left: Node = _field(1)
+    right: Node = _field(2)
+
+
+RELATIONS = {"=": eq, "!=": ne, "<": lt, "<=": le, ">": gt, ">=": ge}
+
+
+class Call(Node):
+    """`Call(name, *operands)`: the function whose record has this name. Each subclass is a rule of shape."""
 
     __match_args__ = ("name", "arg")
     name: str = _field(0)
-    arg: Node = _field(1)
+    arg: Node = _field(-1)
+
+
+class Apply(Call, Entrywise):
+    """A function of one number, at each entry."""
+
+
+class Combine(Call, Entrywise):
+    """A function of several numbers, at matching entries."""
+
+
+class Reduce(Call):
+    """From an array to a scalar."""
+
+
+class MapRows(Call):
+    """From a vector to a vector like it; of a matrix, from each row."""
+
+    def _shape(self) -> Shape:
+        return self.arg.shape
+
+
+class ReduceRows(Call):
+    """From a vector to a scalar; of a matrix, from each row, which gives a column."""
+
+    def _shape(self) -> Shape:
+        return SCALAR if 1 in self.arg.shape else (self.arg.shape[0], 1)
 
 
 class Mul(Node):
@@ -262,6 +319,8 @@ class MatrixPower(Unary):
 class Diag(Unary):
     """The diagonal matrix made from a column."""
 
+    linear = True
+
     def _shape(self) -> Shape:
         return (self.arg.shape[0], self.arg.shape[0])
 
@@ -269,19 +328,24 @@ class Diag(Unary):
 class Diagonal(Unary):
     """The column taken from the diagonal of a square matrix."""
 
+    linear = True
+
     def _shape(self) -> Shape:
         return (self.arg.shape[0], 1)
 
 
-class Reduce(Node):
-    """One of `REDUCTIONS`, from an array to a scalar."""
+class Rows(Unary):
+    """`Rows(dim, row)`: a row that is broadcast over the `dim` rows of a matrix."""
 
-    __match_args__ = ("name", "arg")
-    name: str = _field(0)
-    arg: Node = _field(1)
+    def _shape(self) -> Shape:
+        return (self.fields[0], self.arg.shape[1])
 
 
-REDUCTIONS = ("sum", "mean", "tr", "det", "logdet", "norm1", "norm2")
+class Matrix(Node):
+    """`Matrix(shape, *entries)`: written out, row by row."""
+
+    def _shape(self) -> Shape:
+        return self.fields[0]
 
 
 class Derivative(Node):
@@ -306,11 +370,17 @@ class D(Derivative):
 
 
 class Grad(Derivative):
-    """`Grad(expression, variable)`: a scalar's gradient, or the Jacobian of a column by a column."""
+    """`Grad(expression, by)`: a gradient, a derivative by a scalar, or the Jacobian of a column by a column.
+
+    `by` is a variable, a name that was defined, or an entry of either.
+    """
+
+    by: Node = _field(1)
 
     def _shape(self) -> Shape:
-        (variable,) = self.variables
-        return variable.shape if self.arg.scalar else (self.arg.shape[0], variable.shape[0])
+        if self.arg.scalar or self.by.scalar:
+            return self.by.shape if self.arg.scalar else self.arg.shape
+        return (self.arg.shape[0], self.by.shape[0])
 
 
 class Named(Unary):
@@ -321,34 +391,6 @@ class Named(Unary):
 
     def _shape(self) -> Shape:
         return self.arg.shape
-
-
-class Entry(Unary):
-    """`Entry(indices, array)`. One index picks a vector's entry, or a matrix's row, as a column."""
-
-    indices: tuple[str, ...] = _field(0)
-
-    def _shape(self) -> Shape:
-        return (self.arg.shape[1], 1) if len(self.indices) == 1 and 1 not in self.arg.shape else SCALAR
-
-
-class Indexed(Unary):
-    """An operation in which `index` runs over the dimension `dim`."""
-
-    index: str = _field(0)
-    dim: Dim = _field(1)
-
-
-class SumOver(Indexed):
-    def _shape(self) -> Shape:
-        return self.arg.shape
-
-
-class Stack(Indexed):
-    """The column whose entry `index` is the operand."""
-
-    def _shape(self) -> Shape:
-        return (self.dim, 1)
 
 
 ZERO, ONE, TWO, HALF = Num(0), Num(1), Num(2), Num(Fraction(1, 2))
@@ -383,6 +425,19 @@ def number(value: Fraction | int) -> Node:
     return Neg(Num(-value)) if value < 0 else Num(value)
 
 
+def rational(node: Node) -> Fraction | None:
+    """The value of a number as it may be typed: 2, -1 or 3/2."""
+    if isinstance(node, Num):
+        return node.value
+    values = [rational(arg) for arg in node.args] if isinstance(node, Neg | Div) else []
+    match values:
+        case [Fraction() as value]:
+            return -value
+        case [Fraction() as top, Fraction() as bottom] if bottom:
+            return top / bottom
+    return None
+
+
 def zero(shape: Shape) -> Node:
     return ZERO if shape == SCALAR else Zero(shape)
 
@@ -402,8 +457,7 @@ def eye(dim: Dim) -> Node:
 
 def count(shape: Shape) -> Node:
     """The number of entries."""
-    rows, columns = (ONE if dim == 1 else Size(dim) for dim in shape)
-    return rows * columns
+    return reduce(Node.__mul__, (Size(dim) for dim in shape if dim != 1), ONE)
 
 
 def spread(node: Node, shape: Shape) -> Node:
@@ -431,8 +485,8 @@ def inner(left: Node, right: Node) -> Node:
 
 
 def declared(array: Sym) -> tuple[Dim, ...]:
-    """A shape as users give it: (), (d,) or (n, d)."""
-    return () if array.scalar else array.shape[: 1 + (array.shape[1] != 1)]
+    """A shape as users give it: (), (d,), (n, d) or (K, d, d)."""
+    return () if array.scalar else array.shape[:1] if array.shape[1:] == (1,) else array.shape
 
 
 def delta(variable: Sym) -> Delta:
@@ -479,10 +533,12 @@ def reassemble(node: Node, args: Sequence[Node]) -> Node:
             return -args[0]
         case Transpose():
             return args[0].T
-        case Reduce("sum" | "mean" | "tr") | Diag() | Diagonal() if is_zero(args[0]):
+    if node.linear or (isinstance(node, Reduce) and node.name in ("sum", "mean", "tr")):
+        place = node.args.index(node.arg)
+        if is_zero(operand := args[place]):
             return zero(node.shape)
-        case Reduce("sum" | "mean" | "tr") | Diag() | Diagonal() if isinstance(args[0], Neg):
-            return -node.func(args[0].arg)
+        if isinstance(operand, Neg):
+            return -node.func(*args[:place], operand.arg, *args[place + 1 :])
     return node.func(*args)
 
 
@@ -492,7 +548,7 @@ def replace(root: Node, changes: Mapping[Any, Node]) -> Node:
 
 def dimensions(*roots: Node) -> list[Dim]:
     """The dimensions other than 1, in reading order."""
-    found = (d for node in walk(*roots) for d in ((node.dim,) if isinstance(node, Size) else node.shape))
+    found = (dim for node in walk(*roots) for dim in node.dims)
     return [dim for dim in dict.fromkeys(found) if dim != 1]
 
 

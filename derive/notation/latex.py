@@ -4,23 +4,26 @@ from __future__ import annotations
 
 import re
 import unicodedata
+from collections.abc import Sequence
 from fractions import Fraction
 from functools import lru_cache, reduce
 
+from derive.core.indices import Bound, Entry, Index, Invoked, Kronecker, Stack, SumOver
 from derive.core.nodes import (
     ONE,
     Add,
-    Apply,
+    Call,
     D,
     Delta,
+    Derivative,
     Diag,
     Diagonal,
     Div,
-    Entry,
     Eye,
     Grad,
     Hadamard,
     Inverse,
+    Matrix,
     MatrixPower,
     Mul,
     Named,
@@ -31,16 +34,16 @@ from derive.core.nodes import (
     Pi,
     Power,
     Reduce,
+    Relation,
+    Rows,
     Size,
-    Stack,
-    SumOver,
     Sym,
     Transpose,
     Zero,
 )
 from derive.message import Math
-from derive.notation.text import is_inner, is_scaling, numeral, text, tokens
-from derive.operations.elementwise import FUNCTIONS
+from derive.notation.text import ACCENTS, ends_open, is_inner, is_scaling, limits, numeral, text, tokens
+from derive.operations import OPERATIONS
 
 _GREEK = (
     "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau upsilon phi "
@@ -48,7 +51,8 @@ _GREEK = (
 )
 _LETTERS = {name: "\\" + name for name in _GREEK.split()} | {"eps": r"\varepsilon", "ℓ": r"\ell"}
 _LETTERS |= dict.fromkeys(("lam", "lamb", "lambd", "lmbda"), r"\lambda")
-_SUM, _PRODUCT, _POWER, _ATOM = range(4)
+_SIGNS = {"!=": r"\ne", "<=": r"\le", ">=": r"\ge"}
+_RELATION, _SUM, _PRODUCT, _POWER, _ATOM = range(5)
 _SHORT, _LONG_LATEX = 6, 110  # tokens in the divisor of a coefficient; characters between brackets
 _LONG = 26  # tokens in a numerator, past which a fraction could not be broken across lines
 
@@ -78,15 +82,17 @@ def _stem_and_subscript(name: str) -> tuple[str, str]:
 
 
 def symbol(name: str, index: str = "") -> str:
-    """A name as a symbol: `lam` is λ, and `S_w`, `Sw` and `b1` have subscripts."""
-    stem, subscript = _stem_and_subscript(name)
+    """A name as a symbol: `lam` is λ, `y_hat` has a hat, and `S_w`, `Sw` and `b1` have subscripts."""
+    parts = name.split("_")
+    accent = next((part for part in parts[1:] if part in ACCENTS), "")
+    stem, subscript = _stem_and_subscript("_".join(part for part in parts if part != accent) or name)
     below = ",".join(filter(None, [subscript and _word(subscript, "mathrm"), index]))
-    return _word(stem) + (f"_{{{below}}}" if below else "")
+    return (rf"\{accent}{{{_word(stem)}}}" if accent else _word(stem)) + (f"_{{{below}}}" if below else "")
 
 
 def brackets(inside: str, opening: str = "(", closing: str = ")") -> str:
     """They stretch around what is tall. No line breaks inside \\left and \\right, so long ones are fixed."""
-    if re.search(r"\\frac|\\sum_", inside):
+    if re.search(r"\\frac|\\sum_|\\prod_|\\begin", inside):
         left, right = (r"\left", r"\right") if len(inside) < _LONG_LATEX else (r"\Bigl", r"\Bigr")
         return f"{left}{opening} {inside} {right}{closing}"
     return f"{opening}{' ' * (len(opening) > 1)}{inside}{' ' * (len(closing) > 1)}{closing}"
@@ -112,7 +118,7 @@ def _plain(node: Node) -> bool:
     """Is it a scalar with no array and no differential inside?"""
     return (
         node.scalar
-        and not isinstance(node, D | Delta)
+        and not isinstance(node, D | Delta | Grad | Entry | Bound | Invoked | Kronecker)
         and (isinstance(node, Named) or all(map(_plain, node.args)))
     )
 
@@ -126,7 +132,11 @@ def _as_coefficient(node: Div) -> tuple[list[Node], list[Node]] | None:
         or (isinstance(node.top, Add) and tokens(node.top) <= _SHORT)
     ):
         return None
-    if tokens(node.top) <= _LONG and not (_plain(node.bottom) and tokens(node.bottom) <= _SHORT):
+    if (
+        tokens(node.top) <= _LONG
+        and not ends_open(node.top)
+        and not (_plain(node.bottom) and tokens(node.bottom) <= _SHORT)
+    ):
         return None
     split = next(i for i, factor in enumerate(factors) if not _plain(factor) or isinstance(factor, Add))
     return factors[:split], factors[split:]
@@ -138,14 +148,22 @@ def _level(node: Node) -> int:
             return _SUM
         case Num(value):
             return _SUM if value < 0 else _ATOM if _number(value).replace(".", "").isdigit() else _PRODUCT
-        case Mul() | Hadamard() | Div() | SumOver() | D():
+        case Rows(inside) | Stack(_, inside):
+            return _level(inside)
+        case Relation():
+            return _RELATION
+        case Mul() | Hadamard() | Div() | Bound() | Derivative():
             return _PRODUCT
+        case Entry(_, subscripts) if any(map(_is_raised, subscripts)):
+            return _POWER
         case Power() | MatrixPower() | Transpose() | Inverse() | Reduce("norm1" | "norm2") | Delta():
             return _POWER
     return _ATOM
 
 
 def _operand(node: Node, level: int) -> str:
+    if isinstance(node, Relation):  # as a number, in Iverson's brackets
+        return brackets(latex(node), "[", "]")
     return latex(node) if _level(node) >= level else brackets(latex(node))
 
 
@@ -176,6 +194,7 @@ def _product(factors: list[Node]) -> str:
             _is_dotted(factor) or is_inner(factor) or (isinstance(factor, Div) and not factor.bottom.scalar)
         )
         grouped = grouped and not (only_scaled and not isinstance(factor, Hadamard))
+        grouped = grouped or (ends_open(factor) and index < len(factors) - 1 and not _is_fraction(factor))
         piece = brackets(latex(factor)) if grouped else _operand(factor, _PRODUCT)
         if result and (
             piece[0].isdigit() or (piece.startswith(r"\frac") and _ends_in_number(factors[index - 1]))
@@ -190,7 +209,7 @@ def _product(factors: list[Node]) -> str:
 
 
 def _entrywise(node: Node) -> str:
-    bare = isinstance(node, Hadamard | D) or _is_fraction(node) or is_scaling(node)
+    bare = isinstance(node, Hadamard | D) or _is_fraction(node) or (is_scaling(node) and not ends_open(node))
     return _operand(node, _PRODUCT if bare else _POWER)
 
 
@@ -219,8 +238,8 @@ def _exponent(node: Node) -> str:
     return latex(node)
 
 
-def _call(name: str, arg: Node) -> str:
-    inside = latex(arg)
+def _call(name: str, *args: Node) -> str:
+    inside, arg = ", ".join(map(latex, args)), args[-1]
     match name:
         case "sqrt":
             return rf"\sqrt{{{inside}}}"
@@ -229,18 +248,46 @@ def _call(name: str, arg: Node) -> str:
         case "norm1" | "norm2":
             kind = "_{1}" if name == "norm1" else "" if 1 in arg.shape else "_{F}"
             return brackets(inside, r"\lVert", r"\rVert") + kind
-        case "logdet":
-            return r"\log\det" + brackets(inside)
-    return (FUNCTIONS[name].latex if name in FUNCTIONS else rf"\operatorname{{{name}}}") + brackets(inside)
+        case "polygamma":
+            return rf"\psi^{{({latex(args[0])})}}" + brackets(latex(arg))
+        case "where":
+            rows = rf"{latex(args[1])} & \text{{if }} {latex(args[0])} \\ {latex(arg)} & \text{{otherwise}}"
+            return rf"\begin{{cases}} {rows} \end{{cases}}"
+    own = OPERATIONS[name].latex if name in OPERATIONS else ""
+    return (own or rf"\operatorname{{{name}}}") + brackets(inside)
 
 
-def _entry(node: Entry) -> str:
-    index = "".join(node.indices)
-    if not isinstance(node.arg, Sym):
-        return brackets(latex(node.arg), "[", "]") + f"_{{{index}}}"
-    # The rows and entries of X are x_i and x_ij.
-    name = node.arg.name
-    return symbol(name.lower() if name == "X" else name, index if node.scalar or name == "X" else index + ":")
+def _is_raised(subscript: Node) -> bool:
+    return isinstance(subscript, Index) and subscript.raised
+
+
+def _subscripts(subscripts: Sequence[Node]) -> str:
+    letters = all(isinstance(each, Index) and len(each.name) == 1 for each in subscripts)
+    return ("" if letters else ",").join(map(latex, subscripts))
+
+
+def _entry(array: Node, subscripts: tuple[Node, ...]) -> str:
+    raised = subscripts[:1] if _is_raised(subscripts[0]) and isinstance(array, Sym | Named) else ()
+    below = _subscripts(subscripts[len(raised) :])
+    if not isinstance(array, Sym | Named) or isinstance(array, Invoked):
+        return brackets(latex(array), "[", "]") + f"_{{{below}}}"
+    above = f"^{{({latex(raised[0])})}}" if raised else ""
+    return r"\mathrm{d}" * isinstance(array, Delta) + symbol(array.name, below) + above
+
+
+def _range(node: Bound) -> str:
+    first, last, others = limits(node)
+    below = [f"{latex(node.index)}={latex(first)}"] if first else []
+    below += map(latex, others)
+    if not first and not (others and isinstance(others[0], Relation) and others[0].left is node.index):
+        below.insert(0, latex(node.index))
+    return f"_{{{', '.join(below)}}}" + ("" if last is None else f"^{{{latex(last)}}}")
+
+
+def _partial(arg: Node, by: Node) -> str:
+    if isinstance(arg, Sym | Named) or (isinstance(arg, Entry) and isinstance(arg.arg, Sym | Named)):
+        return rf"\frac{{\partial {latex(arg)}}}{{\partial {latex(by)}}}"
+    return rf"\frac{{\partial}}{{\partial {latex(by)}}}" + brackets(latex(arg), "[", "]")
 
 
 @lru_cache(maxsize=1 << 14)
@@ -250,10 +297,18 @@ def latex(node: Node) -> str:
             return _number(value)
         case Delta(name):
             return r"\mathrm{d}" + symbol(name)
+        case Invoked(name):
+            return symbol(name) + brackets(", ".join(map(latex, node.arguments)))
         case Sym(name) | Named(name):
             return symbol(name)
+        case Index():
+            return symbol(node.name)
+        case Size() if not text(node).isidentifier():
+            return text(node)
         case Size(dim):
             return symbol(str(dim))
+        case Add(args=(Size(), _)) if text(node).isidentifier():
+            return symbol(text(node))
         case Pi():
             return r"\pi"
         case Zero():
@@ -268,7 +323,7 @@ def latex(node: Node) -> str:
                 f" - {_operand(t.arg, _PRODUCT)}" if isinstance(t, Neg) else f" + {_operand(t, _PRODUCT)}"
                 for t in rest
             )
-            return latex(first) + "".join(later)
+            return _operand(first, _SUM) + "".join(later)
         case Neg(arg):
             return "-" + _operand(arg, _PRODUCT)
         case Mul():
@@ -294,17 +349,33 @@ def latex(node: Node) -> str:
             return _raised(arg, r"\top")
         case Inverse(arg):
             return _raised(arg, "-1")
-        case Apply(name, arg) | Reduce(name, arg):
-            return _call(name, arg)
+        case Call(name):
+            return _call(name, *node.args)
+        case Relation(sign, left, right):
+            return f"{_operand(left, _SUM)} {_SIGNS.get(sign, sign)} {_operand(right, _SUM)}"
+        case Matrix():
+            cells, width = [_operand(cell, _SUM) for cell in node.args], int(node.shape[1])
+            rows = (" & ".join(cells[k : k + width]) for k in range(0, len(cells), width))
+            return r"\begin{bmatrix} " + r" \\ ".join(rows) + r" \end{bmatrix}"
         case Diag(arg) | Diagonal(arg):
             return _call("diag", arg)
-        case D(arg) | Grad(arg):
-            operator = r"\mathrm{d}" if isinstance(node, D) else r"\nabla "
-            return operator + (latex(arg) if isinstance(arg, Sym | Named) else brackets(latex(arg), "[", "]"))
-        case Entry():
-            return _entry(node)
-        case SumOver(arg):
-            return rf"\sum_{{{node.index}}} {_operand(arg, _PRODUCT)}"
-        case Stack(arg):
-            return latex(arg)
+        case D(Sym() | Named() | Entry(Sym() | Named()) as arg):
+            return r"\mathrm{d}" + latex(arg)
+        case D(arg):
+            return r"\mathrm{d}" + brackets(latex(arg), "[", "]")
+        case Grad(arg):
+            return _partial(arg, node.by)
+        case Entry(array, subscripts):
+            return _entry(array, subscripts)
+        case Kronecker():
+            return rf"\delta_{{{_subscripts(node.args)}}}"
+        case Rows(inside) | Stack(_, inside):
+            return latex(inside)
+        case Bound(_, body):
+            term = (
+                brackets(latex(body), "[", "]")
+                if isinstance(body, Add) and tokens(body) > _LONG
+                else _operand(body, _PRODUCT)
+            )
+            return (r"\sum" if isinstance(node, SumOver) else r"\prod") + f"{_range(node)} {term}"
     raise TypeError(f"no LaTeX for {type(node).__name__}")

@@ -8,7 +8,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal, InvalidOperation
 from fractions import Fraction
-from functools import cache
 from typing import Any
 
 from derive.check.evaluate import Undefined, constant
@@ -17,9 +16,6 @@ from derive.core.nodes import (
     ASSUMPTIONS,
     SCALAR,
     Add,
-    Apply,
-    Diag,
-    Diagonal,
     Dim,
     Div,
     Hadamard,
@@ -31,7 +27,6 @@ from derive.core.nodes import (
     Num,
     Pi,
     Power,
-    Reduce,
     Shape,
     Size,
     Sym,
@@ -40,7 +35,7 @@ from derive.errors import InputError, NotationError
 from derive.notation import shapes as shaping
 from derive.notation.inference import infer
 from derive.notation.syntax import NAME, Syntax, read, with_exp
-from derive.operations.elementwise import FUNCTIONS
+from derive.operations import call
 
 MAX_MAGNITUDE = 300  # numbers lie between 1e-300 and 1e300, as float64 needs
 MAX_DIGITS = 100
@@ -125,23 +120,6 @@ def as_product(word: str, names: Sequence[str]) -> str:
     """The mend for two names that were run together, as in Xw."""
     cuts = (k for k in range(1, len(word)) if len({word[:k], word[k:]} & set(names)) == 2)
     return next((f"Write a product with *, as in {word[:k]}*{word[k:]}." for k in cuts), "")
-
-
-@cache
-def template(text: str) -> tuple[Node, Sym]:
-    """An elementwise formula in u, from the table of functions."""
-    u = Sym("u")
-    return _Builder(text, {"u": u}).node(read(text)), u
-
-
-def instantiate(text: str, argument: Node) -> Node:
-    """An elementwise formula in u, at `argument`."""
-    formula, u = template(text)
-
-    def fill(node: Node, args: list[Node]) -> Node:
-        return argument if node is u else nodes.hadamard(*args) if isinstance(node, Mul) else node.func(*args)
-
-    return nodes.rewrite(formula, fill)
 
 
 def declared(shapes: Shapes) -> dict[str, Shape]:
@@ -291,18 +269,3 @@ class _Builder:
         return (
             MatrixPower(abs(times), base) if abs(times) > 1 else base if times else nodes.eye(base.shape[0])
         )
-
-
-def call(name: str, argument: Node) -> Node:
-    """The notation's function `name` at `argument`."""
-    if name in FUNCTIONS:
-        return Apply(name, argument)
-    if argument.scalar:
-        as_scalar = {"logdet": "log", "norm1": "abs", "norm2": "abs"}
-        if name == "inv":
-            return Div(nodes.ONE, argument)
-        return Apply(as_scalar[name], argument) if name in as_scalar else argument
-    if name == "diag":
-        rows, columns = argument.shape
-        return Diag(argument) if columns == 1 else Diag(argument.T) if rows == 1 else Diagonal(argument)
-    return Inverse(argument) if name == "inv" else Reduce(name, argument)

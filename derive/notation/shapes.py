@@ -7,11 +7,12 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from derive.core.nodes import REDUCTIONS, SCALAR, Dim, Shape, fresh_name
+from derive.core.nodes import SCALAR, Dim, Shape, fresh_name
 from derive.errors import NotationError
 from derive.notation.syntax import Syntax
-from derive.operations.elementwise import FUNCTIONS
+from derive.operations import FUNCTIONS, reductions
 
+REDUCTIONS = tuple(each.name for each in reductions.REDUCTIONS)
 CALLS = (*FUNCTIONS, *REDUCTIONS, "inv", "diag", "ones", "eye")
 SQUARE = ("tr", "det", "logdet", "inv")
 
@@ -37,7 +38,7 @@ class _Unknown:
     axis: int
 
 
-_Open = tuple[Dim | _Unknown, Dim | _Unknown]
+_Open = tuple[Dim | _Unknown, ...]
 
 
 class Conflict(Exception):

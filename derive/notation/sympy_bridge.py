@@ -10,12 +10,12 @@ import sympy
 from sympy.matrices import expressions as mx
 from sympy.matrices.expressions.applyfunc import ElementwiseApplyFunction
 
-from derive.core import nodes
+from derive.core import indices, nodes
 from derive.core.nodes import Dim, Node
 from derive.errors import InputError
 from derive.notation.parse import check_name
 from derive.notation.syntax import MAX_DEPTH, MAX_LENGTH
-from derive.operations.elementwise import FUNCTIONS
+from derive.operations import FUNCTIONS
 
 _U = sympy.Dummy("u")
 _INDEX = object()  # among the bound variables, the key of the index that is running
@@ -211,18 +211,19 @@ class _ToSympy:
                 return _mapped(name, args[0])
             case nodes.Reduce(name):
                 return _reduced(name, args[0])
-            case nodes.Entry():
-                index = [sympy.Symbol(name, integer=True) for name in node.indices]
-                return args[0][index[0], :].T if not node.scalar else args[0][index[0], [*index, 0][1]]
-            case nodes.SumOver():
-                return sympy.Sum(
-                    args[0], (sympy.Symbol(node.index, integer=True), 0, self.size(node.dim) - 1)
-                )
+            case indices.Index():
+                return sympy.Symbol(node.name, integer=True)
+            case indices.Entry():
+                return args[0][args[1], :].T if not node.scalar else args[0][args[1], [*args, 0][2]]
+            case indices.SumOver(index):
+                return sympy.Sum(args[1], (args[0], 0, self.size(index.dim) - 1))
+            case indices.Stack():
+                return args[1]
             case nodes.MatrixPower(times):
                 return args[0] ** times
             case nodes.Transpose():
                 return args[0].T
-            case nodes.Named() | nodes.Stack():
+            case nodes.Named():
                 return args[0]
         return {nodes.Inverse: mx.Inverse, nodes.Diag: mx.DiagMatrix, nodes.Diagonal: mx.DiagonalOf}[
             type(node)

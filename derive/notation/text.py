@@ -7,19 +7,21 @@ from decimal import Context, Decimal
 from fractions import Fraction
 from functools import lru_cache
 
+from derive.core import indices
+from derive.core.indices import Bound, Entry, Index, Invoked, Kronecker, Stack, SumOver
 from derive.core.nodes import (
     Add,
-    Apply,
+    Call,
     D,
     Delta,
     Diag,
     Diagonal,
     Div,
-    Entry,
     Eye,
     Grad,
     Hadamard,
     Inverse,
+    Matrix,
     MatrixPower,
     Mul,
     Named,
@@ -29,10 +31,9 @@ from derive.core.nodes import (
     Ones,
     Pi,
     Power,
-    Reduce,
+    Relation,
+    Rows,
     Size,
-    Stack,
-    SumOver,
     Sym,
     Transpose,
     Zero,
@@ -40,7 +41,8 @@ from derive.core.nodes import (
 
 _TOKEN = re.compile(r"\d+\.?\d*(?:e-?\d+)?|\w+|\.[*/^]|\S")
 _LONG_TEXT = 600
-_SUM, _PRODUCT, _POWER, _ATOM = range(4)
+_RELATION, _SUM, _PRODUCT, _POWER, _ATOM = range(5)
+ACCENTS = ("hat", "bar", "tilde")
 
 
 @lru_cache(maxsize=1 << 15)
@@ -85,7 +87,11 @@ def _level(node: Node) -> int:
             return _SUM if value < 0 else _ATOM if decimal(value) is not None else _PRODUCT
         case Add() | Neg():
             return _SUM
-        case Mul() | Hadamard() | Div():
+        case Rows(inside) | Stack(_, inside):
+            return _level(inside)
+        case Relation():
+            return _RELATION
+        case Mul() | Hadamard() | Div() | Bound() | Grad():
             return _PRODUCT
         case Power() | MatrixPower():
             return _POWER
@@ -94,6 +100,16 @@ def _level(node: Node) -> int:
 
 def _operand(node: Node, level: int) -> str:
     return text(node) if _level(node) >= level else f"({text(node)})"
+
+
+def ends_open(node: Node) -> bool:
+    """Does it end in the body of a sum or a product over an index, which would take in a further factor?"""
+    match node:
+        case Mul() | Hadamard():
+            return ends_open(node.args[-1])
+        case Div(top, _):
+            return isinstance(top, SumOver) or (isinstance(top, Mul) and isinstance(top.args[-1], SumOver))
+    return isinstance(node, Bound) and not isinstance(node, Stack)
 
 
 def _entrywise(node: Node) -> bool:
@@ -114,7 +130,8 @@ def _product(node: Node) -> str:
             bare = scaled and last and not is_inner(before[-1])
         else:
             bare = not before or not (isinstance(factor, Div) or _ends_entrywise(factor))
-        parts.append(_operand(factor, _PRODUCT if bare and (last or not _ends_entrywise(factor)) else _POWER))
+        bare = bare and (last or not (_ends_entrywise(factor) or ends_open(factor)))
+        parts.append(_operand(factor, _PRODUCT if bare else _POWER))
     return "*".join(parts)
 
 
@@ -130,7 +147,58 @@ def _ends_entrywise(node: Node) -> bool:
 
 def _leading(node: Node) -> str:
     """The left operand of an elementwise operator."""
-    return _operand(node, _PRODUCT if _entrywise(node) or is_scaling(node) else _POWER)
+    return _operand(
+        node, _PRODUCT if (_entrywise(node) or is_scaling(node)) and not ends_open(node) else _POWER
+    )
+
+
+def _dividend(top: Node, bottom: Node) -> str:
+    """A sum's divisor may as well be read as its body's, unless its indices would be mistaken."""
+    last = top
+    while ends_open(last) and (
+        isinstance(last, SumOver | Mul | Hadamard) and not (isinstance(last, SumOver) and bottom.indices)
+    ):
+        last = last.arg if isinstance(last, SumOver) else last.args[-1]
+    return _operand(top, _POWER if ends_open(last) else _PRODUCT)
+
+
+def limits(node: Bound) -> tuple[Node | None, Node | None, list[Node]]:
+    """The first and last values of its index, if they are to be printed, and its other conditions."""
+    index, others = node.index, list[Node]()
+    ends: dict[str, Node] = {}
+    for holds in node.conditions:
+        if (
+            isinstance(holds, Relation)
+            and holds.left is index
+            and holds.sign in (">=", "<=")
+            and not holds.right.indices
+            and holds.sign not in ends
+        ):
+            ends[holds.sign] = holds.right
+        else:
+            others.append(holds)
+    if not (ends or index.limits or indices.as_number(index, node.arg)):
+        return None, None, others
+    return ends.get(">=", Num(index.first)), ends.get("<=", index.last), others
+
+
+def _range(node: Bound) -> str:
+    first, last, others = limits(node)
+    below = [f"{node.index.name}={text(first)}"] if first else []
+    below += [text(holds).replace(" ", "") for holds in others]
+    if others and not first and not (isinstance(others[0], Relation) and others[0].left is node.index):
+        below.insert(0, node.index.name)
+    above = "" if last is None else f"^{text(last)}" if text(last).isalnum() else f"^{{{text(last)}}}"
+    return (f"{{{', '.join(below)}}}" if below else node.index.name) + above
+
+
+def _entry(array: Node, subscripts: tuple[Node, ...]) -> str:
+    name = _operand(array, _ATOM)
+    stem, _, rest = name.partition("_")
+    letters = all(isinstance(each, Index) and len(each.name) == 1 for each in subscripts)
+    if letters and stem.isalnum() and rest in ("", *ACCENTS):
+        return f"{name}_{''.join(map(text, subscripts))}"
+    return f"{name}[{','.join(text(each).replace(' ', '') for each in subscripts)}]"
 
 
 @lru_cache(maxsize=1 << 15)
@@ -140,8 +208,14 @@ def text(node: Node) -> str:
             return numeral(value)
         case Delta(name):
             return "d" + name
+        case Invoked(name):
+            return f"{name}({', '.join(map(text, node.arguments))})"
         case Sym(name) | Named(name):
             return name
+        case Index():
+            return node.name
+        case Size(str() as dim) if not dim.isidentifier():
+            return f"({dim})"
         case Size(dim):
             return str(dim)
         case Pi():
@@ -150,13 +224,15 @@ def text(node: Node) -> str:
             return "0"
         case Ones() | Eye():
             return f"{type(node).__name__.lower()}({node.shape[0]})"
+        case Add(args=(Size(str() as dim), Neg(Num(1)))) if dim.endswith("+1"):
+            return dim.removesuffix("+1")
         case Add():
             first, *rest = node.args
             later = (
                 f" - {_operand(t.arg, _PRODUCT)}" if isinstance(t, Neg) else f" + {_operand(t, _PRODUCT)}"
                 for t in rest
             )
-            return text(first) + "".join(later)
+            return _operand(first, _SUM) + "".join(later)
         case Neg(arg):
             return "-" + _operand(arg, _PRODUCT)
         case Mul():
@@ -164,34 +240,43 @@ def text(node: Node) -> str:
         case Hadamard():
             return ".*".join([_leading(node.args[0]), *(_operand(arg, _POWER) for arg in node.args[1:])])
         case Div(top, bottom) if bottom.scalar:
-            return f"{_operand(top, _PRODUCT)}/{_operand(bottom, _POWER)}"
+            return f"{_dividend(top, bottom)}/{_operand(bottom, _POWER)}"
         case Div(top, bottom):
             return f"{_leading(top)}./{_operand(bottom, _POWER)}"
         case Power(base, exponent):
             return _operand(base, _ATOM) + ("^" if node.scalar else ".^") + _operand(exponent, _ATOM)
         case MatrixPower(times, base):
             return f"{_operand(base, _ATOM)}^{times}"
-        case Transpose(Entry() as row) if not row.scalar:
-            return text(row).removesuffix("'")
         case Transpose(arg):
             return _operand(arg, _ATOM) + "'"
-        case Apply(name, arg) | Reduce(name, arg):
-            return f"{name}({text(arg)})"
+        case Call(name):
+            return f"{name}({', '.join(map(text, node.args))})"
+        case Relation(sign, left, right):
+            return f"{_operand(left, _SUM)} {sign} {_operand(right, _SUM)}"
+        case Matrix():
+            cells, width = [_operand(cell, _SUM) for cell in node.args], int(node.shape[1])
+            return f"[{'; '.join(', '.join(cells[k : k + width]) for k in range(0, len(cells), width))}]"
         case Inverse(arg):
             return f"inv({text(arg)})"
         case Diag(arg) | Diagonal(arg):
             return f"diag({text(arg)})"
-        case D(Sym(name) | Named(name)):
-            return "d" + name
+        case D(Sym() | Named() | Entry(Sym() | Named()) as arg):
+            return "d" + text(arg)
         case D(arg):
             return f"d({text(arg)})"
         case Grad(arg):
-            return f"grad({text(arg)})"
-        case Entry(arg):
-            end = "]" if node.scalar else ",:]'"
-            return f"{_operand(arg, _ATOM)}[{','.join(node.indices)}{end}"
-        case SumOver(arg):
-            return f"sum_{node.index}({text(arg)})"
-        case Stack(arg):
-            return text(arg)
+            return f"∂{_operand(arg, _ATOM)}/∂{text(node.by)}"
+        case Entry(array, subscripts):
+            return _entry(array, subscripts)
+        case Kronecker():
+            return f"delta({', '.join(map(text, node.args))})"
+        case Rows(inside) | Stack(_, inside):
+            return text(inside)
+        case Bound(_, body):
+            return (
+                f"{'sum' if isinstance(node, SumOver) else 'prod'}_{_range(node)} {_operand(body, _PRODUCT)}"
+            )
     raise TypeError(f"no text for {type(node).__name__}")
+
+
+Node.spell = staticmethod(text)

@@ -10,7 +10,7 @@ from derive.codegen.program import Program
 from derive.core import nodes
 from derive.core.nodes import Apply, Node, Power, Reduce, Sym
 from derive.notation.text import text
-from derive.operations.elementwise import FUNCTIONS
+from derive.operations import FUNCTIONS
 
 _BARRIERS = {
     "positive": lambda x: Reduce("sum", Apply("log", x)),

@@ -1,6 +1,6 @@
 """Random well-shaped expressions in the notation."""
 
-from derive.operations.elementwise import FUNCTIONS
+from derive.operations import FUNCTIONS
 
 SHAPES = {
     "a": (), "t": (), "w": ("d",), "u": ("d",), "y": ("n",), "z": ("n",),

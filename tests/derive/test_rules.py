@@ -7,11 +7,12 @@ import pytest
 
 from derive import DerivationError, Objective
 from derive.algebra import canonical
-from derive.calculus import adjoint, differential, gradient, narrate
+from derive.calculus import differential, gradient, narrate
 from derive.check.checker import Checker
 from derive.core.nodes import Apply, Grad, Sym
-from derive.notation.parse import parse, template
-from derive.operations.elementwise import FUNCTIONS
+from derive.notation.parse import parse
+from derive.operations import FUNCTIONS, scalars
+from derive.operations.table import OPERATIONS, OPERATORS
 
 SHAPES = {"w": ("d",), "u": ("d",), "y": ("n",), "X": ("n", "d"), "A": ("d", "d"), "W": ("d", "d"), "a": ()}
 
@@ -73,29 +74,49 @@ def assert_caught(text, rule):
         loss.compile().formulas("gradient")
 
 
-@pytest.mark.parametrize("rule", differential.RULES)
+@pytest.mark.parametrize("rule", DIFFERENTIALS)
 def test_a_broken_differential_rule_fails_at_its_step(rule, monkeypatch):
     assert objective(DIFFERENTIALS[rule]).gradient().verified
-    right = differential.RULES[rule]
-    monkeypatch.setitem(differential.RULES, rule, lambda *operands: 3 * right(*operands))
+    right = differential.rules_of
+
+    def broken(each):
+        return dataclasses.replace(each, formula=lambda *operands: 3 * each.formula(*operands))
+
+    monkeypatch.setattr(
+        differential, "rules_of", lambda op: [broken(r) if r.name == rule else r for r in right(op)]
+    )
     assert_caught(DIFFERENTIALS[rule], rule)
 
 
-@pytest.mark.parametrize("rule", adjoint.RULES)
+@pytest.mark.parametrize("rule", ADJOINTS)
 def test_a_broken_adjoint_rule_fails_at_its_step(rule, monkeypatch):
     assert objective(ADJOINTS[rule]).gradient().verified
-    right = adjoint.RULES[rule]
-    monkeypatch.setitem(adjoint.RULES, rule, lambda *operands: canonical.scale(3, right(*operands)))
+
+    def broken(each):
+        return dataclasses.replace(each, formula=lambda g: 3 * each.formula(g)) if each.name == rule else each
+
+    for table in (OPERATIONS, OPERATORS):
+        for key, op in table.items():
+            if op.adjoint:
+                wrong = dataclasses.replace(op, adjoint=lambda *given, op=op: map(broken, op.adjoint(*given)))
+                monkeypatch.setitem(table, key, wrong)
     assert_caught(ADJOINTS[rule], f"adjoint-{rule}")
 
 
 @pytest.mark.parametrize("name", FUNCTIONS)
-def test_a_wrong_slope_of_any_function_fails_at_the_chain_rule(name, monkeypatch):
-    text, entry = f"u'*{name}(w)", FUNCTIONS[name]
+def test_a_wrong_derivative_of_any_function_fails_at_the_chain_rule(name, monkeypatch):
+    text = f"u'*{name}(w)"
     assert objective(text).gradient().verified
-    wrong = dataclasses.replace(entry, derivative=f"{entry.derivative} + 1e-12")
-    monkeypatch.setitem(FUNCTIONS, name, wrong)
+    monkeypatch.setattr(differential, "derivative", lambda f, u: scalars.derivative(f, u) + Sym("a") / 10**12)
     assert_caught(text, "chain")
+
+
+@pytest.mark.parametrize("name", [name for name, function in FUNCTIONS.items() if function.derivative])
+def test_a_spelling_of_a_derivative_is_used_only_if_sympy_confirms_it(name):
+    function, u = FUNCTIONS[name], Sym("u")
+    assert scalars.derivative(function, u) is function.derivative(u)
+    wrong = dataclasses.replace(function, derivative=lambda u: 2 * function.derivative(u))
+    assert Checker(u).equal(function.derivative(u), scalars.derivative(wrong, u)).passed
 
 
 def test_broken_tidying_fails_at_its_step(monkeypatch):
@@ -115,9 +136,9 @@ def test_a_node_without_a_rule_is_an_error_and_never_a_zero():
         differential.differential(Grad(Apply("exp", w), w), w)
 
 
-@pytest.mark.parametrize("line", [line for lines in gradient.IDENTITIES.values() for line in lines])
+@pytest.mark.parametrize("line", gradient.IDENTITIES.values())
 def test_the_identities_in_reasons_are_true(line):
-    for left, right in pairwise(template(side)[0] for side in line.split(" = ")):
+    for left, right in pairwise(line):
         assert Checker(left).equal(left, right).passed
 
 
