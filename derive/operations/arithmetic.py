@@ -154,6 +154,14 @@ def _by_entries(shape: Shape, *entries: Node) -> Node:
     return plus(nodes.zero(shape), *map(operator.mul, entries, units))
 
 
+def _rounded_relation(width: Node, sign: str, left: Node, right: Node) -> Node:
+    """An equation holds on no open set, so it is left as it is."""
+    if sign in ("=", "!="):
+        return Relation(sign, left, right)
+    lead = left - right if ">" in sign else right - left
+    return (nodes.ONE + lead / nodes.Apply("sqrt", lead**2 + width**2)) / 2
+
+
 ARITHMETIC = (
     Operation(
         name="+",
@@ -271,6 +279,7 @@ ARITHMETIC = (
         rules=(Rule("indicator", lambda d, *_: ZERO),),
         kink=lambda sign, left, right: left - right,
         jumps=True,
+        rounded=_rounded_relation,
         values=(0, 1),
     ),
 )

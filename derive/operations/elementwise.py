@@ -88,6 +88,7 @@ ELEMENTWISE = (
     ),
     Function(
         name="sign", exact=lambda mp, u: mp.sign(u), symbolic=sympy.sign, kink=_itself, jumps=True,
+        rounded=lambda width, u: u / _hypot(width, u),
         values=(-1, 1), increasing=True, parity=-1, aliases=("sgn",), numpy="np.sign",
     ),
     Function(
@@ -97,7 +98,8 @@ ELEMENTWISE = (
     ),
     Function(
         name="step", exact=lambda mp, u: mp.mpf(u > 0), symbolic=lambda u: sympy.Heaviside(u, 0),
-        kink=_itself, jumps=True, values=(0, 1), increasing=True, numpy="step",
+        kink=_itself, jumps=True, rounded=lambda width, u: (ONE + u / _hypot(width, u)) / 2,
+        values=(0, 1), increasing=True, numpy="step",
     ),
     Function(
         name="tanh", exact=lambda mp, u: mp.tanh(moderate(u)), symbolic=sympy.tanh,

@@ -95,5 +95,6 @@ PIECEWISE = (
         rules=(Rule("branches", _branches),),
         adjoint=_branch_adjoint,
         numpy="np.where",
+        rounded=lambda width, share, u, v: hadamard(share, u) + hadamard(1 - share, v),
     ),
 )

@@ -16,6 +16,7 @@ from scipy.special import log_softmax
 from derive import stored
 from derive.codegen.blocks import block_length, is_dask, single_threaded_blas
 from derive.errors import InputError
+from derive.message import Message
 from numeric.estimators import inputs
 from numeric.estimators.basis import Basis, centred
 from numeric.estimators.design import Design
@@ -61,13 +62,13 @@ def _switch(value: Any) -> bool:
 _OF_DESCENT = {"learning_rate", "decay", "batch_size", "simultaneous", "loss_below"}
 # The solvers check the settings that only they use.
 _REQUIRED: dict[str, tuple[str, Callable[[Any], bool]]] = {
-    "ridge": ("zero or a positive number", _amount),
-    "tol": ("zero or a positive number", lambda value: value is None or _amount(value)),
-    "scale": ('"auto", True or False', lambda value: _switch(value) or str(value) == "auto"),
-    **dict.fromkeys(("fit_intercept", "decay", "simultaneous"), ("True or False", _switch)),
+    "ridge": ("solvers.not-negative", _amount),
+    "tol": ("solvers.not-negative", lambda value: value is None or _amount(value)),
+    "scale": ("fits.auto-or-switch", lambda value: _switch(value) or str(value) == "auto"),
+    **dict.fromkeys(("fit_intercept", "decay", "simultaneous"), ("fits.switch", _switch)),
     **dict.fromkeys(
         ("max_iter", "random_state"),
-        ("a whole number that is not negative", lambda value: value is None or _amount(value, Integral)),
+        ("solvers.whole", lambda value: value is None or _amount(value, Integral)),
     ),
 }
 
@@ -118,38 +119,49 @@ class Estimator:
     def _check_parameters(self) -> None:
         for name, value in self.get_params().items():
             if name in _REQUIRED and not _REQUIRED[name][1](value):
-                raise InputError(f"{name} must be {_REQUIRED[name][0]}, not {value!r}.")
+                raise InputError(
+                    Message(
+                        "solvers.must-be", name=name, wanted=Message(_REQUIRED[name][0]), value=repr(value)
+                    )
+                )
 
     def _method(self) -> str:
         if self.solver not in self.SOLVERS:
             choices = ", ".join(self.SOLVERS)
-            raise InputError(f"{type(self).__name__} has no solver {self.solver!r}. Choose from {choices}.")
+            raise InputError(
+                Message(
+                    "fits.no-solver", model=type(self).__name__, solver=repr(self.solver), choices=choices
+                )
+            )
         changed = self._changed().keys() & _OF_DESCENT
         if self.solver == "auto":
             return "minibatch" if "batch_size" in changed else "gd" if changed else self.SOLVERS[1]
         if changed and self.solver not in DESCENTS:
-            raise InputError(f"{min(changed)} is a setting of descent, not of the solver {self.solver}.")
+            raise InputError(Message("fits.of-descent", name=min(changed), solver=self.solver))
         if self.solver == "gd" and "batch_size" in changed:
-            raise InputError('gd uses all the rows at each step. For batch_size, use solver="minibatch".')
+            raise InputError(Message("solvers.no-batches", option="solver"))
         return self.solver
 
     def _require_fit(self) -> None:
         if not self.__sklearn_is_fitted__():
             error = inputs.from_scikit_learn("NotFittedError") or NotFittedError
-            raise error(f"This {type(self).__name__} is not fitted yet. Call fit first.")
+            raise error(Message("fits.not-fitted", model=type(self).__name__))
 
     def _read(self, given: Any) -> Any:
         self._require_fit()
         X, names = inputs.matrix(given), inputs.column_names(given)
         if names and hasattr(self, "feature_names_in_") and names != tuple(self.feature_names_in_):
             raise InputError(
-                "The feature names should match those that were passed during fit, in the same order: "
-                f"{', '.join(self.feature_names_in_)}. These are {', '.join(names)}."
+                Message("fits.other-names", fitted=", ".join(self.feature_names_in_), given=", ".join(names))
             )
         if X.shape[1] != self.n_features_in_:
             raise InputError(
-                f"X has {X.shape[1]} features, but {type(self).__name__} is expecting "
-                f"{self.n_features_in_} features as input."
+                Message(
+                    "fits.other-width",
+                    given=X.shape[1],
+                    model=type(self).__name__,
+                    fitted=self.n_features_in_,
+                )
             )
         return X
 
@@ -180,7 +192,9 @@ class Estimator:
     def set_params(self, **parameters: Any) -> Self:
         for name in parameters.keys() - self._defaults().keys():
             choices = ", ".join(self._defaults())
-            raise InputError(f"{type(self).__name__} has no parameter {name}. It has {choices}.")
+            raise InputError(
+                Message("fits.no-parameter", model=type(self).__name__, name=name, choices=choices)
+            )
         vars(self).update(parameters)
         return self
 
@@ -275,5 +289,5 @@ class Classifier(Estimator):
     def _codes(self, y: Any, rows: int) -> np.ndarray:
         marks = np.asarray(inputs.target(y, rows, numeric=False))[:, None] == self.classes_
         if not marks.any(axis=1).all():
-            raise InputError("y has a label that is not among the model's classes.")
+            raise InputError(Message("fits.unknown-label"))
         return marks.argmax(axis=1)

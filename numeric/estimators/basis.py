@@ -16,6 +16,7 @@ import numpy as np
 from derive import models
 from derive.codegen.blocks import Mapped, is_dask
 from derive.errors import InputError
+from derive.message import Message
 from numeric.estimators import generated, rank
 from numeric.estimators.bordered import Bordered
 from numeric.estimators.dependencies import Dependencies
@@ -144,7 +145,7 @@ def survey(basis: Basis, sums: Sums = gram) -> tuple[Basis, np.ndarray, tuple[An
             return basis, root, results
     basis = factorised(basis)
     if not basis.size:
-        raise InputError("Every column of X is zero and there is no intercept, so there is nothing to fit.")
+        raise InputError(Message("fits.all-zero"))
     results = sums(basis.arrays)
     root = rank.inverse_root(results[0])
     return basis, np.eye(basis.size) if root is None else root, results

@@ -12,6 +12,7 @@ from scipy import linalg, sparse
 
 from derive import Objective
 from derive.errors import InputError
+from derive.message import Message
 from numeric.estimators.basis import Basis, gram
 from numeric.estimators.inputs import numbers
 from numeric.findings import FindingWarning
@@ -65,7 +66,7 @@ def starting_point(model: Any, shape: tuple[int, ...]) -> np.ndarray:
         return np.zeros(shape)
     start = numbers(model.start, "start").astype(float)
     if start.size != np.prod(shape) or not np.isfinite(start).all():
-        raise InputError(f"start must hold a finite number for each term, in the shape {shape[::-1]}.")
+        raise InputError(Message("fits.start", shape=str(shape[::-1])))
     return start.reshape(shape[::-1]).T
 
 

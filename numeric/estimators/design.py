@@ -19,6 +19,7 @@ from scipy import sparse
 from derive import stored
 from derive.codegen.blocks import BLOCK_BYTES, Mapped
 from derive.errors import InputError
+from derive.message import Message
 from numeric.doubledouble import DoubleDouble
 from numeric.estimators.terms import Terms
 
@@ -143,10 +144,7 @@ class Design:
                     continue
                 part = tuple(j for factors, _ in choice for j in factors)
                 if abs(value) > 1e300 or (part == monomial and value < 1e-305):
-                    raise InputError(
-                        f"The term {self.terms.names[column]} is outside the range of float64. "
-                        "Rescale its columns or lower the degree."
-                    )
+                    raise InputError(Message("fits.overflow", term=self.terms.names[column]))
                 matrix[position[part], column] = DoubleDouble(
                     float(value), float(value - Fraction(float(value)))
                 )

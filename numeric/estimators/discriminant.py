@@ -13,6 +13,7 @@ from scipy import linalg, sparse
 from derive import Objective, models
 from derive.codegen.blocks import fold
 from derive.errors import InputError
+from derive.message import Message
 from numeric.estimators import descent, generated, inputs, rank, scatter
 from numeric.estimators.base import Classifier, Scorer, confusion
 from numeric.estimators.basis import Basis
@@ -79,7 +80,7 @@ class LinearDiscriminantAnalysis(Classifier):
     def _priors(self, counts: np.ndarray) -> np.ndarray:
         priors = counts if self.priors is None else inputs.numbers(self.priors, "priors")
         if priors.shape != counts.shape or not np.all((priors > 0) & (priors < np.inf)):
-            raise InputError(f"priors must be {len(counts)} positive numbers, one for each class in order.")
+            raise InputError(Message("fits.priors", count=len(counts)))
         return priors / priors.sum()
 
     def _directions(
@@ -135,7 +136,7 @@ class LinearDiscriminantAnalysis(Classifier):
     ) -> None:
         most, wanted = vectors.shape[1], self.n_components
         if wanted is not None and not (isinstance(wanted, Integral) and 1 <= int(wanted) <= most):
-            raise InputError(f"n_components must be a whole number from 1 to {most} here, not {wanted!r}.")
+            raise InputError(Message("fits.components", most=most, value=repr(wanted)))
         # The last class projects above the first, or else above the first from which it differs.
         rises = (gaps[-1] - gaps) @ vectors
         first = np.argmax(np.abs(rises) > 1e-10 * np.abs(rises).max(axis=0), axis=0)
@@ -198,7 +199,7 @@ class LinearDiscriminantAnalysis(Classifier):
         rows = self.design_matrix(X)[:, 1:]
         codes = self._codes(y, len(rows))
         if len(np.unique(codes)) < len(self.classes_):
-            raise InputError("y must have a row of each of the model's classes.")
+            raise InputError(Message("fits.absent-class"))
         counts, means, within = scatter.moments(rows, codes, len(self.classes_))
         data = {"w": self.scalings_[:, 0].copy(), "S_w": within}
         if self.objective_ is models.fisher():

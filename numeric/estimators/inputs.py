@@ -13,6 +13,7 @@ import numpy as np
 
 from derive.codegen.blocks import fold, is_dask
 from derive.errors import InputError
+from derive.message import Message
 
 SAMPLE_ROWS = 2000
 MOST_CLASSES = 1000
@@ -49,7 +50,7 @@ def features(given: Any, names: Sequence[str] | None) -> Features:
     names = getattr(given, "columns", None) if names is None else names
     names = tuple(f"x{j + 1}" for j in range(width)) if names is None else tuple(map(str, names))
     if len(names) != width:
-        raise InputError(f"There are {len(names)} names for the {width} columns of X.")
+        raise InputError(Message("fits.names", names=len(names), columns=width))
     types = list(getattr(given, "dtypes", [X.dtype]))
     epsilon = np.array([_epsilon(kind, X.dtype) for kind in types]) * np.ones(width)
     sampled: Any = np.arange(rows) if rows <= SAMPLE_ROWS else _draw(rows)
@@ -76,30 +77,27 @@ def column_names(given: Any) -> tuple[str, ...] | None:
 def matrix(given: Any) -> Any:
     X = numbers(given, "X")
     if X.ndim != 2:
-        raise InputError(
-            f"X must have a row for each case and a column for each feature, but its shape is {X.shape}. "
-            "Reshape your data with X.reshape(-1, 1) for one feature, or X.reshape(1, -1) for one row."
-        )
+        raise InputError(Message("fits.not-matrix", shape=str(X.shape)))
     if not X.shape[0]:
-        raise InputError(f"X has no rows: its shape is {X.shape}.")
+        raise InputError(Message("fits.no-rows", shape=str(X.shape)))
     if not X.shape[1]:
-        raise InputError(f"X has 0 feature(s) (shape={X.shape}) while a minimum of 1 is required.")
+        raise InputError(Message("fits.no-columns", shape=str(X.shape)))
     return X
 
 
 def _array(given: Any, name: str) -> Any:
     if hasattr(given, "tocsr"):
-        raise NotNumbersError(f"{name} is sparse, and sparse input is not supported. Pass {name}.toarray().")
+        raise NotNumbersError(Message("fits.sparse", name=name))
     if np.ma.is_masked(given):
-        raise InputError(f"{name} has masked entries. Drop or fill those rows.")
+        raise InputError(Message("fits.masked", name=name))
     try:
         array = given if is_dask(given) else np.asarray(given)
     except ValueError:
-        raise InputError(f"The rows of {name} are not all of the same length.") from None
+        raise InputError(Message("fits.ragged", name=name)) from None
     if is_dask(array) and np.isnan(array.shape).any():
-        raise InputError(f"The size of {name} is unknown. Call {name}.compute_chunk_sizes() first.")
+        raise InputError(Message("fits.unknown-size", name=name))
     if array.dtype.kind == "c":
-        raise InputError(f"Complex data not supported: {name} must be real.")
+        raise InputError(Message("fits.complex", name=name))
     return array
 
 
@@ -108,14 +106,15 @@ def numbers(given: Any, name: str) -> Any:
     if array.dtype.kind in "biuf":
         return given.to_numpy(np.longdouble) if _rounds_integers(given, array) else array
     if array.dtype.kind in "Mm":
-        raise NotNumbersError(f"{name} holds dates or durations. Turn them into numbers, such as days.")
+        raise NotNumbersError(Message("fits.dates", name=name))
     if hasattr(given, "isna"):
         array = np.where(given.isna(), np.nan, array)
     try:
         return array.astype(float)
     except (TypeError, ValueError) as error:
-        where = _text_column(array, list(getattr(given, "columns", ())))
-        raise NotNumbersError(f"{name} must hold numbers{where}: {error}.") from None
+        column = _text_column(array, list(getattr(given, "columns", ())))
+        key = "fits.text-column" if column else "fits.not-numbers"
+        raise NotNumbersError(Message(key, name=name, column=column, reason=str(error))) from None
 
 
 def _rounds_integers(given: Any, array: Any) -> bool:
@@ -133,16 +132,16 @@ def _text_column(array: np.ndarray, names: list[Any]) -> str:
         try:
             array[:, j].astype(float)
         except (TypeError, ValueError):
-            return f", and column {names[j] if names else j + 1} does not"
+            return str(names[j] if names else j + 1)
     return ""
 
 
 def target(given: Any, rows: int, numeric: bool) -> Any:
     if given is None:
-        raise InputError("This model requires y to be passed, but the target y is None.")
+        raise InputError(Message("fits.no-target"))
     y = numbers(given, "y") if numeric else _array(given, "y")
     if y.dtype.kind == "U" and isinstance(given, list | tuple) and any(label != label for label in given):
-        raise InputError("y has a missing label (NaN). Drop those rows.")
+        raise InputError(Message("fits.missing-label"))
     if y.ndim == 2 and y.shape[1] == 1:
         if category := from_scikit_learn("DataConversionWarning"):
             warnings.warn(
@@ -150,9 +149,9 @@ def target(given: Any, rows: int, numeric: bool) -> Any:
             )
         y = y[:, 0]
     if y.ndim != 1:
-        raise InputError(f"y must have one value for each row, but its shape is {y.shape}.")
+        raise InputError(Message("fits.not-vector", name="y", shape=str(y.shape)))
     if len(y) != rows:
-        raise InputError(f"X has {rows:,} rows but y has {len(y):,}. They must be of the same length.")
+        raise InputError(Message("fits.lengths", rows=rows, name="y", length=len(y)))
     return y
 
 
@@ -163,9 +162,9 @@ def extremes(array: Any, names: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
     for j in np.flatnonzero(~(np.isfinite(low) & np.isfinite(high)))[:1]:
         column = array[:, j] if array.ndim == 2 else array
         row = int(np.argmin(np.isfinite(column)))
-        what = "NaN" if np.isnan(np.asarray(column[row])) else "infinity"
-        where = f"Column {names[j]} of X" if array.ndim == 2 else "y"
-        raise InputError(f"{where} has {what}, first in row {row} (counting from 0). Drop or fill such rows.")
+        what = "NaN" if np.isnan(np.asarray(column[row])) else Message("fits.infinity")
+        where = Message("fits.column", name=names[j]) if array.ndim == 2 else "y"
+        raise InputError(Message("fits.not-finite", where=where, what=what, row=row))
     return low, high
 
 
@@ -180,13 +179,13 @@ def labels(y: Any) -> tuple[np.ndarray, Any]:
     try:
         (classes,) = fold(_distinct, [y], [_union], _SCAN)
     except TypeError:
-        raise InputError("y has missing labels, or labels of types that cannot be put in order.") from None
+        raise InputError(Message("fits.unordered")) from None
     if any(label is None or label != label for label in classes):
-        raise InputError("y has a missing label (NaN). Drop those rows.")
+        raise InputError(Message("fits.missing-label"))
     if classes.dtype.kind == "f" and len(classes) > max(len(y) / 2, 10) and np.any(classes % 1):
-        raise InputError("Unknown label type: y looks continuous, not like classes. Use LinearRegression.")
+        raise InputError(Message("fits.continuous"))
     if len(classes) < 2:
-        raise InputError(f"y has only one class, {classes[0]}. Telling classes apart takes two or more.")
+        raise InputError(Message("fits.one-class", name=str(classes[0])))
     encode = partial(_encode, classes)
     return classes, y.map_blocks(encode, dtype=np.int16) if is_dask(y) else encode(y)
 
@@ -201,7 +200,7 @@ def _distinct(block: np.ndarray) -> tuple[np.ndarray]:
 def _union(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     classes = np.fromiter(sorted({*a, *b}), dtype=object) if a.dtype == object else np.union1d(a, b)
     if len(classes) > MOST_CLASSES:
-        raise InputError(f"y has over {MOST_CLASSES:,} classes, the limit. Is it continuous?")
+        raise InputError(Message("fits.many-classes", most=MOST_CLASSES))
     return classes
 
 

@@ -196,7 +196,7 @@ def newton(
         # Above -log 2, every row's own class has a probability above one half.
         if len(history) > limit or (value > -np.log(2) and not (bounded or limiting)):
             return state
-        if theta.size >= _COSTLY:
+        if theta.size >= _COSTLY and moved < 0.25 * np.sqrt(rows):
             step = _coast(likelihood, theta + step, root, tolerance) - theta
         rounding = 1e-14 * scores * np.sqrt(rows)
         for rate in (0.5**k for k in range(60)):

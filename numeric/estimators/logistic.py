@@ -42,8 +42,7 @@ class LogisticRegression(Regression, Classifier):
         classes, first = len(self.classes_), basis.design.terms.first
         if (basis.size - first) * (classes - 1) > MOST_TERMS:
             raise InputError(
-                f"{basis.size:,} terms for {classes} classes make over {MOST_TERMS:,} coefficients, "
-                "which is the limit. Use fewer columns or classes."
+                Message("fits.many-coefficients", terms=basis.size, classes=classes, most=MOST_TERMS)
             )
         basis, root, (moments,) = survey(basis)
         self.findings_ = basis.findings()

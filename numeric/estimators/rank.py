@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.linalg import lapack
 
 from derive.codegen.blocks import fold
+from numeric.solvers.curvature import inverse_root
 
 _MOST_INFLATION = 1e6  # of a coefficient's variance, for a Gram matrix to be good enough
 
@@ -19,12 +19,6 @@ def norms(matrix: np.ndarray, axis: int) -> np.ndarray:
     if (unsafe := ~((plain > 1e-100) & (plain < 1e100))).any():
         plain[unsafe] = np.hypot.reduce(matrix.compress(unsafe, 1 - axis), axis=axis, initial=0.0)
     return plain
-
-
-def inverse_root(matrix: np.ndarray) -> np.ndarray | None:
-    """The upper triangular F with FF' the inverse of `matrix`, if that is positive definite."""
-    factor, failed = lapack.dpotrf(matrix)
-    return None if failed or not np.isfinite(factor[-1, -1]) else lapack.dtrtri(factor, overwrite_c=True)[0]
 
 
 def _inflation(squares: np.ndarray, root: np.ndarray) -> np.ndarray:

@@ -65,10 +65,7 @@ def measure(basis: Basis, codes: Any, classes: np.ndarray) -> Scatter:
     else:
         counts, means, within = moments(basis.unmixed, codes, len(classes))
     if counts.max() < 2:
-        raise InputError(
-            f"Each class has only one member ({', '.join(map(str, some(classes)))}), so there is no spread "
-            "within classes to measure. At least one class needs two rows."
-        )
+        raise InputError(Message("fits.single-members", classes=", ".join(map(str, some(classes)))))
     squares = within.diagonal() + counts @ means**2
     noise = (relative_noise(basis, squares) * np.sqrt(squares / within.diagonal()))[1:]
     if (root := rank.safe_root(within[1:, 1:], noise)) is not None:
@@ -81,7 +78,7 @@ def _factorised(basis: Basis, codes: Any, classes: int) -> Scatter:
     """After the classes' indicators, QR leaves the factor of the scatter within them."""
     X, kept, size = basis.unmixed, basis.kept[1:], basis.design.width
     if not kept.size or basis.noise is None:
-        raise InputError("Every column of X is constant, so nothing tells the classes apart.")
+        raise InputError(Message("fits.all-constant"))
     factor = rank.triangle(Mapped(partial(one_hot, classes), codes, (classes,)), X)
     found = rank.reveal(rank.upper_factor(factor[classes:, classes + kept]), basis.noise[kept])
     whitener, null, errors = (np.eye(size)[:, kept] @ m for m in (found.whitener, found.null, found.errors))

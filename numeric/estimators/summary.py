@@ -1,24 +1,23 @@
-"""What a fit found, as numbers and as tables for a terminal or a notebook. An undetermined number is NaN."""
+"""What a fit found, as numbers and as tables. An undetermined number is NaN."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from html import escape
 from typing import Any
 
 import numpy as np
 from scipy import special
 
-from derive.errors import InputError, display_width
-from derive.message import Message, translate
+from derive.errors import InputError
+from derive.message import Message
 from numeric.findings import Finding
+from numeric.tabulated import Table, Tabulated
 
 
 def inference(coef: np.ndarray, stderr: np.ndarray, level: float, freedom: float = np.inf) -> dict[str, Any]:
     """Wald's statistics and intervals, by Student's t with these degrees of `freedom`."""
     if not 0 < level < 1:
-        raise InputError(f"level must lie between 0 and 1, such as 0.95, not {level!r}.")
+        raise InputError(Message("fits.level", level=repr(level)))
     with np.errstate(all="ignore"):
         statistic, reach = coef / stderr, stderr * special.stdtrit(freedom, (1 + level) / 2)
     return {
@@ -31,84 +30,16 @@ def inference(coef: np.ndarray, stderr: np.ndarray, level: float, freedom: float
     }
 
 
-@dataclass(frozen=True)
-class Table:
-    """A row begins with its name. A cell is text, a `Message` or a number."""
-
-    title: Message
-    header: tuple[str, ...]
-    rows: tuple[tuple[Any, ...], ...]
-
-    @classmethod
-    def of(cls, title: Message, header: Sequence[Any], names: Sequence[Any], values: Any) -> Table:
-        rows = tuple(
-            (_text(name), *row) for name, row in zip(names, np.asarray(values).tolist(), strict=True)
-        )
-        return cls(title, ("", *map(_text, header)), rows)
-
-    def cells(self, lang: str = "en") -> list[list[str]]:
-        """The header, if there is one, and then the rows, as text."""
-        return [[_cell(cell, lang) for cell in row] for row in (self.header, *self.rows) if row]
-
-
-def _text(name: Any) -> str:
-    return name if isinstance(name, str) else str(name)
-
-
-def _cell(value: Any, lang: str) -> str:
-    if isinstance(value, str):
-        return translate(value, lang)
-    return str(value) if isinstance(value, int) else "—" if np.isnan(value) else f"{value:.6g}"
-
-
 @dataclass(frozen=True, repr=False, eq=False)
-class Summary:
+class Summary(Tabulated):
     rows: int
     converged: bool
     findings: tuple[Finding, ...]
     terms: tuple[str, ...]
 
-    def tables(self) -> list[Table]:
-        raise NotImplementedError
-
     def _statistics(self, *pairs: tuple[Message, Any]) -> Table:
         converged = Message("fits.converged"), Message("fits.yes" if self.converged else "fits.no")
         return Table(Message("fits.fit"), (), ((Message("fits.rows"), self.rows), *pairs, converged))
-
-    def text(self, lang: str = "en") -> str:
-        parts = [f"{translate(t.title, lang)}\n{_aligned(t.cells(lang))}" for t in self.tables()]
-        return "\n\n".join([*parts, *(translate(finding.message, lang) for finding in self.findings)])
-
-    def __repr__(self) -> str:
-        return self.text()
-
-    def _repr_html_(self) -> str:
-        notes = "".join(f"<p>{_html(finding.message)}</p>" for finding in self.findings)
-        # Jupyter would otherwise typeset a name such as $x$.
-        tables = "".join(map(_html_table, self.tables()))
-        return f'<div class="tex2jax_ignore mathjax_ignore">{tables}{notes}</div>'
-
-
-def _aligned(cells: list[list[str]]) -> str:
-    cells = [["".join(c if c.isprintable() else " " for c in cell) for cell in row] for row in cells]
-    widths = [max(map(display_width, column)) for column in zip(*cells, strict=True)]
-    lines = []
-    for name, *values in cells:
-        padded = (" " * (w - display_width(v)) + v for v, w in zip(values, widths[1:], strict=True))
-        lines.append("  ".join(["", name + " " * (widths[0] - display_width(name)), *padded]))
-    return "\n".join(lines)
-
-
-def _html(text: str) -> str:
-    return escape(text).replace("$", "<span>$</span>")
-
-
-def _html_table(table: Table) -> str:
-    rows = []
-    for k, row in enumerate(table.cells()):
-        tags = ["th"] + ["th" if table.header and not k else "td"] * (len(row) - 1)
-        rows.append("".join(f"<{tag}>{_html(cell)}</{tag}>" for tag, cell in zip(tags, row, strict=True)))
-    return f"<table><caption>{_html(table.title)}</caption><tr>{'</tr><tr>'.join(rows)}</tr></table>"
 
 
 @dataclass(frozen=True, repr=False, eq=False)

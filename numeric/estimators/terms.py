@@ -11,6 +11,7 @@ from typing import Any
 
 from derive import stored
 from derive.errors import InputError
+from derive.message import Message
 
 MOST_TERMS = 5000
 MOST_DEGREE = 30
@@ -54,7 +55,7 @@ class Terms:
 def expand(columns: Sequence[str], degree: Any, intercept: bool, indicators: Iterable[Any] = ()) -> Terms:
     """Lowest degree first. No monomial has two factors from one of `indicators`: a column or a list."""
     if not isinstance(degree, Integral) or not 1 <= int(degree) <= MOST_DEGREE:
-        raise InputError(f"degree must be a whole number from 1 to {MOST_DEGREE}, not {degree!r}.")
+        raise InputError(Message("fits.degree", most=MOST_DEGREE, value=repr(degree)))
     group = {j: g for g, item in enumerate(indicators) for j in _positions(item, columns)}
     level: list[tuple[int, ...]] = [()]
     monomials = level * bool(intercept)
@@ -66,8 +67,7 @@ def expand(columns: Sequence[str], degree: Any, intercept: bool, indicators: Ite
             level += [(*monomial, j) for j in range(start, len(columns)) if group.get(j) not in taken]
             if len(monomials) + len(level) > MOST_TERMS + bool(intercept):
                 raise InputError(
-                    f"{len(columns):,} columns at degree {degree} make more than {MOST_TERMS:,} terms, "
-                    "which is the limit. Use fewer columns or a lower degree."
+                    Message("fits.many-terms", columns=len(columns), degree=degree, most=MOST_TERMS)
                 )
         monomials += level
     return Terms(tuple(columns), tuple(monomials))
@@ -77,5 +77,5 @@ def _positions(item: Any, columns: Sequence[str]) -> list[int]:
     if not isinstance(item, str | Integral):
         return [j for member in item for j in _positions(member, columns)]
     if item not in columns and item not in range(len(columns)):
-        raise InputError(f"The indicator {item!r} is neither the name nor the position of a column.")
+        raise InputError(Message("fits.indicator", value=repr(item)))
     return [columns.index(item) if isinstance(item, str) else int(item)]

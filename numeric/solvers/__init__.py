@@ -1,6 +1,8 @@
 """`minimize` and `maximize`, for any objective. Every method runs code that `derive` generated."""
 
+from numeric.solvers.driver import maximize, minimize, solve
+from numeric.solvers.fit import Fit
 from numeric.solvers.result import Record, Result
-from numeric.solvers.solve import maximize, minimize
+from numeric.solvers.settings import Settings
 
-__all__ = ["Record", "Result", "maximize", "minimize"]
+__all__ = ["Fit", "Record", "Result", "Settings", "maximize", "minimize", "solve"]

@@ -10,6 +10,7 @@ import numpy as np
 
 from derive.calculus.rowwise import row_sums
 from derive.errors import InputError
+from derive.message import Message
 from numeric.solvers.surface import Surface
 
 Gradient = Callable[[np.ndarray], np.ndarray]
@@ -21,10 +22,7 @@ class Batches:
     def __init__(self, surface: Surface, size: int) -> None:
         found = row_sums(surface.compiled.program("gradient"), surface.values)
         if found is None:
-            raise InputError(
-                "Batches need an objective that is a sum over the rows of its data, and this one is not. "
-                'Use method="gd", or leave the method out.'
-            )
+            raise InputError(Message("solvers.not-rowwise"))
         self.surface, self.sums = surface, found
         self.rows = surface.values[found.dim]
         self.size = min(size, self.rows)

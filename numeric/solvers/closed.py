@@ -30,10 +30,7 @@ def normal(run: Run) -> None:
     """One step to where the gradient vanishes, refined while that helps."""
     surface = run.surface
     if not surface.quadratic:
-        raise InputError(
-            'method="normal" needs a gradient that is linear in the variables, and this one is not. '
-            "Leave the method out."
-        )
+        raise InputError(Message("solvers.not-quadratic"))
     # Where the curvature is negative, the gradient vanishes at a saddle or at the opposite extreme.
     if not run.over and curvature(surface, run.point).values[0] > -_ROUNDING:
         (_by_refinement if surface.dense else _by_factors)(run)
@@ -106,7 +103,7 @@ def _by_factors(run: Run) -> None:
     """A X B = C, one side at a time, where the Hessian is too large to form."""
     solution = run.surface.objective.stationary_point()
     if solution is None or run.surface.layout.variables[0].symmetric:
-        raise InputError('This linear system is too large to form. Use method="newton-cg".')
+        raise InputError(Message("solvers.too-large"))
     (shape,), size = run.surface.layout.shapes, run.point.x.size
     *sides, x = _system(run.surface, solution)
     x, rank = np.broadcast_to(x, shape).reshape(shape[0], -1), 1
@@ -147,10 +144,7 @@ def eigen(run: Run) -> None:
     """The better end of the spectrum, at unit length and with its largest entry positive."""
     vectors = extreme_vectors(run.surface)
     if vectors is None:
-        raise InputError(
-            'method="eigen" needs a quotient of two quadratic forms whose denominator is positive definite, '
-            "and this is not one. Leave the method out."
-        )
+        raise InputError(Message("solvers.not-quotient"))
     # A quotient of traces is extreme when every column is the extreme eigenvector.
     columns = run.point.x.size // vectors.shape[1]
     ends = (np.repeat(v * np.sign(v[np.abs(v).argmax()]) / np.linalg.norm(v), columns) for v in vectors)

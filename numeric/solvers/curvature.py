@@ -11,11 +11,13 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.linalg import lapack
 
 from numeric.solvers.surface import Point, Surface
 
 EPS = float(np.finfo(float).eps)
 _SMALL_SHARE = 1e-3  # a coordinate smaller than this share of the largest is measured against that share
+WEAK = 1e-6  # curvature below this, in these units, proves nothing
 _KRYLOV_SIZE, _KRYLOV_ENTRIES, _KRYLOV_RESIDUAL = 200, 20_000_000, 1e-8
 
 
@@ -23,11 +25,19 @@ _KRYLOV_SIZE, _KRYLOV_ENTRIES, _KRYLOV_RESIDUAL = 200, 20_000_000, 1e-8
 class Curvature:
     """The Hessian is S V diag(values) V' S, for S = diag(scale); if it is large, on a Krylov subspace.
 
-    Often only the scale is wanted, so `decompose` is called when the eigenpairs first are.
+    Often only the scale is wanted, so `decompose` is called when the eigenpairs first are. A formed Hessian
+    is `scaled` between the two S, and needs no eigenpairs if it is well conditioned.
     """
 
     scale: np.ndarray
     decompose: Callable[[], tuple[np.ndarray, np.ndarray]]
+    scaled: np.ndarray | None = None
+
+    @cached_property
+    def root(self) -> np.ndarray | None:
+        """F with FF' the inverse of `scaled`, if no eigenvalue is weak: the trace of FF' bounds them."""
+        root = None if self.scaled is None else inverse_root(self.scaled)
+        return root if root is not None and np.vdot(root.T, root.T) < 1 / WEAK else None
 
     @cached_property
     def _pairs(self) -> tuple[np.ndarray, np.ndarray]:
@@ -41,14 +51,16 @@ class Curvature:
     def vectors(self) -> np.ndarray:
         return self._pairs[1]
 
-    @property
+    @cached_property
     def resolution(self) -> float:
         """The size below which an eigenvalue is rounding."""
+        if self.root is not None and self.scaled is not None:
+            return 8 * EPS * float(np.linalg.norm(self.scaled))
         return 8 * EPS * max(np.abs(self.values).max(), 1)
 
     @property
     def definite(self) -> bool:
-        return bool(self.values[0] > self.resolution)
+        return self.root is not None or bool(self.values[0] > self.resolution)
 
     def reach(self, point: Point) -> float:
         """The length, in these units, of a move that is large for this point."""
@@ -60,8 +72,12 @@ class Curvature:
 
         A slope that is only rounding is ignored along flat directions; with `significant`, along all.
         """
-        slopes = (point.gradient / self.scale) @ self.vectors
+        slopes = point.gradient / self.scale
         noise = 2 * self.resolution * (np.linalg.norm(point.x * self.scale) + np.sqrt(abs(point.value)))
+        if self.root is not None:
+            slopes[(np.abs(slopes) <= noise) & significant] = 0
+            return -(self.root @ (slopes @ self.root)) / self.scale
+        slopes = slopes @ self.vectors
         sizes = np.maximum(np.abs(self.values), self.resolution)
         slopes[(np.abs(slopes) <= noise) & (significant | (sizes < 100 * self.resolution))] = 0
         return -(self.vectors @ (slopes / (sizes + damping))) / self.scale
@@ -71,6 +87,12 @@ class Curvature:
         sizes = np.maximum(np.abs(point.x), floor) * self.scale
         changes = np.abs(self.step(point, significant)) * self.scale
         return float((changes / np.maximum(sizes, _SMALL_SHARE * sizes.max() + 1e-300)).max())
+
+
+def inverse_root(matrix: np.ndarray) -> np.ndarray | None:
+    """The upper triangular F with FF' the inverse of `matrix`, if that is positive definite."""
+    factor, failed = lapack.dpotrf(matrix)
+    return None if failed or not np.isfinite(factor[-1, -1]) else lapack.dtrtri(factor, overwrite_c=True)[0]
 
 
 def curvature(surface: Surface, point: Point) -> Curvature:
@@ -97,15 +119,18 @@ def _scale(diagonal: np.ndarray, point: Point) -> np.ndarray:
 
 
 def _finite(array: np.ndarray) -> np.ndarray:
-    return np.where(np.isfinite(array), array, 0)
+    return array if np.isfinite(array.sum()) else np.where(np.isfinite(array), array, 0)
 
 
 def _dense(surface: Surface, point: Point) -> Curvature:
     hessian = _finite(surface.hessian(point))
     scale = _scale(np.abs(np.diag(hessian)), point)
+    scaled = hessian / scale / scale[:, None]
     # Only an indefinite matrix can have an entry above its diagonal ones. Its rows are evened out.
-    scale *= np.sqrt(np.maximum(np.abs(hessian / scale / scale[:, None]).max(axis=0), 1))
-    return Curvature(scale, lambda: np.linalg.eigh(_finite(hessian / scale / scale[:, None])))
+    if not (largest := np.abs(scaled).max(axis=0)).max() <= 1 + WEAK:
+        scale *= np.sqrt(np.maximum(largest, 1))
+        scaled = _finite(hessian / scale / scale[:, None])
+    return Curvature(scale, lambda: np.linalg.eigh(scaled), scaled)
 
 
 def _projected(surface: Surface, point: Point) -> Curvature:

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import cached_property, lru_cache
 
 from derive import Objective
 from derive.calculus.direct import partials, slope
 from derive.codegen.compiled import Compiled
-from derive.core.nodes import Node
+from derive.core.nodes import Node, Sym, declared, walk
+from derive.notation.text import text
 
 _MOST_NARRATED = 3  # variables
 
@@ -41,6 +43,17 @@ class Formulas(Compiled):
     def assumed(self) -> dict[str, str]:
         data = (array for array in self.problem.arrays if array not in self.problem.variables)
         return {array.name: array.assumption for array in data if array.assumption}
+
+
+def objective_of(node: Node, variables: Sequence[Sym]) -> Objective:
+    """In those of `variables` that `node` holds."""
+    arrays = [part for part in walk(node) if isinstance(part, Sym)]
+    return Objective(
+        text(node),
+        [variable.name for variable in variables if variable in arrays],
+        {array.name: declared(array) for array in arrays},
+        {array.name: array.assumption for array in arrays if array.assumption},
+    )
 
 
 @lru_cache(maxsize=32)

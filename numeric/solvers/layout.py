@@ -33,6 +33,12 @@ class Layout:
         self.constrained = any(v.assumption in ("positive", "positive-definite") for v in variables)
         self._one_vector = len(self.shapes) == 1 and len(self.shapes[0]) == 1
 
+    def part(self, variables: Sequence[Sym]) -> tuple[Layout, np.ndarray]:
+        """The layout of some of the variables, and the positions of its coordinates in this one."""
+        arrays = {v.name: np.empty(shape) for v, shape in zip(self.variables, self.shapes, strict=True)}
+        spans = [self.spans[self.variables.index(variable)] for variable in variables]
+        return Layout(variables, arrays, arrays), np.r_[*spans]
+
     def pack(self, arrays: Sequence[Any]) -> np.ndarray:
         if self._one_vector:
             return np.asarray(arrays[0], dtype=float).reshape(-1)

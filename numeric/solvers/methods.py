@@ -5,7 +5,7 @@ from __future__ import annotations
 from derive.codegen.blocks import entries
 from numeric.solvers import closed, optimizers
 from numeric.solvers.descent import Descent
-from numeric.solvers.newton import newton
+from numeric.solvers.newton import newton, polish
 from numeric.solvers.path import follow
 from numeric.solvers.residuals import Residuals
 from numeric.solvers.result import Verdict
@@ -71,4 +71,6 @@ def _finish(run: Run, before_smoothing: int) -> Verdict:
         if (smooth := smoothed(objective)) and (limit := follow(run, smooth)):
             return limit
     newton(run)
-    return judge(run)
+    if (verdict := judge(run)).kind == "minimum":
+        polish(run)
+    return verdict

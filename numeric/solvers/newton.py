@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 
 from numeric.solvers.curvature import curvature, rounding
@@ -10,14 +12,16 @@ from numeric.solvers.surface import Point
 from numeric.solvers.verdict import error, is_running_away, judge
 
 _PATIENCE = 3  # steps that lower neither the value nor the error
+_MARGIN = 100
 
 
 def newton(run: Run, most: float = np.inf) -> None:
-    # The last steps double the digits, so two more than the default tolerance cost little.
-    target = run.settings.tolerance / (100 if run.settings.tol is None else 1)
     least, idle, steps = np.inf, 0, 0
     while not (run.over or run.hopeless) and steps < most:
         before, remaining, steps = run.point, error(run, significant=False), steps + 1
+        # Where the minimum is degenerate, steps shrink slowly and understate the error.
+        cautious = run.settings.tol is None and remaining > least / _MARGIN
+        target = run.settings.tolerance / (_MARGIN if cautious else 1)
         found = None if remaining <= target or idle >= _PATIENCE else _line_search(run)
         if found:
             run.advance(*found)
@@ -30,6 +34,17 @@ def newton(run: Run, most: float = np.inf) -> None:
             least, idle = np.inf, 0
         else:
             return
+
+
+def polish(run: Run) -> None:
+    """Take the step that passed the test, which squares the error. It needs no pass over large data."""
+    point, model = run.point, curvature(run.surface, run.point)
+    if run.iterations and not run.over and model.definite:
+        moved = replace(point, x=point.x + model.step(point, significant=model.root is None))
+        if not run.surface.large:
+            moved = replace(run.surface.point(moved.x), hessian=point.hessian, curvature=model)
+        if moved.finite and moved.value <= point.value + rounding(point):
+            run.amend(moved)
 
 
 def _line_search(run: Run) -> tuple[Point, float] | None:

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from derive.errors import InputError
+from derive.message import Message
 from numeric.solvers.curvature import EPS, curvature
 from numeric.solvers.residuals import Residuals
 from numeric.solvers.run import Run
@@ -44,10 +45,7 @@ def trust_region(run: Run) -> None:
 
     residuals = Residuals.of(run.surface)
     if residuals is None:
-        raise InputError(
-            'method="trust-region" needs a sum of squares with weights that are not negative (for maximize, '
-            "its negative), and this is not one. Leave the method out."
-        )
+        raise InputError(Message("solvers.not-squares"))
     run.allow(_ITERATIONS)
     layout, first = run.surface.layout, residuals(run.point.x)
     unit = np.linalg.norm(first)

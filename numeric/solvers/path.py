@@ -73,7 +73,7 @@ def _units(run: Run, smooth: Smoothed) -> dict[str, float]:
     """The size of each kink's argument, and for the barrier that of the changes in the objective."""
     surface, point = run.surface, run.point
     places = (point.x, run.start.x - run.start.gradient / curvature(surface, run.start).scale ** 2)
-    sizes = [[np.abs(u).mean() for u in surface.run(smooth.kinks, surface.at(x))] for x in places]
+    sizes = [surface.run(smooth.sizes, surface.at(x)) for x in places]
     units = [size if size > 0 else 1 for size in np.fmax(*np.array(sizes))]
     barrier = np.abs(run.start.gradient * run.start.x).mean() or 1
     return dict(zip(smooth.widths, units, strict=True)) | {smooth.barrier: surface.sign * barrier}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any, Literal
 
 import numpy as np
@@ -10,6 +11,9 @@ import numpy as np
 from derive import stored
 from derive.message import Message
 from numeric.findings import Finding
+from numeric.tabulated import Table, Tabulated
+
+_MOST_LISTED = 40  # entries of a variable, in a summary
 
 
 @stored.record("iteration")
@@ -29,7 +33,10 @@ class Record:
 
 @dataclass(frozen=True)
 class Result:
-    """`history` begins with the start and ends with the solution. That of a long run is thinned."""
+    """`history` begins with the start and ends with the solution. That of a long run is thinned.
+
+    `shapes` has the shape with which each array and variable was read: () for a scalar.
+    """
 
     solution: dict[str, Any]
     value: float
@@ -39,6 +46,41 @@ class Result:
     iterations: int
     findings: tuple[Finding, ...]
     message: Message
+    shapes: dict[str, tuple[int, ...]] = field(default_factory=dict)
+    maximized: bool = False
+
+    def summary(self) -> ResultSummary:
+        return ResultSummary(self)
+
+
+class ResultSummary(Tabulated):
+    """The solution entry by entry, how it was reached, and the shapes."""
+
+    def __init__(self, result: Result) -> None:
+        self.result, self.findings = result, result.findings
+
+    def tables(self) -> list[Table]:
+        result = self.result
+        entries = [row for name, value in result.solution.items() for row in _entries(name, value)]
+        outcome = (
+            (Message("solvers.value"), result.value),
+            (Message("solvers.method"), result.method),
+            (Message("solvers.iterations"), result.iterations),
+            (Message("fits.converged"), Message("fits.yes" if result.converged else "fits.no")),
+        )
+        shapes = [(k, " × ".join(map(str, v)) or Message("solvers.scalar")) for k, v in result.shapes.items()]
+        return [
+            Table(Message("solvers.solution" if result.converged else "solvers.last-point"), (), (*entries,)),
+            Table(Message("solvers.maximized" if result.maximized else "solvers.minimized"), (), outcome),
+            Table(Message("solvers.shapes"), (), (*shapes,)),
+        ]
+
+
+def _entries(name: str, value: Any) -> list[tuple[str, Any]]:
+    places = islice(np.ndenumerate(value), _MOST_LISTED)
+    rows = [(f"{name}{list(place) if place else ''}", float(entry)) for place, entry in places]
+    rest = np.size(value) - len(rows)
+    return [*rows, (Message("fits.more", count=rest), "…")] if rest else [*rows]
 
 
 @dataclass(frozen=True)
@@ -48,7 +90,7 @@ class Verdict:
     `direction` leads from a saddle to the point `lower`, and otherwise to where there is no minimum.
     """
 
-    kind: Literal["minimum", "unfinished", "saddle", "unbounded", "asymptote", "edge"]
+    kind: Literal["minimum", "unfinished", "saddle", "unbounded", "asymptote", "plateau", "edge"]
     error: float
     direction: np.ndarray | None = None
     lower: np.ndarray | None = None

@@ -27,11 +27,8 @@ class Run:
         self.iterations, self.limit = 0, 0
         self.findings: list[Finding] = []
         self.hopeless: Verdict | None = None  # once the objective is seen to have no minimum ahead
-        self.watched = (
-            16,
-            float(np.abs(start.x).max()),
-            False,
-        )  # the iteration, size and answer at the last look
+        # The iteration, the point's size and the answer at the last look for a runaway.
+        self.watched = 16, float(np.abs(start.x).max()), False
         self._kept = [self._entry(None)]
         self._last, self._stride = self._kept[0], 1
         self._bar: Any = None
@@ -64,6 +61,13 @@ class Run:
             self._bar.total = self.limit
             self._bar.set_postfix_str(f"{self.surface.sign * point.value:.6g}", refresh=False)
             self._bar.update()
+
+    def amend(self, point: Point) -> None:
+        """Let the last iteration end at `point`."""
+        kept, self.point = self._kept[-1] is self._last, point
+        self._last = self._entry(self._last[3])
+        if kept:
+            self._kept[-1] = self._last
 
     def _entry(self, rate: float | None) -> tuple[int, float, float, float | None, np.ndarray | None]:
         x, value, gradient = self.point.x, self.surface.sign * self.point.value, self.point.gradient

@@ -1,4 +1,4 @@
-"""A smooth stand-in for an objective with kinks or with variables that must stay positive."""
+"""An objective's kinks, and a smooth stand-in for one with kinks or with variables that stay positive."""
 
 from __future__ import annotations
 
@@ -6,15 +6,17 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from derive import Objective
+from derive.algebra.canonical import canonical
 from derive.codegen.program import Program
 from derive.core import nodes
 from derive.core.nodes import Apply, Node, Power, Reduce, Sym
-from derive.notation.text import text
-from derive.operations import FUNCTIONS
+from derive.operations import call, record, said
+from derive.operations.operation import operands
+from numeric.solvers.formulas import objective_of
 
 _BARRIERS = {
-    "positive": lambda x: Reduce("sum", Apply("log", x)),
-    "positive-definite": lambda x: Reduce("logdet", x),
+    "positive": lambda x: call("sum", Apply("log", x)),
+    "positive-definite": lambda x: call("logdet", x),
 }
 
 
@@ -22,70 +24,76 @@ _BARRIERS = {
 class Smoothed:
     """`objective` tends to the original as its `widths` and `barrier` go to 0.
 
-    `kinks` computes, for each width, the argument that it is to be small against.
+    `sizes` computes, for each width, the mean size of the argument that it is to be small against.
     """
 
     objective: Objective
     widths: tuple[str, ...]
-    kinks: Program
+    sizes: Program
     barrier: str
 
 
-def _as_meant(objective: Objective) -> Node:
+def argument(node: Node) -> Node | None:
+    """What is 0 where `node` has no derivative: in an entry, or for a norm, as a whole."""
+    norm = isinstance(node, Reduce) and getattr(record(node), "rounded", None)
+    return node.args[0] if norm else said(node, "kink")
+
+
+def _is_norm(node: Node) -> bool:
+    """Does it have a kink, and yet the sum of its operand's squares as its square?"""
+    if argument(node) is None or len(node.args) > 1:
+        return False
+    u = Sym("u", node.args[0].shape)
+    return canonical(node.func(u) ** 2) is canonical(Reduce("sum", u**2) if node.shape != u.shape else u**2)
+
+
+def as_meant(expression: Node) -> Node:
     """With a squared norm or a squared abs spelled so that it shows no kink."""
 
     def rule(node: Node, args: list[Node]) -> Node:
-        match node:
-            case Power(Reduce("norm2"), nodes.TWO):
-                return Reduce("sum", args[0].args[0] ** 2)
-            case Power(Apply("abs"), nodes.TWO):
-                return args[0].args[0] ** 2
+        if isinstance(node, Power) and node.exponent is nodes.TWO and _is_norm(node.base):
+            squares = args[0].args[0] ** 2
+            return squares if squares.shape == node.shape else Reduce("sum", squares)
         return node.func(*args)
 
-    return nodes.rewrite(objective.problem.expression, rule)
+    return nodes.rewrite(expression, rule)
 
 
-def _is_kink(node: Node, objective: Objective) -> bool:
-    kinked = isinstance(node, Apply) and FUNCTIONS[node.name].kink
-    norm = isinstance(node, Reduce) and node.name in ("norm1", "norm2")
-    return (kinked or norm) and not node.symbols.isdisjoint(objective.problem.variables)
+@lru_cache(maxsize=64)
+def kinks_in(expression: Node, variables: tuple[Sym, ...]) -> tuple[Node, ...]:
+    parts = ((node, argument(node)) for node in nodes.walk(as_meant(expression)))
+    return tuple(node for node, u in parts if u is not None and not u.symbols.isdisjoint(variables))
 
 
-@lru_cache(maxsize=32)
 def kinks(objective: Objective) -> tuple[Node, ...]:
-    """The parts that have no derivative where their argument is 0."""
-    return tuple(node for node in nodes.walk(_as_meant(objective)) if _is_kink(node, objective))
-
-
-def _rounded(name: str, u: Node, width: Node) -> Node:
-    """|u| becomes √(u² + width²), and the others follow from it."""
-    size = Apply("sqrt", (Reduce("sum", u**2) if name == "norm2" else u**2) + width**2)
-    return {"relu": (u + size) / 2, "norm1": Reduce("sum", size)}.get(name, size)
+    """The parts that have no derivative at some values of the variables."""
+    return kinks_in(objective.problem.expression, objective.problem.variables)
 
 
 @lru_cache(maxsize=32)
 def smoothed(objective: Objective) -> Smoothed | None:
-    """None if there is nothing to smooth, or if there is a jump, which has no slope to follow."""
+    """None if there is nothing to smooth."""
     problem, taken = objective.problem, set(objective.problem.taken)
 
     def fresh() -> Sym:
         taken.add(name := nodes.fresh_name("width", taken))
         return Sym(name)
 
+    def rule(old: Node, args: list[Node]) -> Node:
+        """A choice whose condition is rounded is rounded with it, and becomes a blend."""
+        new, rounded = old.func(*args), getattr(record(old), "rounded", None)
+        width = widths.get(old) or (widths.get(old.args[0]) if rounded and argument(old) is None else None)
+        return rounded(width, *operands(new)) if rounded and width else new
+
     barrier, widths = fresh(), {kink: fresh() for kink in kinks(objective)}
     walls = [_BARRIERS[v.assumption](v) for v in problem.variables if v.assumption in _BARRIERS]
-    if not (widths or walls) or any(kink.name in ("sign", "step") for kink in widths):
+    if not (widths or walls):
         return None
-    node = nodes.rewrite(
-        _as_meant(objective),
-        lambda old, args: _rounded(old.name, args[0], widths[old]) if old in widths else old.func(*args),
-    )
-    node = node - barrier * nodes.plus(*walls) if walls else node
-    shapes = objective.shapes | {symbol.name: () for symbol in node.symbols - set(problem.arrays)}
-    assume = {array.name: array.assumption for array in problem.arrays if array.assumption}
+    node = nodes.rewrite(as_meant(problem.expression), rule)
+    sizes = [call("mean", Apply("abs", u)) for u in map(argument, widths) if u is not None]
     return Smoothed(
-        Objective(text(node), objective.wrt, shapes, assume),
+        objective_of(node - barrier * nodes.plus(*walls) if walls else node, problem.variables),
         tuple(width.name for width in widths.values()),
-        Program([kink.arg for kink in widths], None, problem.variables),
+        Program(sizes, None, problem.variables),
         barrier.name,
     )

@@ -11,6 +11,7 @@ from derive import Objective
 from derive.codegen import blocks, support
 from derive.core.nodes import Sym, declared
 from derive.errors import InputError
+from derive.message import Message
 from numeric.solvers.curvature import curvature
 from numeric.solvers.formulas import formulas
 from numeric.solvers.layout import Layout
@@ -19,12 +20,10 @@ from numeric.solvers.surface import Point, Surface
 
 def prepare(
     objective: Objective, data: Any, start: Any, sign: int, seed: int | None
-) -> tuple[Surface, Point]:
+) -> tuple[Surface, Point, list[Sym]]:
+    """The last are the variables for which no start was given."""
     if not isinstance(objective, Objective):
-        raise InputError(
-            f"The objective must be a derive.Objective, not {type(objective).__name__}: "
-            'write Objective("...", wrt="w").'
-        )
+        raise InputError(Message("solvers.not-objective", kind=type(objective).__name__))
     given = _named_data(objective, data)
     chosen = {name: given.pop(name) for name in objective.wrt if name in given} | _named_start(
         objective, start
@@ -42,19 +41,15 @@ def prepare(
         x = surface.layout.pack([(values | guess)[name] for name in objective.wrt])
         for variable in surface.layout.violated(x):
             raise InputError(
-                f"{variable.name} was assumed to be {variable.assumption}, but its start is not."
+                Message("solvers.start-outside", name=variable.name, assumption=variable.assumption)
             )
         point = surface.point(x.copy(), second_order=True)
         if point.finite and not (free and _may_be_trapped(surface, point)):
-            return surface, point
+            return surface, point, free
         fallback = fallback or (point if point.finite else None)
     if fallback:
-        return surface, fallback
-    where = "any start that was tried" if free else "the start"
-    raise InputError(
-        f"The objective or its gradient is not finite at {where}. Pass a start inside its domain, "
-        "where no logarithm, root or division is undefined and nothing overflows."
-    )
+        return surface, fallback, free
+    raise InputError(Message("solvers.no-start" if free else "solvers.bad-start"))
 
 
 def _may_be_trapped(surface: Surface, point: Point) -> bool:
@@ -69,7 +64,7 @@ def _named_data(objective: Objective, data: Any) -> dict[str, Any]:
     if hasattr(data, "columns"):
         return {name: data[name] for name in data.columns if name in used and name not in objective.wrt}
     if not isinstance(data, Mapping | None):
-        raise InputError(f'data must give arrays by name, as in {{"X": X}}, not a {type(data).__name__}.')
+        raise InputError(Message("solvers.not-named", kind=type(data).__name__))
     return {str(k): v for k, v in (data or {}).items() if str(k) in used or k not in objective.scope.names}
 
 
@@ -79,7 +74,7 @@ def _named_start(objective: Objective, start: Any) -> dict[str, Any]:
     elif len(objective.wrt) == 1:
         named = {objective.wrt[0]: start}
     else:
-        raise InputError(f"start must give the variables {', '.join(objective.wrt)} by name.")
+        raise InputError(Message("solvers.start-not-named", names=objective.wrt))
     for name in named:
         objective.variable(name)
     return named
@@ -92,24 +87,24 @@ def _numbers(given: Any, name: str) -> Any:
     if hasattr(given, "isna") and np.any(given.isna()):
         given = given.astype(object).where(given.notna(), np.nan)
     if hasattr(given, "toarray"):
-        raise InputError(f"{name} is a sparse matrix. Pass {name}.toarray().")
+        raise InputError(Message("solvers.sparse", name=name))
     if np.ma.is_masked(given):
         given = given.astype(float).filled(np.nan)
     try:
         array = given if blocks.is_dask(given) else np.asarray(given)
     except ValueError:
-        raise InputError(f"{name} must be a rectangular array, but its rows differ in length.") from None
+        raise InputError(Message("solvers.ragged", name=name)) from None
     try:
         array = array if array.dtype.kind in "biuf" else support.as_floats(given, name)
     except ValueError as error:
         raise InputError(str(error)) from None
     if array.dtype.kind == "c":
-        raise InputError(f"{name} is complex. Only real numbers can be optimised over.")
+        raise InputError(Message("solvers.complex", name=name))
     # The sum finds a bad entry with no temporary. If it overflows by itself, the search below finds none.
     if array.dtype.kind == "f" and not np.isfinite(array.sum()):
         for place in np.argwhere(np.atleast_1d(~np.isfinite(array)))[:1].tolist():
-            where = f" at index {', '.join(map(str, place))}" * bool(array.ndim)
-            raise InputError(f"{name} has a missing (NaN) or infinite value{where}. Drop it or fill it in.")
+            key = "solvers.missing-entry" if array.ndim else "solvers.missing"
+            raise InputError(Message(key, name=name, place=", ".join(map(str, place))))
     return array
 
 
@@ -128,9 +123,7 @@ def _free_shapes(objective: Objective, free: list[Sym], given: dict[str, Any]) -
         raise InputError(str(error)) from None
     for dim in sorted(dims - sizes.keys()):
         if not isinstance(given.get(dim), int | np.integer) or given[dim] < 1:
-            raise InputError(
-                f'No array has the size {dim}. Pass a start, or the size as data={{"{dim}": 3}}.'
-            )
+            raise InputError(Message("solvers.no-size", dim=dim, example=f'data={{"{dim}": 3}}'))
         sizes[dim] = given[dim]
     return {v: tuple(sizes.get(dim, dim) for dim in declared(v)) for v in free}
 

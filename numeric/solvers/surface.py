@@ -12,8 +12,9 @@ import numpy as np
 from derive import Objective
 from derive.codegen import blocks, support
 from derive.codegen.program import Program
-from derive.core.nodes import Apply, walk
+from derive.core.nodes import walk
 from derive.errors import InputError
+from derive.operations import said
 from numeric.solvers.formulas import formulas
 from numeric.solvers.layout import Layout
 
@@ -102,10 +103,9 @@ class Surface:
 
     @cached_property
     def quadratic(self) -> bool:
-        """Is the gradient linear? sign and step have no slope, yet are not constant."""
-        gradients = self.compiled.formulas("gradient")
-        variables = self.layout.variables
-        if any(isinstance(n, Apply) and not n.symbols.isdisjoint(variables) for n in walk(*gradients)):
+        """Is the gradient linear? A jump in it has no slope, yet is not constant."""
+        gradients, variables = self.compiled.formulas("gradient"), self.layout.variables
+        if any(said(n, "kink") and not n.symbols.isdisjoint(variables) for n in walk(*gradients)):
             return False
         second = self.compiled.formulas("hessian") or self.compiled.formulas("hvp")
         return all(node.symbols.isdisjoint(variables) for node in second)

@@ -7,14 +7,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from numeric.solvers.curvature import EPS, Curvature, curvature
+from numeric.solvers.curvature import EPS, WEAK, Curvature, curvature
+from numeric.solvers.plateaus import plateau
 from numeric.solvers.rays import endless, first_change, has_underflowed
 from numeric.solvers.result import Verdict
 from numeric.solvers.run import Run
 from numeric.solvers.smoothing import kinks
-from numeric.solvers.surface import Point
+from numeric.solvers.surface import Point, Surface
 
-_WEAK = 1e-6  # curvature below this proves nothing, so the objective itself is probed
 _MOST_PROBES = 4
 _BOTTOMLESS = 1e100  # times the objective's size at the start
 
@@ -38,7 +38,7 @@ def judge(run: Run) -> Verdict:
         return verdict
     surface, point, remaining = run.surface, run.point, error(run)
     if not (remaining <= run.settings.tolerance or _is_rounding(run)):
-        return _runaway(run) or _edge(run) or Verdict("unfinished", remaining)
+        return _runaway(run) or _edge(run) or plateau(surface, point) or Verdict("unfinished", remaining)
     for direction in _doubtful_directions(run):
         (ahead, there), (behind, back) = (first_change(surface, point, side * direction) for side in (1, -1))
         if min(ahead, behind) < 0:
@@ -46,7 +46,7 @@ def judge(run: Run) -> Verdict:
             return endless(surface, point, downhill) or Verdict("saddle", remaining, downhill, lower)
         if not ahead and behind and has_underflowed(surface, point, direction):
             return Verdict("asymptote", remaining, direction)
-    return _pole(run) or Verdict("minimum", remaining)
+    return _pole(run) or plateau(surface, point) or Verdict("minimum", remaining)
 
 
 def is_running_away(run: Run) -> bool:
@@ -64,6 +64,17 @@ def is_running_away(run: Run) -> bool:
     return run.hopeless is not None
 
 
+def is_smooth_at(surface: Surface, point: Point) -> bool:
+    """Does the gradient change on both sides as the Hessian says? Across a kink it jumps."""
+    if not kinks(surface.objective):
+        return True
+    model = curvature(surface, point)
+    move = WEAK * model.reach(point) * np.random.default_rng(0).normal(size=point.x.size) / model.scale
+    change = surface.hessian(point) @ move / model.scale
+    found = (side * (surface.gradient(point.x + side * move) - point.gradient) for side in (1, -1))
+    return all(np.linalg.norm(each / model.scale - change) < np.linalg.norm(change) / 2 for each in found)
+
+
 def _is_rounding(run: Run) -> bool:
     """Does the test pass without the components that vary as much when x changes in its last digits?"""
     surface, point, rng = run.surface, run.point, np.random.default_rng(0)
@@ -79,6 +90,9 @@ def _doubtful_directions(run: Run) -> Iterator[np.ndarray]:
     """Where the curvature is negative or slight, or has collapsed since the start. Each points outward."""
     point, model = run.point, curvature(run.surface, run.point)
     scale = np.maximum(model.scale, curvature(run.surface, run.start).scale)
+    firm = model.root is not None and np.linalg.norm(model.root.T * (scale / model.scale)) ** 2 < 1 / WEAK
+    if firm and is_smooth_at(run.surface, point):
+        return
     values, vectors = model.values, model.vectors
     if run.surface.dense:
         shrunk = vectors * (model.scale / scale)[:, None]
@@ -86,9 +100,9 @@ def _doubtful_directions(run: Run) -> Iterator[np.ndarray]:
     else:
         values, scale = values * (model.scale @ model.scale) / (scale @ scale), model.scale
     # The Hessian does not see a kink, so beside one no direction is safe.
-    weak = vectors[:, values < (np.inf if kinks(run.surface.objective) else _WEAK)]
+    weak = vectors[:, values < (np.inf if kinks(run.surface.objective) else WEAK)]
     # A mixture of the falling directions breaks every symmetry at once.
-    rng, falling = np.random.default_rng(0), vectors[:, values < -_WEAK]
+    rng, falling = np.random.default_rng(0), vectors[:, values < -WEAK]
     mixed = [part @ rng.normal(size=part.shape[1]) for part in (falling, weak, weak) if part.shape[1] > 1]
     reach = np.linalg.norm(point.x * scale) or np.linalg.norm(run.start.x * scale) or scale.max()
     for direction in (*mixed, weak @ (point.x * scale @ weak), *weak.T[:_MOST_PROBES]):
@@ -107,7 +121,7 @@ def _pole(run: Run) -> Verdict | None:
     """Within rounding of a pole the step is tiny, but the objective bends down and has much to gain."""
     point, model = run.point, curvature(run.surface, run.point)
     step = -point.gradient / model.scale**2
-    steep = model.values[0] < -0.1 and -point.gradient @ step > 1e-6 * abs(point.value)
+    steep = not model.definite and model.values[0] < -0.1 and -point.gradient @ step > 1e-6 * abs(point.value)
     return Verdict("edge", np.inf, step) if steep else None
 
 

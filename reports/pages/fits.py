@@ -101,7 +101,7 @@ def _description(model: Any) -> Message:
 
 
 def _measurements(model: Any, source: Source) -> Iterator[Measurement]:
-    objective, (name,) = model.objective_, model.objective_.wrt
+    objective = model.objective_
     complete = len(source.y) == model.n_rows_
     if isinstance(model, LinearDiscriminantAnalysis) and (
         len(model.terms_) < 3 or model.findings_ or len(set(model.sample_.y)) < len(model.classes_)
@@ -109,7 +109,7 @@ def _measurements(model: Any, source: Source) -> Iterator[Measurement]:
         return  # the quotient is constant or unbounded, or a class is missing from the sample
     arrays = model.objective_data(*model.sample_)
     if crosschecks.is_analytic(objective):
-        error = crosschecks.slope_error(objective, arrays | {name: crosschecks.displaced(arrays[name])})
+        error = crosschecks.slope_error(objective, crosschecks.displaced(objective, arrays))
         if np.isfinite(error):
             yield Measurement(Message("report.complex-step-sample", rows=len(model.sample_.y)), error, 1e-8)
     smooth = crosschecks.is_smooth(objective)

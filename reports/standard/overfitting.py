@@ -93,7 +93,7 @@ def numbers() -> Numbers:
     checks = [
         Measurement(
             say("complex-step"),
-            crosschecks.slope_error(_ridge(), arrays | {"w": crosschecks.displaced(arrays["w"])}),
+            crosschecks.slope_error(_ridge(), crosschecks.displaced(_ridge(), arrays)),
             1e-12,
         ),
         Measurement(say("ridge-stationary"), crosschecks.stationarity(_ridge(), arrays), 1e-10),

@@ -55,7 +55,7 @@ def test_residuals_give_the_value_and_their_jacobian_the_gradient(objective, sam
     arrays = sample.data | {"q": np.linspace(1, 2, 60), "M": np.eye(60) + np.tri(60) / 60}
     data = {name: arrays[name] for name in loss.shapes if name in arrays} | ({"k": 2} if "U" in text else {})
     with np.errstate(all="ignore"):
-        surface, start = prepare(loss, data, None, 1, 0)
+        surface, start, _ = prepare(loss, data, None, 1, 0)
     point, residuals = (
         surface.point(np.random.default_rng(0).normal(size=start.x.size)),
         Residuals.of(surface),

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -11,10 +10,11 @@ from derive import Objective
 from derive.codegen.blocks import single_threaded_blas
 from derive.message import Message
 from numeric.findings import Finding, warn
-from numeric.solvers.methods import carry_out, choose
+from numeric.solvers.fit import Fit
+from numeric.solvers.methods import choose
 from numeric.solvers.result import Result, Verdict
 from numeric.solvers.run import Run
-from numeric.solvers.scouting import best_start
+from numeric.solvers.scouting import from_several_starts
 from numeric.solvers.settings import Settings
 from numeric.solvers.start import prepare
 
@@ -48,19 +48,10 @@ def minimize(
     `progress` is shown by default on a terminal.
     """
     settings = Settings(
-        method,
-        learning_rate,
-        decay,
-        batch_size,
-        simultaneous,
-        tol,
-        loss_below,
-        max_iter,
-        seed,
-        progress,
+        method, learning_rate, decay, batch_size, simultaneous, tol, loss_below, max_iter, seed, progress,
         scale,
-    )
-    result = _solve(objective, data, start, 1, settings)
+    )  # fmt: skip
+    result = solve(objective, data, start, 1, settings).result
     warn(result.findings)
     return result
 
@@ -84,39 +75,30 @@ def maximize(
 ) -> Result:
     """`minimize`, uphill. Values keep the objective's sign, and the run stops above `loss_below`."""
     settings = Settings(
-        method,
-        learning_rate,
-        decay,
-        batch_size,
-        simultaneous,
-        tol,
-        loss_below,
-        max_iter,
-        seed,
-        progress,
+        method, learning_rate, decay, batch_size, simultaneous, tol, loss_below, max_iter, seed, progress,
         scale,
-    )
-    result = _solve(objective, data, start, -1, settings)
+    )  # fmt: skip
+    result = solve(objective, data, start, -1, settings).result
     warn(result.findings)
     return result
 
 
-def _solve(objective: Objective, data: Any, start: Any, sign: int, settings: Settings) -> Result:
+def solve(
+    objective: Objective, data: Any, start: Any = None, sign: int = 1, settings: Settings | None = None
+) -> Fit:
+    """`minimize`, or with `sign` -1 `maximize`, with what inference needs, and without warnings."""
+    settings = settings or Settings()
     # Trial points overflow and leave the domain as a matter of course, and are then rejected.
     with np.errstate(all="ignore"), single_threaded_blas:
-        surface, point = prepare(objective, data, start, sign, settings.seed)
+        surface, point, free = prepare(objective, data, start, sign, settings.seed)
         run = Run(surface, settings, point)
         method = choose(run) if settings.method == "auto" else settings.method
-        guessed = start is None and not (isinstance(data, Mapping) and data.keys() & set(objective.wrt))
-        if guessed and method == "trust-region" and settings.max_iter is None:
-            run = Run(surface, settings, best_start(run))
-        with run.showing_progress(method):
-            verdict = carry_out(run, method)
+        run, verdict = from_several_starts(run, method, free)
         converged = verdict is not None and verdict.kind == "minimum"
         if verdict and not converged:
             run.findings = [_explain(run, verdict)]
         done = Message("solvers.converged", iterations=run.iterations)
-        return Result(
+        result = Result(
             solution=surface.layout.as_given(run.point.x),
             value=sign * run.point.value,
             converged=converged,
@@ -125,7 +107,10 @@ def _solve(objective: Objective, data: Any, start: Any, sign: int, settings: Set
             iterations=run.iterations,
             findings=tuple(run.findings),
             message=done if converged else run.findings[-1].message,
+            shapes={name: np.shape(surface.values[name]) for name in surface.objective.shapes},
+            maximized=sign < 0,
         )
+        return Fit(result, surface, run.point)
 
 
 def _explain(run: Run, verdict: Verdict) -> Finding:
