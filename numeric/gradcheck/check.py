@@ -13,9 +13,14 @@ from derive.errors import InputError
 from derive.message import Code, Message
 from derive.verdict import Counterexample, Verdict
 from numeric.gradcheck.mistakes import Evidence, diagnose
+from numeric.gradcheck.precision import uses_float32
 from numeric.gradcheck.program import Program
-from numeric.gradcheck.readings import Reading
+from numeric.gradcheck.readings import RESOLUTION, Reading
 from numeric.gradcheck.survey import EVERY_COMPONENT, Survey
+
+# A constant rounded to float32 is off by up to 6e-8. A few such constants stay within the first of these
+# relative errors, and cancellation or a steep function can take them to the second.
+_SINGLE_AGREES, _SINGLE_MAY_EXPLAIN = 1e-6, 1e-4
 
 
 @dataclass(frozen=True)
@@ -48,11 +53,9 @@ def check_gradient(
     if hasattr(f, "compile") and hasattr(f, "wrt"):
         f, derived = _compiled(f, data or {}, wrt)
     elif data is not None or wrt is not None:
-        raise InputError(
-            "data and wrt go with an Objective. Bind a function's other arguments with a lambda."
-        )
+        raise InputError(Message("gradcheck.not_objective"))
     if not callable(f) or not callable(grad):
-        raise InputError("f and grad must be functions of x: pass grad itself, not grad(x).")
+        raise InputError(Message("gradcheck.not_functions"))
     # Probing leaves f's domain and hands it complex numbers on purpose.
     with np.errstate(all="ignore"), warnings.catch_warnings():
         warnings.simplefilter("ignore")
@@ -63,7 +66,7 @@ def _compiled(loss: Any, data: Mapping[str, Any], wrt: str | None) -> tuple[Call
     """An objective's value and derived gradient as functions of one variable."""
     names = [wrt] if wrt else [name for name in loss.wrt if name not in data] or list(loss.wrt)
     if len(names) != 1 or names[0] not in loss.wrt:
-        raise InputError(f"Say with wrt which of {', '.join(loss.wrt)} x is, and put the others in data.")
+        raise InputError(Message("gradcheck.which_variable", names=loss.wrt))
     code, name = loss.compile(), names[0]
 
     def gradient(x: Any) -> Any:
@@ -125,9 +128,12 @@ def _discrepancy(survey: Survey, k: int, wrong: list[Reading]) -> GradientVerdic
     mistake, mend = diagnose(survey)
     if mistake is None:
         return GradientVerdict(True, None, mend)
-    if mistake == "other" and _like_rounding(survey.best(k)):
+    single = uses_float32(program.f)
+    if not single and mistake == "other" and _like_rounding(survey.best(k)):
         message = Message("gradcheck.rounded_constant", **_figures(program, worst))
         return GradientVerdict(None, None, message, worst=_index(program, worst), error=_relative(worst))
+    if (error := _typical_error(survey)) < _SINGLE_MAY_EXPLAIN and (single or uses_float32(program.grad)):
+        return _in_single_precision(survey, worst, error)
     parts = [mend, Message("gradcheck.nearby")] if k else [mend]
     if survey.complete and site.x.size > 1:
         parts.append(Message("gradcheck.count", wrong=len(wrong), total=site.x.size))
@@ -141,6 +147,29 @@ def _discrepancy(survey: Survey, k: int, wrong: list[Reading]) -> GradientVerdic
         worst=_index(program, worst),
         error=_relative(worst),
     )
+
+
+def _typical_error(survey: Survey) -> float:
+    """The widest gap, relative to its derivative's usual size over the sites: at x itself that may be 0."""
+    errors = [
+        reading.gap / np.median([max(r.size, abs(r.measured.value)) for r in column])
+        for column in zip(*survey.table(), strict=True)
+        for reading in column
+        if reading.wrong
+    ]
+    return float(np.max(errors)) if errors else np.inf
+
+
+def _in_single_precision(survey: Survey, worst: Reading, error: float) -> GradientVerdict:
+    index, columns = _index(survey.program, worst), list(zip(*survey.table(), strict=True))
+    bars = [min(reading.precision for reading in column) for column in columns]
+    if error < _SINGLE_AGREES and max(bars) <= RESOLUTION and not any(r.kink for r in survey.best(0)):
+        error = max(error, *bars)
+        return GradientVerdict(
+            True, None, Message("gradcheck.right_in_single", error=error), worst=index, error=error
+        )
+    message = Message("gradcheck.single_doubt", **_figures(survey.program, worst))
+    return GradientVerdict(None, None, message, worst=index, error=error)
 
 
 def _like_rounding(readings: list[Reading]) -> bool:

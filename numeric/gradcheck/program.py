@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from derive.errors import InputError
+from derive.message import Message
 
 Function = Callable[..., Any]
 
@@ -23,15 +24,15 @@ class Program:
         self.f, self.grad, self.derived = f, grad, derived
         start = _real(x, "x")
         if not start.size or not np.isfinite(start).all():
-            raise InputError("x must hold at least one number, and no NaN or infinity.")
+            raise InputError(Message("gradcheck.no_numbers"))
         self.shape = start.shape
         self.dtype = start.dtype if _epsilon(start) > np.finfo(float).eps else np.dtype(float)
         self.start = start.astype(float).ravel()
-        value = _real(f(self._argument(self.start)), "The result of f")
+        value = _real(f(self._argument(self.start)), Message("gradcheck.result", function="f"))
         if value.size != 1:
-            raise InputError(f"f must return one number, but it returned an array of shape {value.shape}.")
+            raise InputError(Message("gradcheck.not_scalar", shape=str(value.shape)))
         self.start_value, self.value_epsilon = float(value.item()), _epsilon(value)
-        claim = _real(grad(self._argument(self.start)), "The result of grad")
+        claim = _real(grad(self._argument(self.start)), Message("gradcheck.result", function="grad"))
         self.claim_shape, self.claim_epsilon = claim.shape, _epsilon(claim)
         # (n,), (n, 1) and (1, n) are one vector. A matrix may come back transposed, which is a mistake.
         self.fits = claim.squeeze().shape == start.squeeze().shape
@@ -76,7 +77,7 @@ def _real(value: Any, what: str) -> np.ndarray:
             return array
         if array.dtype == object:
             return np.vectorize(float)(array)
-    raise InputError(f"{what} must be a real number or one array of real numbers, not {value!r:.60}.")
+    raise InputError(Message("gradcheck.not_real", what=what, value=f"{value!r:.60}"))
 
 
 def _epsilon(array: np.ndarray) -> float:

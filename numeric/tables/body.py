@@ -9,15 +9,11 @@ from pathlib import Path
 import numpy as np
 
 from derive.errors import InputError
+from derive.message import Message
 from numeric.tables.bitmaps import LINES, in_blocks
-from numeric.tables.cells import is_word, mostly_numbers, number, quote
+from numeric.tables.cells import SUMMARY, TOTAL, TOTALS, is_word, mostly_numbers, number, quote
 from numeric.tables.layout import COMMENT, RULE, Layout
 from numeric.tables.lines import Lines, Separator
-
-_TOTALS = ("grand total", "subtotal", "sub-total", "total", "totals", "合计", "总计", "小计")
-_TOTAL = "|".join(_TOTALS)
-_STATISTIC = "sum|summe|gesamt|totale|mean|average|avg|median|std|sd|min|max|count|总和|平均值?|均值"
-_SUMMARY = re.compile(rf"({_TOTAL}|{_STATISTIC}) ?[:：]?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -62,13 +58,18 @@ def find_body(lines: Lines, separator: Separator, layout: Layout) -> Body:
 
 
 def _ragged(line: str, at: int, found: int, expected: int, separator: Separator) -> InputError:
-    mend = {
-        ",": "Put quotes around a value that holds a comma, and keep the comma of an empty cell.",
-        " ": "Put quotes around a name or value that holds a space, and write NA in an empty cell.",
-    }.get(separator.mark, "Mend the line, or give --separator.")
-    place = f"Column {expected + 1} is extra" if found > expected else f"Column {found + 1} is missing"
-    cells = "1 cell" if found == 1 else f"{found} cells"
-    return InputError(f"Line {at} has {cells} where the table has {expected}: {quote(line)}. {place}. {mend}")
+    advice = {",": "quote-commas", " ": "quote-spaces"}.get(separator.mark, "correct-line")
+    return InputError(
+        Message(
+            "unreadable.extra-cell" if found > expected else "unreadable.missing-cell",
+            line=at,
+            cells=Message("unreadable.one-cell" if found == 1 else "unreadable.cells", count=found),
+            expected=expected,
+            text=quote(line),
+            column=min(found, expected) + 1,
+            advice=Message(f"unreadable.{advice}"),
+        )
+    )
 
 
 def _suspects(lines: Lines, separator: Separator, layout: Layout, end: int) -> list[int]:
@@ -84,7 +85,7 @@ def _suspects(lines: Lines, separator: Separator, layout: Layout, end: int) -> l
 def _possible_asides(lines: Lines, separator: Separator, layout: Layout) -> list[int]:
     """The lines that begin as a blank row or an aside does: sifted by two bytes, then by a pattern."""
     header = layout.header.text if layout.header else "#"
-    openings = [*_TOTALS, "#", "`", "==", "//", "--", ":-", "\r", "\n", "\xa0", "\u3000"]
+    openings = [*TOTALS, "#", "%", "`", "==", "//", "--", ":-", "\r", "\n", "\xa0", "\u3000"]
     telling = np.zeros((256, 256), bool)
     for opening in [*openings, " ", '"', separator.mark, header.removeprefix('"') or '"']:
         for first, *rest in {case(opening).encode() for case in (str, str.title, str.upper)}:
@@ -115,7 +116,7 @@ def _width(layout: Layout) -> int:
 def _check_row(line: str, cells: list[str], at: int, separator: Separator, layout: Layout) -> None:
     # A cell whose quote is left open swallows whatever follows it.
     if '"' in line and len(separator.split(line + separator.mark + "end")) == len(cells):
-        raise InputError(f"Line {at} opens a quotation mark that is never closed: {quote(line)}.")
+        raise InputError(Message("unreadable.open-quote", line=at, text=quote(line)))
     width = _width(layout)
     if len(cells) != width and (len(cells) != layout.width or len(cells) < width or any(cells[width:])):
         raise _ragged(line, at, len(cells), width, separator)
@@ -124,9 +125,9 @@ def _check_row(line: str, cells: list[str], at: int, separator: Separator, layou
 def _is_aside(line: str, cells: list[str], layout: Layout) -> bool:
     """Whether a line among the data is a comment, a rule, the header again or a total."""
     label = next(filter(None, cells))
-    comment = COMMENT.match(line) or (line.startswith("#") and len(cells) == 1)
+    comment = COMMENT.match(line) or (line.startswith(("#", "%")) and len(cells) == 1)
     repeated = layout.header and line == layout.header.text
-    total = re.fullmatch(rf"({_TOTAL}) ?[:：]?", label, re.IGNORECASE) and not _is_level(label, cells, layout)
+    total = TOTAL.fullmatch(label) and not _is_level(label, cells, layout)
     return bool(comment or repeated or total or RULE.fullmatch(line))
 
 
@@ -139,7 +140,7 @@ def _is_level(label: str, cells: list[str], layout: Layout) -> bool:
         return not re.match("sub|小计", label, re.IGNORECASE)
     others = [cell for cell in column if cell]
     repeats = len(set(others)) < len(others)
-    return repeats and "" not in cells[: _width(layout)] and not re.fullmatch(_TOTAL, label, re.IGNORECASE)
+    return repeats and "" not in cells[: _width(layout)] and not TOTAL.fullmatch(label)
 
 
 def _end(lines: Lines, separator: Separator, layout: Layout) -> int:
@@ -158,8 +159,8 @@ def _is_summary(cells: list[str], above: list[str], layout: Layout) -> bool:
     label = next(filter(None, cells))
     # Max and Min are also people, and SD is a state.
     if label.lower() in ("max", "min", "sd") and not mostly_numbers(layout.column(cells.index(label))):
-        return any(map(_SUMMARY.fullmatch, above[:1])) and not _is_level(label, cells, layout)
-    return bool(_SUMMARY.fullmatch(label)) and not _is_level(label, cells, layout)
+        return any(map(SUMMARY.fullmatch, above[:1])) and not _is_level(label, cells, layout)
+    return bool(SUMMARY.fullmatch(label)) and not _is_level(label, cells, layout)
 
 
 def _is_footnote(cells: list[str], above: list[str], layout: Layout) -> bool:

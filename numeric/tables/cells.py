@@ -4,16 +4,27 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
+import numpy as np
+
+from derive.message import Message
+
+SHOWN = 8
 NO_LABEL = frozenset(["", "?", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "<NA>", "#N/A", r"\N"])
 # These may be a category's name, but among numbers they can only mean that there is none.
 NO_NUMBER = NO_LABEL | {"na", "Na", "NAN", "n.a.", "None", "Null", ".", "-", "--", "–", "—"}
 SHEET_ERROR = re.compile(r"#(DIV/0!|NAME\?|NULL!|NUM!|REF!|VALUE!|SPILL!|CALC!)")
 
+TOTALS = ("grand total", "subtotal", "sub-total", "total", "totals", "合计", "总计", "小计")
+_STATISTIC = "sum|summe|gesamt|totale|mean|average|avg|median|std|sd|min|max|count|总和|平均值?|均值"
+TOTAL = re.compile(rf"({'|'.join(TOTALS)}) ?[:：]?", re.IGNORECASE)
+SUMMARY = re.compile(rf"{TOTAL.pattern}|({_STATISTIC}) ?[:：]?", re.IGNORECASE)
+
 _CURRENCY = r"(?:[A-Z]{0,2}\$|[€£¥₹₩₽元])"
+_COMMA_CURRENCIES = ("€", "R$", "₽")  # which are mostly written with a decimal comma
 _NUMBER = re.compile(
     rf"(?P<sign>[-+]?) ?(?P<before>{_CURRENCY}?) ?(?P<inner>-?)(?P<digits>[.,]?[0-9](?:[0-9.,' ]*[0-9])?\.?)"
     rf"(?:(?:[eE]|[dD](?=[-+]))(?P<exponent>[-+]?[0-9]{{1,4}}))? ?(?P<after>%|{_CURRENCY}|)"
@@ -71,6 +82,12 @@ def quote(text: str) -> str:
     return f'"{shown}..."' if len(text) > 80 else f'"{shown}"'
 
 
+def some(items: Sequence[object] | np.ndarray, shown: int = SHOWN) -> list[object]:
+    """The first few items, for a message."""
+    rest = [Message("tables.more", count=len(items) - shown)] if len(items) > shown else []
+    return [*items[:shown], *rest]
+
+
 @lru_cache(maxsize=4096)
 def number(cell: str) -> Number | None:
     """The readings of a tidy cell, or None if it is not a number."""
@@ -110,6 +127,26 @@ def mostly_numbers(cells: Iterable[str]) -> bool:
     numbers = set(filter(number, distinct))
     share = sum(cell in numbers for cell in filled)
     return bool(numbers) and (2 * share >= len(filled) or 2 * len(numbers) > len(distinct))
+
+
+def may_group_thousands(cells: Iterable[str]) -> bool:
+    """Whether a column in which every point has three digits after it looks unlike fixed decimals.
+
+    Those would give a whole number its decimals too, seldom all end in 0, and are rare for euros.
+    """
+    found = {cell: value for cell in cells if (value := number(cell))}
+    pointed = [cell for cell in found if "." in cell]
+    return bool(pointed) and (
+        len(pointed) < len(found)
+        or all(re.search(r"0\D*$", cell) for cell in pointed)
+        or any(value.symbol in _COMMA_CURRENCIES for value in found.values())
+    )
+
+
+def is_point_money(cell: str, value: Number) -> bool:
+    """Whether this is money as it is written where a comma parts the thousands: $1,200 or €1,200."""
+    leading_euro = value.symbol == "€" and not cell.rstrip(")").endswith("€")
+    return leading_euro or value.symbol not in ("", "%", *_COMMA_CURRENCIES)
 
 
 def marks_shown(cells: Iterable[str]) -> set[str]:

@@ -17,6 +17,8 @@ from numeric.tables.cells import (
     SHEET_ERROR,
     Number,
     fold,
+    is_point_money,
+    may_group_thousands,
     mostly_numbers,
     number,
     quote,
@@ -31,10 +33,14 @@ _REGIONS = frozenset(["EU", "EMEA", "APAC", "LATAM"])
 
 @dataclass(frozen=True)
 class Decimal:
-    """The mark that settles 1.234 or 1,234 where its column does not: `given`, or `usual` in the file."""
+    """The mark that settles 1.234 or 1,234 where its column does not: `given`, or `usual` in the file.
+
+    A point is `assumed` if no cell of the first rows proves it.
+    """
 
     usual: str | None
     given: bool = False
+    assumed: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +70,10 @@ class Categories:
 
 @dataclass(frozen=True, eq=False)
 class Column:
-    """`cells` is a NumPy array if all were plainly numbers, and otherwise a pandas array of their text."""
+    """`cells` is a NumPy array if all were plainly numbers, and otherwise a pandas array of their text.
+
+    It is `nominal` if the file declares that it holds categories.
+    """
 
     name: str
     position: int
@@ -72,9 +81,12 @@ class Column:
     cells: Any
     rows: np.ndarray
     decimal: Decimal
+    nominal: bool = False
 
-    def __str__(self) -> str:
-        return f"column {self.position} ({quote(self.name)})" if self.named else f"column {self.position}"
+    @property
+    def label(self) -> Message:
+        key = "unreadable.named-column" if self.named else "unreadable.column"
+        return Message(key, position=self.position, name=quote(self.name))
 
     @property
     def is_text(self) -> bool:
@@ -106,14 +118,18 @@ class Column:
     def filled(self) -> np.ndarray:
         return np.asarray(self.cells != "") if self.is_text else ~np.isnan(self.cells)
 
-    def fault(self, row: int, problem: str, mend: str) -> InputError:
+    def fault(self, row: int, *problem: Message) -> InputError:
         cell = quote(tidy(str(self.cells[row])))
-        return InputError(f"Line {self.rows[row]}, {self}: {cell} {problem}. {mend}")
+        return InputError(
+            Message(
+                "unreadable.cell", line=int(self.rows[row]), column=self.label, cell=cell, problem=problem
+            )
+        )
 
-    def numbers(self, mend: str = "") -> Numbers:
-        read = self._parse(mend) if self.is_text else Numbers(self.cells)
+    def numbers(self, *advice: Message) -> Numbers:
+        read = self._parse(advice) if self.is_text else Numbers(self.cells)
         if (infinite := np.isinf(read.values)).any():
-            raise self.fault(int(infinite.argmax()), "is not a finite number", "Mend the cell or empty it.")
+            raise self.fault(int(infinite.argmax()), Message("unreadable.infinite"))
         return read
 
     def categories(self, declared: bool) -> Categories:
@@ -122,7 +138,7 @@ class Column:
 
         if self.is_numeric:
             try:
-                read = self.numbers("If the column holds categories, name it in --categorical.")
+                read = self.numbers(Message("unreadable.or-categorical"))
             except InputError:
                 if not declared or not self.is_text:
                     raise
@@ -165,9 +181,8 @@ class Column:
         if mixed and (len(groups) == 1 or max(map(len, labels)) <= 2):
             if declared:
                 return {label: label for label in labels}, ()
-            problem = f"differs from {quote(mixed[0][0])} only in letter case or form"
-            mend = "Spell them alike, or name the column in --categorical to keep them apart."
-            raise self.fault(self._first(mixed[0][1]), problem, mend)
+            problem = Message("unreadable.letter-case", other=quote(mixed[0][0]))
+            raise self.fault(self._first(mixed[0][1]), problem)
         usual = {key: max(group, key=group.__getitem__) for key, group in groups.items()}
         notes = tuple(
             Message("tables.merged", column=self.name, spellings=group, label=usual[_gist(group[0])])
@@ -175,16 +190,14 @@ class Column:
         )
         return {label: usual[_gist(label)] for label in labels}, notes
 
-    def _parse(self, mend: str) -> Numbers:
+    def _parse(self, advice: tuple[Message, ...]) -> Numbers:
         codes, texts = self._distinct
         filled = [text for text in texts if text not in NO_NUMBER]
         truth = all(fold(text) in _TRUTH for text in filled)
         found: dict[str, Number] = {}
         for text in filled:
             if not (value := number(_TRUTH[fold(text)] if truth else text)):
-                raise self.fault(
-                    self._first(text), "is not a number", f"Mend the cell or empty it. {mend}".strip()
-                )
+                raise self.fault(self._first(text), Message("unreadable.not-number"), *advice)
             found[text] = value
         mark = self._mark(found)
         notes = self._symbol(found)
@@ -200,20 +213,27 @@ class Column:
         shown = {mark: [text for text, value in found.items() if value.mark == mark] for mark in ".,"}
         rare, common = sorted(",.", key=lambda mark: len(shown[mark]))
         if shown[rare]:
-            problem = f"has another decimal mark than {quote(shown[common][0])} in the same column"
-            raise self.fault(self._first(shown[rare][0]), problem, "Write the column's numbers one way.")
-        mark = common if shown[common] else self.decimal.usual
+            problem = Message("unreadable.two-marks", other=quote(shown[common][0]))
+            raise self.fault(self._first(shown[rare][0]), problem)
         doubtful = [text for text, value in found.items() if not value.mark and value.point != value.comma]
+        money = any("," in text and is_point_money(text, found[text]) for text in doubtful)
+        mark = common if shown[common] else self.decimal.usual
+        if money and not shown[common] and not self.decimal.given:
+            mark = None if mark == "," else "."
+        elif self.decimal.assumed and not shown[common] and may_group_thousands(found):
+            mark = None
         other = "." if mark == "," else ","
-        # A mark is taken to group thousands only on the word of the user or of a cell such as 1,234.5.
-        grouped = any(other in text for text in shown[common]) or (
-            self.decimal.given and mark == self.decimal.usual
+        # A mark groups thousands only on the word of the user, or of a cell such as 1,234.5 or $1,234.
+        grouped = (
+            any(other in text for text in shown[common])
+            or (self.decimal.given and mark == self.decimal.usual)
+            or (money and mark == ".")
         )
         for text in doubtful:
             if not mark or (other in text and not grouped):
                 value = found[text]
-                problem = f"is ambiguous: it may be {value.comma:g} or {value.point:g}"
-                raise self.fault(self._first(text), problem, "Give --decimal point or --decimal comma.")
+                problem = Message("unreadable.ambiguous", comma=value.comma, point=value.point)
+                raise self.fault(self._first(text), problem)
         return mark if doubtful or shown[common] else None
 
     def _symbol(self, found: dict[str, Number]) -> list[Message]:
@@ -223,8 +243,8 @@ class Column:
             first.pop("", None)
         if len(first) > 1:
             one, another = sorted(first.values(), key=self._first)[:2]
-            problem = f"is not in the same unit as {quote(one)}"
-            raise self.fault(self._first(another), problem, "Write the column's numbers one way.")
+            problem = Message("unreadable.two-units", other=quote(one))
+            raise self.fault(self._first(another), problem)
         return [
             Message("tables.percent" if symbol == "%" else "tables.currency", column=self.name, symbol=symbol)
             for symbol in first

@@ -20,11 +20,13 @@ _COUNTER = re.compile(
     r"|(row|obs|observation|case|record|serial|sample|subject)?[\W_]?(num|number)?",
     re.IGNORECASE,
 )
-_MEASURE = re.compile(
-    r"[a-z]_?\d*|(.*[\W_])?(time|trend|period|hour|day|week|month|quarter|year|age|dose|level)s?([\W_].*)?"
-    r"|.*(时间|小时|[天周月年期]).*",
+# What a row may stand for. Over 1, 2, 3, ... in the first column, such a name numbers the rows.
+_INDIVIDUAL = re.compile(
+    r"(pupil|student|patient|participant|respondent|person|individual|customer|employee|user|child|item"
+    r"|animal|specimen|house|car|entry|line)[\W_]?(num|number|#)?|学生|患者|样本",
     re.IGNORECASE,
 )
+_LONG_COUNT = 50  # rows, from which a first column with no name that counts them is no measurement
 _DATE_NAME = re.compile(
     r"(.*[\W_])?(date|datetime|timestamp|datum|fecha|data)([\W_].*)?|.*日期"
     r"|.*_(at|on)|dob|birthday",
@@ -47,12 +49,16 @@ def left_out(table: Table, candidates: list[Column], declared: list[Column]) -> 
         c: reason for c in candidates if c not in declared and (reason := _reason(c, table.has_header))
     }
     first, kept = table.columns[0], [column for column in candidates if column not in reasons]
-    # 1, 2, 3, ... may be hours or doses. Without a telling name it must be long, first and not alone.
-    if len(kept) > 1 and kept[0] is first and first not in declared and not _MEASURE.fullmatch(first.name):
-        values = _values(first) if first.is_numeric else np.empty(0)
-        if len(values) >= 10 and values[0] in (0, 1) and np.all(np.diff(values) == 1):
-            reasons[first] = Message("tables.counter")
+    numbering = _INDIVIDUAL.fullmatch(first.name) if first.named else len(table.rows) >= _LONG_COUNT
+    if numbering and len(kept) > 1 and kept[0] is first and first not in declared and counts_up(first):
+        reasons[first] = Message("tables.counter")
     return reasons
+
+
+def counts_up(column: Column) -> bool:
+    """Whether it runs 1, 2, 3, ... or from 0, as row numbers do, and also depths or doses."""
+    values = _values(column) if column.is_numeric else np.empty(0)
+    return len(values) > 2 and values[0] in (0, 1) and bool(np.all(np.diff(values) == 1))
 
 
 def holds_dates(column: Column) -> bool:
@@ -65,6 +71,8 @@ def holds_dates(column: Column) -> bool:
 def _reason(column: Column, has_header: bool) -> Message | None:
     if column.is_empty:
         return Message("tables.empty")
+    if column.nominal:
+        return None
     if has_header and not column.named:
         return Message("tables.row_names" if column.position == 1 else "tables.unnamed")
     if holds_dates(column):
@@ -99,8 +107,7 @@ def _text_reason(column: Column) -> Message | None:
         and not _IDENTIFIER.fullmatch(column.name)
     ):
         row = next(row for row, cell in enumerate(column.cells) if _QUANTITY.fullmatch(tidy(cell)))
-        mend = "Keep only the numbers in the column, name it in --categorical, or choose --features."
-        raise column.fault(row, "is a number with text beside it", mend)
+        raise column.fault(row, Message("unreadable.quantity"))
     return Message("tables.free_text") if free else None
 
 

@@ -7,11 +7,13 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from derive.errors import InputError
+from derive.message import Message
 from numeric.tables import limits
 from numeric.tables.cells import NO_NUMBER, is_word, mostly_numbers, number, quote, tidy
 from numeric.tables.lines import Lines, Separator, usual_width
 
-COMMENT = re.compile(r"\s*+(?:#(?: |#|$)|//|```)")
+# In "%5" and in "% fat,age" the percent sign belongs to a cell.
+COMMENT = re.compile(r"\s*+(?:#(?: |#|$)|//|```|% -?\d|%(?!\d|[^%,;|\t]{0,30}[,;|\t][^ ]))")
 RULE = re.compile(r"(?=.*?[-=_]{3})[-=+_:|\s]*+")
 _UNIT = re.compile(
     r"[(\[（].*[)\]）]|[-%$€£¥°℃]\w?|[kcmµμn]?[gmlLsVAWJN][23²³]?|\w{1,4}/\w{1,4}|h|min|K|k?Pa|k?Hz|kWh|ft|in|lbs?"
@@ -49,8 +51,7 @@ def top(lines: Lines) -> list[int]:
     chosen, size = [], 0
     for index in range(len(lines)):
         line = lines[index]
-        mend = f"A table may have {limits.COLUMNS:,} columns."
-        limits.enforce(len(line), limits.LINE, f"Line {lines.numbers[index]}", "characters", mend)
+        limits.enforce(len(line), limits.LINE, "long-line", line=lines.numbers[index], columns=limits.COLUMNS)
         if tidy(line).strip(' ,;|"') and not COMMENT.match(line) and not RULE.fullmatch(line):
             chosen.append(index)
             size += len(line)
@@ -62,9 +63,9 @@ def top(lines: Lines) -> list[int]:
 def find_layout(lines: Lines, indices: list[int], separator: Separator, header: bool | None) -> Layout:
     rows = [Row(index, lines[index], separator.split(lines[index])) for index in indices]
     if not (rows := [row for row in rows if row.filled]):
-        raise InputError("Every cell of the table is empty.")
+        raise InputError(Message("unreadable.all-empty"))
     width = usual_width([row.cells for row in rows])
-    limits.enforce(width, limits.COLUMNS, "The table", "columns")
+    limits.enforce(width, limits.COLUMNS, "many-columns")
     full = [row for row in rows if len(row.cells) == width]
     judge = _Judge(width, full[len(full) // 3 :][:40], separator)
     first = next((row for row in rows if judge.is_data(row)), None) or full[0]
@@ -160,16 +161,11 @@ class _Judge:
         counted &= self.width > 2 or not all(row[0].isdigit() for row in rest)
         corner = first.cells[0]
         titled = corner.isalpha() and all(row[0] != corner for row in rest)
-        if words or counted or (titled and self.width > 2 and _counts(first.cells[1:])):
-            cause = (
-                f"{quote(words[0])} in column {first.cells.index(words[0]) + 1} is not a number"
-                if words
-                else ""
-            )
-            raise InputError(
-                f"Line {line} may be the header or a row of data: {quote(first.text)}"
-                f"{cause and ', where ' + cause}. Give --header or --no-header."
-            )
+        if words:
+            place = {"word": quote(words[0]), "column": first.cells.index(words[0]) + 1}
+            raise InputError(Message("unreadable.header-word", line=line, text=quote(first.text), **place))
+        if counted or (titled and self.width > 2 and _counts(first.cells[1:])):
+            raise InputError(Message("unreadable.header", line=line, text=quote(first.text)))
         return False
 
     def heads_row_names(self, names: Row, below: list[Row]) -> bool:
@@ -184,7 +180,7 @@ class _Judge:
 def _commented_header(lines: Lines, first: Row, judge: _Judge) -> Row | None:
     """NumPy writes its header as a comment. In "# of rooms" the sign belongs to the name."""
     line = lines[first.index - 1] if first.index else ""
-    for text in (re.sub(r"^#+ *+(?!of )", "", line), line) if COMMENT.match(line) else ():
+    for text in (re.sub(r"^(?:#+ *+|%+ ++)(?!of )", "", line), line) if COMMENT.match(line) else ():
         cells = judge.separator.split(text)
         if len(cells) == judge.width and all(map(is_word, cells)):
             return Row(first.index - 1, line, cells)

@@ -1,8 +1,10 @@
 """The sizes past which a table is refused."""
 
 from derive.errors import InputError
+from derive.message import Message
 
 BYTES = 2_000_000_000
+PACKINGS = 3
 SHEET_CELLS = 50_000_000
 LINE = 1_000_000
 COLUMNS = 10_000
@@ -10,6 +12,6 @@ CATEGORIES = 500
 ENTRIES = 500_000_000
 
 
-def enforce(size: int, limit: int, subject: str, unit: str, mend: str = "") -> None:
+def enforce(size: int, limit: int, entry: str, **arguments: object) -> None:
     if size > limit:
-        raise InputError(f"{subject} has {size:,} {unit}, and the limit is {limit:,}. {mend}".strip())
+        raise InputError(Message(f"unreadable.{entry}", size=size, limit=limit, **arguments))

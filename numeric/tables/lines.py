@@ -15,6 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from derive.errors import InputError
+from derive.message import Message
 from numeric.tables.bitmaps import Text, between, bitmap, bits_at, count_before, line_starts
 from numeric.tables.cells import is_word, number, quote, tidy
 
@@ -134,7 +135,7 @@ def named_separator(name: str) -> Separator:
         if name.replace(r"\t", "\t") in (separator.name, separator.mark):
             return separator
     if len(name.encode()) != 1 or name in '"\r\n':
-        raise InputError(f"--separator takes one character, tab, space or aligned, not {quote(name)}.")
+        raise InputError(Message("unreadable.separator", given=quote(name)))
     return Separator("other", name)
 
 

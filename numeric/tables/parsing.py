@@ -8,19 +8,21 @@ from contextlib import suppress
 from typing import Any
 
 from derive.errors import InputError
+from derive.message import Message
 from numeric.tables.body import Body
-from numeric.tables.cells import NO_NUMBER, marks_shown, mostly_numbers
+from numeric.tables.cells import NO_NUMBER, marks_shown, may_group_thousands, mostly_numbers
+from numeric.tables.columns import Decimal
 from numeric.tables.layout import Layout
 
 
-def parse(body: Body, layout: Layout, separator: str, decimal: str | None) -> list[Any]:
+def parse(body: Body, layout: Layout, separator: str, decimal: Decimal) -> list[Any]:
     """Each column as numbers where pandas' reading of them is beyond doubt, and otherwise as text."""
     import pandas as pd
 
     places = range(max(layout.width, len(layout.header.cells) if layout.header else 0))
     heads = [[cell for cell in layout.column(place) if cell not in NO_NUMBER] for place in places]
     numeric = {place for place in places if not heads[place] or mostly_numbers(heads[place][:10])}
-    settled = decimal if decimal != separator else None
+    settled = decimal.usual if decimal.usual != separator else None
     options = {"sep": separator, "decimal": settled or ".", "names": places}
     columns = _read(body, na_values=dict.fromkeys(numeric, NO_NUMBER), **options)
 
@@ -28,7 +30,20 @@ def parse(body: Body, layout: Layout, separator: str, decimal: str | None) -> li
         if place not in numeric:
             return pd.api.types.infer_dtype(columns[place]) == "string"
         kind = columns[place].dtype.kind
-        return kind in "iu" or (kind == "f" and bool(settled or "." in marks_shown(heads[place])))
+        if kind != "f" or "." in marks_shown(heads[place]):
+            return kind in "iuf"
+        return bool(settled) and not (decimal.assumed and may_be_thousands(place))
+
+    def may_be_thousands(place: int) -> bool:
+        """Further down, the text is looked at only if some value is whole: 856 and 856.000 differ."""
+        if may_group_thousands(heads[place]):
+            return True
+        whole = columns[place] == columns[place].round()
+        if not whole.any():
+            return False
+        spelled = pd.Series(_read(body, dtype=str, usecols=[place], **options)[place])
+        pointed = spelled.str.contains(".", regex=False).to_numpy(bool)
+        return bool(pointed.any() and (whole & ~pointed).any())
 
     if again := [place for place in places if not trusted(place)]:
         columns |= _read(body, dtype=str, usecols=again, **options)
@@ -50,7 +65,7 @@ def _read(body: Body, **options: Any) -> dict[int, Any]:
     ):
         frame = pd.read_csv(source, skiprows=body.skip, **options)
     if len(frame) != len(body.rows):
-        raise InputError("The rows do not split evenly into cells. Check their quotation marks.")
+        raise InputError(Message("unreadable.uneven"))
     return {
         place: cells.array if cells.dtype.kind == "O" else cells.to_numpy() for place, cells in frame.items()
     }

@@ -14,15 +14,16 @@ import numpy as np
 
 from derive.errors import InputError
 from derive.message import Message
-from numeric.tables import files
+from numeric.tables import containers, files, frames, workbooks
 from numeric.tables.body import Body, find_body
-from numeric.tables.cells import fold, marks_shown, mostly_numbers, quote, tidy
+from numeric.tables.cells import SHOWN, fold, marks_shown, mostly_numbers, number, quote, some, tidy
 from numeric.tables.columns import Column, Decimal
 from numeric.tables.layout import Layout, find_layout, top
 from numeric.tables.lines import Lines, Separator, find_separator, named_separator
 from numeric.tables.parsing import parse
 
-SHOWN = 8
+_NAMES_SHOWN = 30
+_PAIRS = re.compile(r"\s*(?:[^\s:]+[\s,;]+)?(?:(?:qid|\d+):[-+.\deE]++[\s,;]*+)++(?:#.*)?")
 _MARKS = {".": ".", "point": ".", "dot": ".", ",": ",", "comma": ","}
 
 
@@ -49,13 +50,13 @@ class Table:
                     return found[0]
         if re.fullmatch(r"-?[0-9]{1,9}", text):
             if not 1 <= int(text) <= len(self.columns):
-                raise InputError(f"There is no column {text}. Positions run from 1 to {len(self.columns)}.")
+                raise InputError(Message("unreadable.no-position", position=text, count=len(self.columns)))
             return self.columns[int(text) - 1]
         known = {fold(name): name for name in self.names}
-        near = get_close_matches(fold(text), known, 1)
-        guess = f" Did you mean {quote(known[near[0]])}?" if near else ""
-        names = ", ".join(map(quote, self.names[:30])) + ", ..." * (len(self.names) > 30)
-        raise InputError(f"There is no column {quote(text)}.{guess} The columns are {names}.")
+        near = [quote(known[name]) for name in get_close_matches(fold(text), known, 1)]
+        entry = "unreadable.near-column" if near else "unreadable.no-column"
+        names = some(list(map(quote, self.names)), _NAMES_SHOWN)
+        raise InputError(Message(entry, name=quote(text), near=near, names=names))
 
 
 def check_distinct(columns: Sequence[Column], names: Sequence[str]) -> None:
@@ -63,8 +64,9 @@ def check_distinct(columns: Sequence[Column], names: Sequence[str]) -> None:
     for column, name in zip(columns, names, strict=True):
         if (first := seen.setdefault(name, column)) is not column:
             raise InputError(
-                f"The name {quote(name)} is a duplicate: the header gives it to column {first.position} and "
-                f"column {column.position}. Rename one, or choose columns by position."
+                Message(
+                    "unreadable.duplicate", name=quote(name), first=first.position, second=column.position
+                )
             )
 
 
@@ -77,14 +79,31 @@ def read_table(
     decimal: str | None = None,
     header: bool | None = None,
 ) -> Table:
-    """Read a text table or a workbook. Each option overrides what would be found from the file."""
+    """Read a table, in any format that is known. Each option overrides what would be found from the file."""
     path = Path(path)
     if decimal is not None and decimal not in _MARKS:
-        raise InputError(f"--decimal takes point or comma, not {quote(decimal)}.")
-    lines, workbook, source = _open(path, sheet, encoding)
-    with files.naming_bad_bytes(lines.data, path):
-        table = _table(lines, path, workbook, separator, decimal, header)
-    return replace(table, notes=(source, *table.notes))
+        raise InputError(Message("unreadable.decimal", given=quote(decimal)))
+    data, kind, notes, sheet = containers.unpack(files.load(path), path, sheet)
+    if sheet is not None and kind != "workbook":
+        raise InputError(Message("unreadable.not-workbook", path=str(path)))
+    mapped = None if notes or not path.is_file() else data
+    if kind == "workbook":
+        data, found = workbooks.sheet_text(data[:], path, sheet)
+        notes += found
+    elif kind == "text":
+        data, note = files.decode(data, path, encoding)
+        kind = containers.kind_of_text(data, path)
+        notes.append(note)
+    with files.naming_bad_bytes(data, path):
+        if kind in ("text", "workbook"):
+            lines = Lines.of(data, path.resolve() if data is mapped else None)
+            table = _table(lines, path, kind == "workbook", separator, decimal, header)
+        elif separator or decimal or header is False:
+            raise InputError(Message("unreadable.not-delimited", path=str(path), format=kind))
+        else:
+            columns = frames.columns(data[:], kind, path)
+            table = Table(columns, columns[0].rows, True, (Message("tables.typed", format=kind),))
+    return replace(table, notes=(*notes, *table.notes))
 
 
 def _table(
@@ -94,47 +113,37 @@ def _table(
     if declared := re.fullmatch(r'"?sep=(.)"?\W*', lines[0], re.IGNORECASE):
         separator, indices = separator or declared[1], indices[1:]
     if not indices:
-        raise InputError(f"{path} is empty." + " Choose another --sheet." * workbook)
-    split = _separator([lines[index] for index in indices], "," if workbook else separator, path)
+        raise InputError(
+            Message("unreadable.empty-sheet" if workbook else "unreadable.empty", path=str(path))
+        )
+    sample = [lines[index] for index in indices]
+    if not workbook and not separator:
+        _refuse_pairs(sample, path)
+    split = _separator(sample, "," if workbook else separator, path)
     if split.pattern:
         lines = Lines(split.normalise(lines.text), lines.numbers)
     layout = find_layout(lines, indices, split, header)
     body = find_body(lines, split, layout)
     if not len(body.rows):
-        raise InputError(f"{path} has no rows of data.")
+        raise InputError(Message("unreadable.no-rows", path=str(path)))
     mark, marks = _decimal(layout, "" if workbook else split.mark, decimal)
-    columns = _columns(parse(body, layout, split.mark, mark.usual), body.rows, layout, mark)
+    columns = _columns(parse(body, layout, split.mark, mark), body.rows, layout, mark)
     dialect = [] if workbook else [Message(f"tables.{split.name}", mark=split.mark)]
     notes = (*dialect, *marks, *_line_notes(lines, split, layout, body))
     return Table(columns, body.rows, bool(layout.header), notes)
 
 
-def some(items: Sequence[object] | np.ndarray) -> list[object]:
-    """The first few items, for a message."""
-    rest = [Message("tables.more", count=len(items) - SHOWN)] if len(items) > SHOWN else []
-    return [*items[:SHOWN], *rest]
-
-
-def _open(path: Path, sheet: str | int | None, encoding: str | None) -> tuple[Lines, bool, Message]:
-    data = files.load(path)
-    workbook = files.is_workbook(data)
-    if sheet is not None and not workbook:
-        raise InputError(f"{path} is not a workbook, so --sheet does not apply.")
-    text, note = files.sheet_text(data[:], path, sheet) if workbook else files.decode(data, path, encoding)
-    opening = text[:200].decode(errors="ignore")
-    if re.match(r'\s*(\[\s*[\[{]|\{\s*"|<(\?xml|!doctype|html|table)\b|%PDF)', opening, re.IGNORECASE):
-        raise InputError(
-            f"{path} begins {quote(opening[:20])}, which is not a table. Save it as CSV or xlsx."
-        )
-    return Lines.of(text, path.resolve() if text is data and path.is_file() else None), workbook, note
+def _refuse_pairs(sample: list[str], path: Path) -> None:
+    """Times such as 9:30 look alike, but have a header or other columns. A row of zeros is a bare label."""
+    rows = [line for line in sample if not number(line.strip())]
+    if rows and all(map(_PAIRS.fullmatch, rows)):
+        raise InputError(Message("unreadable.pairs", path=str(path), line=quote(rows[0])))
 
 
 def _separator(sample: list[str], name: str | None, path: Path) -> Separator:
     if found := named_separator(name) if name else find_separator(sample):
         return found
-    raise InputError(
-        f"Found only one column in {path}, which begins {quote(sample[0])}. Give its --separator."
-    )
+    raise InputError(Message("unreadable.one-column", path=str(path), opening=quote(sample[0])))
 
 
 def _decimal(layout: Layout, separator: str, given: str | None) -> tuple[Decimal, list[Message]]:
@@ -147,8 +156,10 @@ def _decimal(layout: Layout, separator: str, given: str | None) -> tuple[Decimal
         return Decimal("."), [Message("tables.both_marks")]
     if len(shown) == 2 or (not shown and separator == ";"):
         return Decimal(None), []
-    mark = shown.pop() if shown else "."
-    return Decimal(mark), [Message("tables.mark", mark=mark)] if separator or mark == "," else []
+    mark = min(shown, default=".")
+    return Decimal(mark, assumed=not shown), [
+        Message("tables.mark", mark=mark)
+    ] if separator or mark == "," else []
 
 
 def _columns(cells: list[Any], rows: np.ndarray, layout: Layout, mark: Decimal) -> tuple[Column, ...]:
@@ -161,7 +172,7 @@ def _columns(cells: list[Any], rows: np.ndarray, layout: Layout, mark: Decimal) 
         if name or not Column(name, place, False, cells[place], rows, mark).is_empty
     ]
     if not held:
-        raise InputError("Every cell of the table is empty or missing.")
+        raise InputError(Message("unreadable.all-empty"))
     return tuple(
         Column(names[place] or f"column{position}", position, bool(names[place]), cells[place], rows, mark)
         for position, place in enumerate(range(held[0], held[-1] + 1), 1)

@@ -13,15 +13,13 @@ from derive.message import Message
 from numeric.findings import Finding
 from numeric.tables import limits
 from numeric.tables.bitmaps import LINES, in_blocks
-from numeric.tables.cells import fold, number, quote, tidy
+from numeric.tables.cells import fold, number, quote, some, tidy
 from numeric.tables.columns import Categories, Column, Numbers
-from numeric.tables.defaults import default_target, holds_dates, left_out
-from numeric.tables.reading import Table, check_distinct, some
+from numeric.tables.defaults import counts_up, default_target, holds_dates, left_out
+from numeric.tables.reading import Table, check_distinct
 
 Key = str | int
 Values = Numbers | Categories
-
-_LABELS_AS_NUMBERS = "Or choose another --target or a model of classes, or make one label 1 with --positive."
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +57,7 @@ def select(
     response = default_target(table) if target is None else table.column(target)
     declared = [table.column(key) for key in categorical]
     chosen, ignored = _choose(table, response, features, declared)
+    declared += [column for column in table.columns if column.nominal]
     check_distinct([*chosen, response], [column.name for column in [*chosen, response]])
     outcome = _read_target(response, labels or positive is not None, response in declared)
     read = {column: _read_feature(column, column in declared) for column in chosen}
@@ -70,12 +69,17 @@ def select(
     findings = [_ignored(column, ignored[column]) for column in table.columns if column in ignored]
     if not read:
         raise InputError(
-            " ".join([f"No feature is left to predict {response} from.", *map(str, findings[:5])])
+            Message(
+                "unreadable.no-feature", target=response.label, findings=[f.message for f in findings[:5]]
+            )
         )
     _check_total(used, table.rows)
     X, names, indicators, coding = _design(read, kept, len(table.rows[kept]), baseline)
     y, positive = _response(response, outcome, kept, labels, positive)
     notes = (*table.notes, *(note for values in used.values() for note in values.notes), *coding)
+    first = table.columns[0]
+    if features is None and len(read) > 1 and isinstance(read.get(first), Numbers) and counts_up(first):
+        notes += (Message("tables.counts", column=first.name),)
     return Dataset(
         X,
         names,
@@ -99,36 +103,30 @@ def _choose(
         return [column for column in candidates if column not in ignored], ignored
     chosen = list(dict.fromkeys(map(table.column, features)))
     if response in chosen:
-        raise InputError(f"The target, {response}, cannot also be a feature. Choose another --target.")
+        raise InputError(Message("unreadable.target-feature", target=response.label))
     for column in declared:
         if column not in chosen and column is not response:
-            raise InputError(f"--categorical names {column}, which is not among the --features.")
+            raise InputError(Message("unreadable.not-feature", column=column.label))
     return chosen, {}
 
 
 def _read_target(column: Column, classes: bool, declared: bool) -> Values:
     if classes:
         read = column.categories(declared)
-        mend = "Choose a --target that holds classes, or fit a linear model."
-        limits.enforce(len(read.levels), limits.CATEGORIES, f"The target, {column},", "classes", mend)
+        limits.enforce(len(read.levels), limits.CATEGORIES, "many-classes", column=column.label)
         return read
-    return column.numbers("" if column.is_numeric else _LABELS_AS_NUMBERS)
+    return column.numbers() if column.is_numeric else column.numbers(Message("unreadable.or-labels"))
 
 
 def _read_feature(column: Column, declared: bool) -> Values:
     if column.is_empty:
-        raise InputError(f"There are no values in {column}.")
+        raise InputError(Message("unreadable.no-values", column=column.label))
     if column.is_numeric and not declared:
-        return column.numbers("If the column holds categories, name it in --categorical.")
+        return column.numbers(Message("unreadable.or-categorical"))
     if not declared and holds_dates(column):
-        raise InputError(
-            f"There are dates, such as {quote(column.sample[0])}, in {column}. "
-            "Turn them into numbers, or name the column in --categorical."
-        )
+        raise InputError(Message("unreadable.dates", date=quote(column.sample[0]), column=column.label))
     read = column.categories(declared)
-    limits.enforce(
-        len(read.levels), limits.CATEGORIES, f"The {column}", "categories", "Leave it out of --features."
-    )
+    limits.enforce(len(read.levels), limits.CATEGORIES, "many-categories", column=column.label)
     return read
 
 
@@ -160,7 +158,7 @@ def _complete_rows(used: dict[Column, Values], rows: np.ndarray) -> tuple[np.nda
     dropped = np.logical_or.reduce(list(gaps.values()))
     counts = some([Message("tables.gaps", column=name, count=int(gap.sum())) for name, gap in gaps.items()])
     if dropped.all():
-        raise InputError(f"{Message('tables.no_complete_row', columns=counts)} Choose other columns.")
+        raise InputError(Message("unreadable.no-complete-row", columns=counts))
     message = Message(
         "tables.dropped", count=int(dropped.sum()), total=len(rows), columns=counts, lines=some(rows[dropped])
     )
@@ -172,9 +170,7 @@ def _check_total(used: dict[Column, Values], rows: np.ndarray) -> None:
     columns = [read.values for read in used.values() if isinstance(read, Numbers) and read.values[-1]]
     sums = (np.isclose(v[-1], np.nansum(v[:-1]), 1e-6, 0) and np.count_nonzero(v) > 4 for v in columns)
     if len(columns) > 1 and all(sums):
-        raise InputError(
-            f"Line {rows[-1]} holds the sums of the rows above it. Delete it, or move it up if it is data."
-        )
+        raise InputError(Message("unreadable.total", line=int(rows[-1])))
 
 
 def _design(
@@ -201,9 +197,8 @@ def _design(
             baseline = True
     columns, names, arrays, codes = zip(*terms, strict=True)
     check_distinct(columns, names)
-    subject, mend = "With its categories expanded, the table", "Choose fewer --features."
-    limits.enforce(len(terms), limits.COLUMNS, subject, "columns", mend)
-    limits.enforce(height * len(terms), limits.ENTRIES, subject, "entries", mend)
+    limits.enforce(len(terms), limits.COLUMNS, "many-terms")
+    limits.enforce(height * len(terms), limits.ENTRIES, "many-entries")
     X = np.empty((height, len(terms)), order="F")
 
     def fill(block: slice) -> None:
@@ -238,5 +233,5 @@ def _match(label: Any, levels: list[Any], column: Column) -> Any:
     ):
         if len(matches) == 1:
             return matches[0]
-    known = ", ".join(map(str, some([quote(str(level)) for level in levels])))
-    raise InputError(f"There is no label {quote(text)} in {column}. Its labels are {known}.")
+    known = some([quote(str(level)) for level in levels])
+    raise InputError(Message("unreadable.no-label", label=quote(text), column=column.label, labels=known))

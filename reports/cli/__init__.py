@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import math
 import os
+import re
 import sys
 from argparse import Namespace
 from collections.abc import Sequence
@@ -13,7 +14,7 @@ from importlib import import_module
 from typing import Any
 
 from derive import DerivationError, InputError
-from derive.message import Message, translate
+from derive.message import LANGUAGES, Message, translate
 from reports import files, formats
 from reports.cli.arguments import parse
 from reports.formats.terminal import as_text
@@ -22,7 +23,9 @@ from reports.formats.terminal import as_text
 def main(argv: Sequence[str] | None = None) -> int:
     """0 when done; 1 when a check failed or a fit has no finite or converged answer; 2 for bad input."""
     words = list(sys.argv[1:] if argv is None else argv)
-    lang = "en"
+    # A mistake in the words is told in their language too.
+    asked = re.search(r"--lang[ =](\w+)", " ".join(words))
+    lang = asked[1] if asked and asked[1] in LANGUAGES else "en"
     try:
         options = parse(words)
         lang = options.lang

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import argparse
+import glob
+import os
 import re
 from importlib.metadata import version
 from pathlib import Path
@@ -10,7 +12,7 @@ from typing import Any, NoReturn
 
 from derive.core.nodes import ASSUMPTIONS
 from derive.errors import InputError
-from derive.message import LANGUAGES
+from derive.message import LANGUAGES, Message
 
 _EXAMPLES = """examples:
   derivant report -o report.html
@@ -27,7 +29,7 @@ _EXPRESSION = re.compile(r"-(?![oh]$|-[a-z-]*(=|$)|o\S+\.(html|md|tex)$)")
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        raise InputError(f"{message}\nSee {self.prog} --help.")
+        raise InputError(Message("command.usage", problem=message, program=self.prog))
 
 
 class _Version(argparse.Action):
@@ -70,7 +72,12 @@ def _objective_options(parser: argparse.ArgumentParser) -> None:
 
 def _fit_options(fit: argparse.ArgumentParser) -> None:
     fit.add_argument("model", metavar="MODEL", help="linear, logistic, lda, or an objective in X, y and w")
-    fit.add_argument("table", metavar="TABLE", type=_path, help="a CSV, TSV, text or xlsx file")
+    fit.add_argument(
+        "table",
+        metavar="TABLE",
+        type=_path,
+        help="CSV, TSV, text, xlsx, ARFF, Stata or Parquet; also in .gz or .zip",
+    )
     columns = fit.add_argument_group("columns", "COL is a name, or a position counted from 1.")
     many: dict[str, Any] = {"nargs": "+", "action": "extend", "metavar": "COL"}
     columns.add_argument("--target", metavar="COL", help="the column to predict (default: the last)")
@@ -105,7 +112,7 @@ def _fit_options(fit: argparse.ArgumentParser) -> None:
         "--minimize", action="store_const", const=False, dest="maximize", help="of a typed objective"
     )
     reading = fit.add_argument_group("reading", "These are found from the file unless they are given.")
-    reading.add_argument("--sheet", help="of an xlsx file: a name or a position")
+    reading.add_argument("--sheet", help="a sheet's name or position, or a file in a zip archive")
     reading.add_argument("--encoding", help="such as utf-8, gbk or cp1252")
     reading.add_argument("--separator", help="a character, tab, space or aligned")
     reading.add_argument("--decimal", help="point or comma")
@@ -155,10 +162,17 @@ def parse(words: list[str]) -> argparse.Namespace:
         loose = options.wrt if options.wrt or options.command == "grad" else options.subjects
         (options.assume if value in ASSUMPTIONS else options.shape if "=" in extra else loose).append(extra)
     marking = options.command == "check" and options.claim is None
+    if marking:
+        options.subjects = [path for word in options.subjects for path in _matching(word)]
     options.inputs = (
         list(map(Path, options.subjects)) if marking else [options.table] if options.command == "fit" else []
     )
     return options
+
+
+def _matching(word: str) -> list[str]:
+    """The files that a pattern such as *.txt stands for. Windows' shells leave that to the program."""
+    return [word] if os.path.lexists(word) else sorted(glob.glob(word.replace("[", "[[]"))) or [word]
 
 
 def assignments(words: list[str], flag: str, example: str) -> dict[str, str]:
@@ -166,7 +180,7 @@ def assignments(words: list[str], flag: str, example: str) -> dict[str, str]:
     for word in words:
         name, equals, value = (part.strip() for part in word.partition("="))
         if not equals or not name:
-            raise InputError(f"{flag} {word} has no name and =. Write it as {flag} {example}.")
+            raise InputError(Message("command.assignment", flag=flag, word=word, example=example))
         if found.setdefault(name, value) != value:
-            raise InputError(f"{flag} gives {name} twice: as {found[name]} and as {value}.")
+            raise InputError(Message("command.twice", flag=flag, name=name, first=found[name], second=value))
     return found

@@ -34,11 +34,12 @@ def run(options: Namespace) -> Outcome:
     data = select(table, labels=labels, **choice)
     y = _positive_last(data) if labels else data.y
     declared = [table.column(key) for key in choice["categorical"]]
-    if labels and not any(column.name == data.target for column in declared):
+    declared += [column for column in table.columns if column.nominal]
+    if labels and data.positive is None and not any(column.name == data.target for column in declared):
         _refuse_measurements(y, data.target)
     end = len(y) - (options.test_last or 0)
     if options.test_last is not None and not 0 < end < len(y):
-        raise InputError(f"--test-last must be from 1 to {len(y) - 1}: the table has {len(y)} complete rows.")
+        raise InputError(Message("command.test-last", most=len(y) - 1, rows=len(y)))
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", FindingWarning)  # the output has the findings
         model.fit(data.X[:end], y[:end], data.names, data.indicators)
@@ -64,17 +65,11 @@ def _model(options: Namespace) -> Any:
     descent = {"learning_rate": options.learning_rate, "max_iter": options.max_iter}
     if name.isalpha() and name not in (*_REGRESSIONS, "lda"):
         near = difflib.get_close_matches(name, [*_REGRESSIONS, "lda"], 1)
-        mend = (
-            f"Did you mean {near[0]}?"
-            if near
-            else "Choose linear, logistic or lda, or type an objective in X, y and w."
-        )
-        raise InputError(f"There is no model {options.model}. {mend}")
+        entry = "command.near-model" if near else "command.no-model"
+        raise InputError(Message(entry, name=options.model, near=near))
     if not name.isalpha():
         if options.ridge:
-            raise InputError(
-                "Write the penalty into the objective, as + lam*w'*D*w, and give --set lam=VALUE."
-            )
+            raise InputError(Message("command.typed-ridge"))
         values = {
             key: _number(key, value) for key, value in assignments(options.set, "--set", "lam=0.5").items()
         }
@@ -88,11 +83,11 @@ def _model(options: Namespace) -> Any:
             **descent,
         )
     if options.set or options.maximize is not None:
-        raise InputError(f"--set, --maximize and --minimize are for a typed objective, not for {name}.")
+        raise InputError(Message("command.only-typed", name=name))
     if name != "lda":
         return _REGRESSIONS[name](options.solver, options.ridge, options.degree, intercept, **descent)
     if options.ridge or options.no_intercept:
-        raise InputError("lda takes neither --ridge nor --no-intercept.")
+        raise InputError(Message("command.lda-options"))
     return LinearDiscriminantAnalysis(options.solver, degree=options.degree, **descent)
 
 
@@ -102,16 +97,20 @@ def _number(name: str, text: str) -> float:
     except ValueError:
         value = math.nan
     if not math.isfinite(value):
-        raise InputError(f"--set {name}={text}: the value must be a finite number.")
+        raise InputError(Message("command.set-number", name=name, text=text))
     return value
 
 
 def _refuse_measurements(y: np.ndarray, target: str) -> None:
-    if y.dtype.kind in "iuf" and (values := len(np.unique(y))) > max(_FEW_CLASSES, len(y) / 4):
-        raise InputError(
-            f"The target {target} has {values:,} different numbers in {len(y):,} rows, so it looks like a "
-            "measurement. Fit a linear model, choose another --target, or name this one in --categorical."
-        )
+    """Numbers are classes if they are few and repeated, and are not proportions."""
+    if y.dtype.kind not in "iuf":
+        return
+    values = np.unique(y)
+    if values[0] >= 0 and values[-1] <= 1 and len(inner := values[(values > 0) & (values < 1)]):
+        raise InputError(Message("command.proportions", target=target, value=float(inner[0])))
+    seldom_repeated = len(values) > max(3, len(y) / 2)
+    if seldom_repeated or len(values) > max(_FEW_CLASSES, len(y) / 4):
+        raise InputError(Message("command.measurement", target=target, values=len(values), rows=len(y)))
 
 
 def _positive_last(data: Dataset) -> np.ndarray:

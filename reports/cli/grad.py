@@ -6,6 +6,7 @@ from argparse import Namespace
 from typing import Any
 
 from derive import Derivation, InputError, Objective
+from derive.message import Message
 from reports.cli.arguments import assignments
 from reports.cli.outcome import Outcome
 from reports.files import check_writable
@@ -15,7 +16,7 @@ from reports.pages.objectives import objective_document
 def objective(text: str, options: Namespace) -> Objective:
     names = [name.strip() for word in options.wrt for name in word.split(",")]
     if not names:
-        raise InputError("Say which variable to differentiate by, as in --wrt w.")
+        raise InputError(Message("command.no-variable"))
     shapes = {
         name: dims.strip("()[]").replace("×", ",")
         for name, dims in assignments(options.shape, "--shape", "X=n,d").items()
@@ -48,7 +49,7 @@ def run(options: Namespace) -> Outcome:
     if options.code:
         check_writable(options.code)
         if options.code.suffix != ".py":
-            raise InputError(f"--code writes a Python module, so end the name {options.code} in .py.")
+            raise InputError(Message("command.code-name", path=str(options.code)))
     loss = objective(options.objective, options)
     shown = objective_document(loss, options.hessian, listing=False)
     page = objective_document(loss) if options.output else shown

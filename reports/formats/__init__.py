@@ -7,7 +7,7 @@ from importlib import import_module
 from pathlib import Path
 
 from derive.errors import InputError
-from derive.message import topic
+from derive.message import Message, topic
 from reports.document import Document
 from reports.files import check_writable
 
@@ -19,7 +19,7 @@ def check_target(path: Path, lang: str, inputs: Iterable[Path] = ()) -> None:
     topic(lang, "report")
     check_writable(path, inputs)
     if path.suffix.lower() not in _MODULES:
-        raise InputError(f"Cannot tell the format of {path}. End its name in .html, .md or .tex.")
+        raise InputError(Message("command.format", path=str(path)))
 
 
 def render(document: Document, path: Path, lang: str) -> dict[Path, str]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from derive import Derivation, InputError, Objective, Verdict
+from derive.message import Message
 from reports.document import Document
 
 
@@ -24,5 +25,4 @@ def document(subject: Any) -> Document:
         from reports.pages.fits import FitPages
 
         return FitPages(subject).report()
-    kinds = "an objective, a derivation, a fitted model or a verdict"
-    raise InputError(f"A report is written on {kinds}, not on {type(subject).__name__}.")
+    raise InputError(Message("command.subject", kind=type(subject).__name__))

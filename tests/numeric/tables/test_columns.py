@@ -118,3 +118,47 @@ def test_truth_values(load):
     text = table(["TRUE", "FALSE", "true", "TRUE"])
     assert load(text, target="v").y.tolist() == [1, 0, 1, 1]
     assert load(text).X[:, 0].tolist() == [1, 0, 1, 1]
+
+
+@pytest.mark.parametrize("separator", ",\t|")
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["856", "1.132", "2.236"],
+        ["12.345", "0", "-1.132"],
+        ["214.000", "85.600", "1.130"],
+        ["1.132 €", "2.236 €"],
+        ["$1.132", "$856"],
+        ["1.132"] * 3000 + ["856"],
+        ["856"] * 3000 + ["1.132"],
+    ],
+    ids=lambda cells: cells[0] + cells[-1],
+)
+def test_points_that_may_part_thousands_stop_the_run(load, cells, separator):
+    text = table(cells, separator).replace('"', "")
+    with pytest.raises(InputError, match=r"is ambiguous.*--decimal"):
+        load(text)
+    assert abs(load(text, reading={"decimal": "comma"}).X).max() > 1000
+    assert abs(load(text, reading={"decimal": "point"}).X).max() < 1000
+
+
+@pytest.mark.parametrize(
+    "cells", [["1.132", "2.000", "856.000"], ["856", "1.132", "0.125"], ["856", "1.132"] * 200 + ["2.5"]]
+)
+def test_points_that_are_plainly_decimal_stop_nothing(load, cells):
+    assert load(table(cells, "\t")).X[:, 0].tolist() == list(map(float, cells))
+
+
+@pytest.mark.parametrize("separator", ",\t;")
+@pytest.mark.parametrize("money", ["${}", "£{}", "€{}", "US$ {}", "¥{}", "{}元"])
+def test_a_comma_in_money_parts_the_thousands(load, money, separator):
+    cells = [money.format(amount) for amount in ("214,000", "950", "1,859")]
+    assert load(table(cells, separator)).X[:, 0].tolist() == [214000, 950, 1859]
+
+
+@pytest.mark.parametrize(
+    "text", [table(["1,859 €", "2 €"]), table(["R$1,859", "R$2"]), "v;y\n$1,859;2,5\n$2;3\n"]
+)
+def test_money_beside_signs_of_a_decimal_comma_stays_ambiguous(load, text):
+    with pytest.raises(InputError, match="is ambiguous"):
+        load(text)

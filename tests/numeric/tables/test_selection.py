@@ -188,3 +188,16 @@ def test_clean_reference_files_read_as_numpy_reads_them(reference):
                 np.testing.assert_array_equal(column.numbers().values, values, err_msg=path.name)
         left_out = [finding.columns for finding in select(table, labels=True).findings]
         assert left_out == ([("编号",)] if "编号" in table.names else []), path.name
+
+
+@pytest.mark.parametrize("rows", [10, 200])
+@pytest.mark.parametrize("name", ["experience", "depth", "Stockwerk", "楼层"])
+def test_a_feature_that_happens_to_count_is_kept_with_a_note(load, name, rows):
+    data = load(beside(name, range(1, rows + 1)))
+    assert (data.names, data.findings) == ((name, "x"), ())
+    assert "counts up by one" in data.notes[-1]
+
+
+@pytest.mark.parametrize(("rows", "names"), [(10, ("column1", "column2")), (200, ("column2",))])
+def test_without_a_header_only_a_long_count_numbers_the_rows(load, rows, names):
+    assert load(beside("", range(1, rows + 1)).partition("\n")[2]).names == names
