@@ -5,24 +5,35 @@ Agreement is overwhelming evidence, not a proof.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import count
 from typing import Any, Literal
 
 import numpy as np
 
-from derive.check.evaluate import DIGITS, Array, Evaluator, Undefined
-from derive.check.points import MAX_ENTRIES, SMALL, Point, Sampler, edges, entries, kinks, sides
-from derive.core.nodes import SCALAR, SYMMETRIES, ZERO, Delta, Node, Num, Size, Sym, replace, walk
+from derive.check.borders import edges, kinks
+from derive.check.comparison import TOLERANCE, counterexample, difference
+from derive.check.draws import SINGULAR
+from derive.check.evaluate import Array, Undefined
+from derive.check.point import Point
+from derive.check.points import MAX_ENTRIES, SMALL, Sampler, entries
+from derive.core.nodes import SYMMETRIES, ZERO, Delta, Node, Num, Relation, Size, Sym, replace, walk
 from derive.verdict import Counterexample
 
 Status = Literal["checked", "failed", "not checked", "definition", "theorem"]
 
 POINTS = 6
-TOLERANCE = 1e-35
+_POINTS_ON_EQUATIONS = 9  # their solutions may have several branches, and each should be met
 _FEWEST_POINTS = 3
 _SATURATED = 2000  # digits at which no function of the notation rounds to its limit
+# What is tried in the place of an assumption, weakest first, to find how much of it a line needs.
+_WEAKER: dict[str, tuple[str, ...]] = {
+    **{kind: SYMMETRIES[:k] for k, kind in enumerate(SYMMETRIES)},
+    "one-hot": ("binary", "probability"),
+    "probability": ("positive",),
+}
 
 
 @dataclass(frozen=True)
@@ -49,8 +60,9 @@ def combine(*checks: Check) -> Check:
 
 
 class Checker:
-    """Compares expressions wherever all the `anchors` are defined.
+    """Compares expressions wherever all the `anchors` are defined and the `given` relations hold.
 
+    To satisfy the given equations, the `unknowns` are moved first, and the data only if that is not enough.
     `assume` overrides symbols' assumptions by name. With `whole`, points are small and in round numbers.
     A `thorough` checker hunts for near misses: it also goes far out, and counts a pole against a claim.
     """
@@ -58,46 +70,69 @@ class Checker:
     def __init__(
         self,
         *anchors: Node,
+        given: Sequence[Relation] = (),
+        unknowns: Sequence[Sym] = (),
         assume: Mapping[str, str | None] | None = None,
-        points: int = POINTS,
+        points: int | None = None,
         whole: bool = False,
         true_sizes: bool = False,
         thorough: bool = False,
     ) -> None:
-        self.anchors, self.assume, self.wanted = anchors, dict(assume or {}), points
-        self.whole, self.true_sizes, self.thorough = whole, true_sizes, thorough
-        self.sampler = Sampler(anchors, assume, whole, true_sizes)
+        self.anchors, self.given, self.unknowns = anchors, tuple(given), tuple(unknowns)
+        self.assume, self.whole, self.true_sizes, self.thorough = dict(assume or {}), whole, true_sizes, thorough
+        self.sampler = Sampler(anchors, assume, whole, true_sizes, given, unknowns)
+        self.wanted = points or (_POINTS_ON_EQUATIONS if self.sampler.relations.equations else POINTS)
+        self._asked = points
+        self._found: list[Point] = []
+        self._drawing = self.sampler.points(self.wanted)
         self._across: dict[tuple[Node, int], Point | None] = {}
-        self._relaxed: dict[tuple[str, str | None], Checker] = {}
+        self._variants: dict[Any, Checker] = {}
 
-    def but(self, **changes: Any) -> Checker:
-        """A checker on the same anchors, with some options changed."""
-        options = {name: getattr(self, name) for name in ("assume", "whole", "true_sizes", "thorough")}
-        options["points"] = self.wanted
-        return Checker(*self.anchors, **options | changes)
+    def but(self, *anchors: Node, **changes: Any) -> Checker:
+        """A checker with further anchors, or some options changed. It is kept, and with it its points."""
+        key = (anchors, *((k, tuple(v.items()) if isinstance(v, dict) else v) for k, v in changes.items()))
+        if key not in self._variants:
+            names = ("given", "unknowns", "assume", "whole", "true_sizes", "thorough")
+            options = {name: getattr(self, name) for name in names} | {"points": self._asked}
+            self._variants[key] = Checker(*self.anchors, *anchors, **options | changes)
+        return self._variants[key]
 
-    @cached_property
+    def _usual(self) -> Iterator[Point]:
+        """Each is found when it is first needed: a false line is done with after one."""
+        for k in count():
+            if k == len(self._found):
+                if (point := next(self._drawing, None)) is None:
+                    return
+                self._found.append(point)
+            yield self._found[k]
+
+    @property
     def usual(self) -> list[Point]:
-        return self.sampler.points(self.wanted)
+        return list(self._usual())
+
+    @property
+    def satisfiable(self) -> bool:
+        """Is there any point at all?"""
+        return next(self._usual(), None) is not None
 
     @cached_property
     def _far(self) -> list[Point]:
-        symbols = [node for node in walk(*self.anchors) if isinstance(node, Sym)]
-        return list(self.sampler.far(self.usual[0], symbols))
+        symbols = [node for node in walk(*self.anchors, *self.given) if isinstance(node, Sym)]
+        return [] if self.usual[0].solved else list(self.sampler.far(self.usual[0], symbols))
 
     def points(self, *expressions: Node) -> Iterator[Point]:
         """The usual points, then one for each side of a kink that none of them is on, then the far ones."""
-        if not self.usual:
+        if not self.satisfiable:
             return
-        yield from self.usual
-        borders = dict.fromkeys(kinks(*expressions))
+        yield from self._usual()
+        borders = dict.fromkeys(kinks(*expressions, *self.sampler.relations.definitions.values()))
         if self.thorough:
             own = set(edges(*self.anchors))
             borders |= dict.fromkeys(edge for edge in edges(*expressions) if edge not in own)
         for argument in borders:
             for sign in (1, -1):
                 if (argument, sign) not in self._across:
-                    met = any(sign in sides(point, argument) for point in self.usual)
+                    met = any(sign in point.signs(argument) for point in self.usual)
                     self._across[argument, sign] = None if met else self.sampler.across(argument, sign)
                 if point := self._across[argument, sign]:
                     yield point
@@ -140,46 +175,73 @@ class Checker:
     def nonnegative(self, expression: Node) -> Check:
         return self._compare(expression, expression, lambda a, _: (np.abs(a), a))
 
+    def holds(self, relation: Relation) -> Check:
+        """An equation or an inequality. A strict inequality is checked as one that is not."""
+        sign, left, right = relation.sign, relation.left, relation.right
+        if sign == "!=":
+            return self._compare(left, right, lambda a, b: (np.array([1.0]), np.array([float((a != b).any())])))
+        if sign == "=":
+            return self.equal(left, right)
+        return self.nonnegative(right - left if sign[0] == "<" else left - right)
+
     def needed(self, holds: Callable[[Checker], Check], *expressions: Node) -> dict[str, str]:
         """The assumptions that a true line uses: those without which it fails."""
+
+        def suffices(name: str, assumption: str | None) -> bool:
+            relaxed = self.but(assume=self.assume | {name: assumption}, points=_FEWEST_POINTS, thorough=False)
+            if assumption == SINGULAR:  # where the line lacks a value, and the anchors have one
+                return not relaxed.satisfiable or holds(relaxed.but(thorough=True)).passed
+            return holds(relaxed).status != "failed"
+
         used: dict[str, str] = {}
         for symbol in walk(*expressions):
-            if isinstance(symbol, Sym) and not isinstance(symbol, Delta) and symbol.assumption:
-                weaker = SYMMETRIES[: SYMMETRIES.index(symbol.assumption)] if symbol.symmetric else ()
-                enough = next(
-                    (w for w in (None, *weaker) if holds(self._with(symbol.name, w)).status != "failed"),
-                    symbol.assumption,
-                )
-                used |= {symbol.name: enough} if enough else {}
+            if isinstance(symbol, Sym) and not isinstance(symbol, Delta) and (own := symbol.assumption):
+                tried = [SINGULAR] if own in ("invertible", "full-rank") else [None, *_WEAKER.get(own, ())]
+                enough = next((weaker for weaker in tried if suffices(symbol.name, weaker)), own)
+                used |= {symbol.name: enough} if enough and enough != SINGULAR else {}
         return used
 
-    def _with(self, name: str, assumption: str | None) -> Checker:
-        if (name, assumption) not in self._relaxed:
-            self._relaxed[name, assumption] = Checker(
-                *self.anchors, assume=self.assume | {name: assumption}, points=_FEWEST_POINTS
-            )
-        return self._relaxed[name, assumption]
+    def used(self, holds: Callable[[Checker], Check]) -> tuple[Relation, ...]:
+        """The given relations that a true line uses. Where there is a choice, the later ones are kept."""
+        kept = self.given
+        for relation in self.given:
+            fewer = tuple(other for other in kept if other is not relation)
+            if holds(self.but(*sorted(relation.symbols, key=lambda s: s.order), given=fewer, points=_FEWEST_POINTS)).passed:
+                kept = fewer
+        return kept
+
+    def nonzero(self, holds: Callable[[Checker], Check]) -> list[Sym]:
+        """The scalars at whose zero a true line fails. No point is drawn there, so this tries each in turn."""
+        scalars = [n for n in walk(*self.given) if type(n) is Sym and n.scalar and not n.assumption]
+        at_zero = (
+            self.but(given=(Relation("=", s, ZERO), *self.given), points=_FEWEST_POINTS, thorough=False)
+            for s in scalars
+        )
+        return [s for s, checker in zip(scalars, at_zero, strict=True) if holds(checker).status == "failed"]
 
     def _compare(
         self, expected: Node, claimed: Node, prepare: Callable[[Array, Array], tuple[Array, Array]]
     ) -> Check:
         errors: list[float] = []
         for point in self.points(*self.anchors, expected, claimed):
-            try:
-                point.evaluate(expected)
-            except Undefined:
+            if not point.has_value(expected):
                 continue
-            if self.whole and any(_touches_zero(point, kink) for kink in kinks(*self.anchors, claimed)):
+            if self.whole and any(0 in point.signs(kink) for kink in kinks(*self.anchors, claimed)):
                 continue
             try:
-                error = _difference(point, lambda evaluate: prepare(evaluate(expected), evaluate(claimed)))
+                error = difference(point, lambda evaluate: prepare(evaluate(expected), evaluate(claimed)))
             except Undefined as undefined:
                 error = float("inf") if self._counts(undefined, point, claimed) else None
             if error is not None and error > TOLERANCE:
-                witness = counterexample(point, expected, claimed, *self.anchors)
+                witness = counterexample(point, expected, claimed, *self.anchors, *self.given)
                 return Check("failed", len(errors) + 1, error, witness)
             errors += [] if error is None else [error]
-        if len(errors) < min(_FEWEST_POINTS, self.wanted):
+        enough = min(_FEWEST_POINTS, self.wanted)
+        # The sides may need other sizes than the anchors do, as the inverse in the gradient of det(A*X*B) does.
+        sides = tuple(side for side in (expected, claimed)[: 2 - self.thorough] if side not in self.anchors)
+        if sides and sum(point.has_value(*sides) for point in self.usual) < min(enough, len(self.usual)):
+            return self.but(*sides)._compare(expected, claimed, prepare)
+        if len(errors) < enough:
             return Check("not checked", len(errors))
         return Check("checked", len(errors), max(errors))
 
@@ -187,64 +249,5 @@ class Checker:
         """Is a claim without a value false? A pole may come from rounding, as in 1/(1 - tanh(900))."""
         if not self.thorough or undefined.reason == "large":
             return undefined.reason == "outside"
-        try:
-            Evaluator(point, _SATURATED)(claimed)
-        except Undefined as again:
-            return again.reason != "large"
-        return False
-
-
-def _touches_zero(point: Point, argument: Node) -> bool:
-    try:
-        return not all(point.evaluate(argument).flat)
-    except Undefined:
-        return False
-
-
-def _difference(point: Point, both_sides: Callable[[Evaluator], tuple[Array, Array]]) -> float | None:
-    """The relative difference of two sides, or None if no precision settles it.
-
-    Rounding noise shrinks when the precision is raised and a real difference does not, so no absolute
-    tolerance is needed, however small the sides are.
-    """
-    evaluator, gaps = point.evaluate, list[Any]()
-    for _ in range(3):
-        left, right = both_sides(evaluator)
-        gap, scale = np.abs(left - right).max(), max(np.abs(left).max(), np.abs(right).max())
-        if gap <= scale * TOLERANCE:
-            return float(gap / scale) if gap else 0.0
-        if gaps and abs(gap - gaps[-1]) <= gap * 1e-6:
-            return float(gap / scale)
-        gaps.append(gap)
-        if len(gaps) == 1 and (span := evaluator.span()) > 6 * DIGITS:
-            return None
-        evaluator = Evaluator(
-            point, evaluator.mp.dps + DIGITS * (1 + (3 * span // DIGITS if len(gaps) == 1 else 1))
-        )
-    return 0.0 if gaps[2] < gaps[1] * 1e-20 else None
-
-
-def plain(array: np.ndarray, node: Node) -> Any:
-    """A float, a list or a list of rows, as the node is a scalar, a column or a matrix."""
-    values = np.array(array, dtype=float)
-    return (
-        values.item() if node.shape == SCALAR else (values[:, 0] if node.shape[1] == 1 else values).tolist()
-    )
-
-
-def counterexample(point: Point, expected: Node, claimed: Node, *context: Node) -> Counterexample:
-    """A side that is undefined at the point is None."""
-
-    def value(node: Node) -> Any:
-        try:
-            return plain(point.evaluate(node), node)
-        except Undefined:
-            return None
-
-    used = expected.symbols.union(claimed.symbols, *(node.symbols for node in context))
-    symbols = sorted(used, key=lambda symbol: (isinstance(symbol, Delta), symbol.name))
-    evident = {dim for symbol in symbols for dim in symbol.shape}
-    counts = [node.dim for node in walk(expected, claimed) if isinstance(node, Size)]
-    sizes = {str(dim): point.size(dim) for dim in counts if dim not in evident}
-    values = {"d" * isinstance(symbol, Delta) + symbol.name: value(symbol) for symbol in symbols}
-    return Counterexample(values | sizes, value(expected), value(claimed))
+        again = undefined if point.solved else point.to_digits(_SATURATED).fault(claimed)
+        return again is not None and again.reason != "large"

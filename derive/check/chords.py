@@ -7,9 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from derive.check.checker import plain
+from derive.check.comparison import plain
+from derive.check.draws import Style
 from derive.check.evaluate import Undefined
-from derive.check.points import Point, Sampler, Style
+from derive.check.point import Point
+from derive.check.points import Sampler
 from derive.core.nodes import Node, Sym
 from derive.message import Code
 
@@ -73,9 +75,9 @@ def _chord(expression: Node, variables: tuple[Sym, ...], point: Point, k: int) -
     if abs(excess) <= 1e-6 * (abs(first) + abs(second)) + 1e-12 or not np.isfinite(float(excess)):
         return None
     data = {
-        s.name: plain(evaluate(s), s)
+        s.name: plain(evaluate(s))
         for s in sorted(expression.symbols, key=lambda s: s.name)
         if s not in variables
     }
-    start, end = ({v.name: plain(place[v], v) for v in variables} for place in ends)
+    start, end = ({v.name: plain(place[v]) for v in variables} for place in ends)
     return Chord(data, start, end, float(excess))

@@ -1,32 +1,18 @@
-"""Seeded points at which to compare expressions: inside their domain, and on both sides of each kink."""
+"""Seeded points at which to compare expressions: inside their domain, and where the given relations hold."""
 
 from __future__ import annotations
 
 import math
 import random
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from functools import cached_property
+from dataclasses import replace
 
-import numpy as np
-
-from derive.check.evaluate import Evaluator, Undefined
-from derive.core.indices import Bound
-from derive.core.nodes import (
-    LABELS,
-    SYMMETRIES,
-    Apply,
-    Dim,
-    Node,
-    Num,
-    Power,
-    Reduce,
-    Size,
-    Sym,
-    dimensions,
-    walk,
-)
-from derive.operations import FUNCTIONS
+from derive.check.draws import Style
+from derive.check.evaluate import Undefined
+from derive.check.point import Point
+from derive.check.projection import EXACT, project
+from derive.check.relations import Relations
+from derive.core.nodes import Dim, Node, Num, Reduce, Relation, Size, Sym, dimensions, walk
 
 SMALL = 8  # a literal size above this is stood in for by a small one
 _SCALES = (1.0, 0.4, 2.5, 1.0, 0.05, 9.0)
@@ -37,65 +23,11 @@ _FAR_SIZES = (7, 12)
 MAX_ENTRIES = 20_000  # the work of one array, where a size is not ours to choose
 
 
-@dataclass(frozen=True)
-class Style:
-    """How one symbol is drawn. `sign` 0 is mixed; a `dominant` diagonal makes a determinant positive."""
-
-    scale: float = 1.0
-    sign: int = 0
-    dominant: bool = False
-    centre: float = 0.0
-
-
-@dataclass(frozen=True, eq=False)
-class Point:
-    """A value for every symbol, drawn when it is first asked for.
-
-    `assume` overrides symbols' own assumptions. With `whole`, values are round numbers.
-    """
-
-    seed: int
-    sizes: Mapping[Dim, int]
-    usual: Style = field(default_factory=Style)
-    styles: Mapping[Node, Style] = field(default_factory=dict)
-    assume: Mapping[str, str | None] = field(default_factory=dict)
-    whole: bool = False
-
-    @cached_property
-    def evaluate(self) -> Evaluator:
-        return Evaluator(self)
-
-    def size(self, dim: Dim) -> int:
-        return self.sizes.get(dim, dim if isinstance(dim, int) else 2 + self.seed % 5)
-
-    def array(self, symbol: Sym) -> np.ndarray:
-        style = self.styles.get(symbol, self.usual)
-        rng = random.Random(f"{self.seed} {type(symbol).__name__} {symbol.name} {style}")
-        rows, columns = map(self.size, symbol.shape)
-        assumption = self.assume.get(symbol.name, symbol.assumption)
-        if assumption in LABELS:
-            labels = [*rng.sample(LABELS[assumption], 2), *rng.choices(LABELS[assumption], k=rows * columns)]
-            return np.array(labels[: rows * columns], dtype=float).reshape(rows, columns)
-        sign = 1 if assumption == "positive" else style.sign
-        values = np.array([self._entry(rng, sign) for _ in range(rows * columns)]).reshape(rows, columns)
-        if definite := assumption in SYMMETRIES[1:]:
-            values = values @ values.T + np.eye(rows)
-            if assumption == "positive-semidefinite" and rng.random() < 0.4:
-                values[0] = 0  # exactly singular, once it is mirrored
-        elif style.dominant and rows == columns:
-            np.fill_diagonal(values, np.abs(values).sum(axis=1) + np.abs(values).sum(axis=0))
-        if assumption in SYMMETRIES:
-            values = np.triu(values) + np.triu(values, 1).T
-        if definite:
-            return values * style.scale
-        return values * style.scale + (abs(style.centre) if assumption == "positive" else style.centre)
-
-    def _entry(self, rng: random.Random, sign: int) -> float:
-        return (sign or rng.choice((-1, 1))) * (rng.randint(1, 3) if self.whole else rng.uniform(0.15, 1.5))
-
-
 class Sampler:
-    """Draws points at which all the `anchors` have a value."""
+    """Draws points at which all the `anchors` have a value and the `given` relations hold.
+
+    To satisfy an equation, the `unknowns` are moved before any other symbol is.
+    """
 
     def __init__(
         self,
@@ -103,8 +35,12 @@ class Sampler:
         assume: Mapping[str, str | None] | None = None,
         whole: bool = False,
         true_sizes: bool = False,
+        given: Sequence[Relation] = (),
+        unknowns: Sequence[Sym] = (),
     ) -> None:
-        self.anchors, self.assume, self.whole = anchors, assume or {}, whole
+        self.relations, self.unknowns = Relations(given), unknowns
+        self.anchors = (*anchors, *self.relations.definitions, *self.relations.equations)
+        self.assume, self.whole, anchors = assume or {}, whole, (*anchors, *given)
         literal = [
             dim for dim in dimensions(*anchors) if isinstance(dim, int) and (true_sizes or dim <= SMALL)
         ]
@@ -114,17 +50,33 @@ class Sampler:
         wanted = len(self.dims) if whole else max(4, len(self.dims) + 1)
         self.choices = choices[: min(wanted, _MOST_SIZES)]
 
-    def points(self, wanted: int) -> list[Point]:
+    def points(self, wanted: int) -> Iterator[Point]:
         found: list[Point] = []
+        # Equations may have no solution at some sizes, so more seeds are tried before giving up.
+        patience = 6 if self.relations.equations else 3
         for seed in range(3 * wanted):
             # A domain that was hard to reach is entered again from the last point that was in it.
-            point = self.settle(self.start(seed))
-            if point is None and found:
-                point = self.settle(replace(found[-1], seed=seed))
-            found += [point] if point else []
-            if len(found) == wanted or (seed >= 2 and not found):
+            point = self.place(self.start(seed))
+            if point is None and found and not found[-1].solved:
+                point = self.place(replace(found[-1], seed=seed))
+            if point:
+                found.append(point)
+                yield point
+            if len(found) == wanted or (seed + 1 >= patience and not found):
                 break
-        return found
+
+    def place(self, start: Point) -> Point | None:
+        """A point in the domain and on the relations, from one that is neither."""
+        inside = self.settle(start, bounded=True)
+        if inside and self._balances(inside):
+            return inside
+        if not inside and any(gap.symbols for gap, _ in self.relations.inequalities):
+            inside = self.settle(start, bounded=False)
+        moved = project(inside, self.relations, self.unknowns) if inside else ()
+        return next((point for point in moved if self._fault(point) is None), None)
+
+    def _balances(self, point: Point) -> bool:
+        return all(abs(x) < EXACT for equation in self.relations.equations for x in point.evaluate(equation).flat)
 
     def start(self, seed: int) -> Point:
         """Each dimension has its own size, and their order turns round from one point to the next.
@@ -137,7 +89,7 @@ class Sampler:
         sizes = [self.choices[-1 - self.choices.index(size)] for size in sizes] if seed % 2 else sizes
         usual = Style(1.0 if self.whole else _SCALES[seed % len(_SCALES)])
         ordered = self._in_order(dict(zip(self.dims, sizes, strict=True)))
-        return Point(seed, ordered, usual, {}, self.assume, self.whole)
+        return Point(seed, ordered, usual, {}, self.assume, self.whole, self.relations.definitions)
 
     def _in_order(self, sizes: dict[Dim, int]) -> dict[Dim, int]:
         """The stand-ins for literal sizes keep their order, so that a tall matrix stays tall."""
@@ -148,29 +100,35 @@ class Sampler:
             floor = sizes[dim]
         return sizes
 
-    def settle(self, point: Point) -> Point | None:
-        """Move into the domain by drawing again, in other styles, the symbols of whatever is undefined."""
+    def settle(self, point: Point, bounded: bool = True) -> Point | None:
+        """Move into the domain by drawing again, in other styles, the symbols of whatever is undefined.
+
+        Unless it is `bounded`, only those inequalities count that are about sizes alone.
+        """
         rng = random.Random(point.seed)
-        best, fault = point, self._fault(point)
+        best, fault = point, self._fault(point, bounded)
         for attempt in range(_ATTEMPTS):
             if fault is None:
                 return best
             point = self._restyle(best, fault.node, rng, fault.reason == "large")
             if (fault.reason == "pole" and attempt % 2) or not fault.node.symbols:
                 point = replace(point, sizes=self.start(rng.randrange(1000)).sizes)
-            found = self._fault(point)
+            found = self._fault(point, bounded)
             if found is None or attempt % 8 == 7 or len(point.evaluate.known) >= len(best.evaluate.known):
                 best, fault = point, found
         return None
 
     def across(self, argument: Node, sign: int) -> Point | None:
         """A point at which some entry of `argument` has this sign."""
-        rng = random.Random(sign)
+        rng, chances = random.Random(sign), 3  # solving is slow, and the equations may fix the sign
         for seed in range(100, 100 + _ATTEMPTS // 2):
             point = self._resize(self._restyle(self.start(seed), argument, rng, False), argument, rng)
-            inside = self.settle(point) if sign in sides(point, argument) else None
-            if inside and sign in sides(inside, argument):
-                return inside
+            if sign in point.signs(argument):
+                inside = self.place(point)
+                if inside and sign in inside.signs(argument):
+                    return inside
+                if self.relations.equations and (chances := chances - 1) == 0:
+                    break
         return None
 
     def far(self, base: Point, symbols: Sequence[Node]) -> Iterator[Point]:
@@ -191,7 +149,7 @@ class Sampler:
         points += [restyled(dict.fromkeys(symbols, 1.0), sign) for sign in (1, -1)]
         points += [restyled(dict.fromkeys(symbols, scale)) for scale in _FAR_SCALES]
         points += [restyled(dict.fromkeys(symbols, 1e-3) | {symbol: 1e3}) for symbol in symbols[:6]]
-        return (point for point in points if self._fault(point) is None)
+        return (point for point in points if self._fault(point) is None and self._balances(point))
 
     def _resize(self, point: Point, node: Node, rng: random.Random) -> Point:
         """Where `node` compares a size with a constant, that size is tried just past the constant."""
@@ -201,18 +159,22 @@ class Sampler:
         resized = replace(point, sizes={**point.sizes, rng.choice(dims): int(rng.choice(marks)) + 1})
         return resized if entries(resized.size, *self.anchors) <= MAX_ENTRIES else point
 
-    def _fault(self, point: Point) -> Undefined | None:
-        try:
-            for anchor in self.anchors:
-                point.evaluate(anchor)
-        except Undefined as fault:
+    def _fault(self, point: Point, bounded: bool = True) -> Undefined | None:
+        bounds = [(gap, sign) for gap, sign in self.relations.inequalities if bounded or not gap.symbols]
+        if fault := point.fault(*self.anchors, *(gap for gap, _ in bounds)):
             return fault
+        for gap, sign in bounds:
+            entries, noise = point.evaluate(gap), EXACT if point.solved else 0
+            if sign == "!=" and all(abs(x) <= noise for x in entries.flat):
+                return Undefined(gap, "pole")
+            if sign != "!=" and not all(x > noise if sign == ">" else x >= -noise for x in entries.flat):
+                return Undefined(gap, "outside")
         return None
 
     def _restyle(self, point: Point, node: Node, rng: random.Random, shrink: bool) -> Point:
         """The constants in `node` mark where its domain may begin, and are tried as scales and centres."""
         marks = _marks(node)
-        symbols = sorted(node.symbols, key=lambda symbol: symbol.order)
+        symbols = sorted(self.relations.reach(node), key=lambda symbol: symbol.order)
         square = isinstance(node, Reduce)
         together = rng.choice((1, 1, 1, None, None))
         styles = dict(point.styles)
@@ -238,39 +200,5 @@ def entries(size: Callable[[Dim], int], *roots: Node) -> int:
     """The most work that one array in `roots` takes. A square one may have to be inverted."""
     shapes = {node.shape for node in walk(*roots)}
     return max(
-        size(rows) * size(columns) * (size(rows) if rows == columns else 1) for rows, columns in shapes
+        math.prod(map(size, shape)) * (size(shape[-1]) if shape[-2] == shape[-1] else 1) for shape in shapes
     )
-
-
-def edges(*roots: Node) -> Iterator[Node]:
-    """The arguments at whose zeros the domain of something in `roots` ends."""
-    for node in walk(*roots):
-        match node:
-            case Apply(name, argument) if FUNCTIONS[name].domain:
-                yield argument
-            case Reduce("logdet", argument):
-                yield Reduce("det", argument)
-            case Power(argument, exponent) if not (isinstance(exponent, Num) and exponent.value % 1 == 0):
-                yield argument
-
-
-def kinks(*roots: Node) -> Iterator[Node]:
-    """The arguments at whose zeros something in `roots` changes its formula.
-
-    One entry of an argument has no value outside its sum, and the whole argument stands for it.
-    """
-    for node in walk(*roots, skip={node for node in walk(*roots) if isinstance(node, Bound)}):
-        match node:
-            case Apply(name, argument) if FUNCTIONS[name].kink:
-                yield argument
-            case Reduce("norm1", argument):
-                yield argument
-            case Apply("sqrt", Power(argument, _)) | Power(Power(argument, _), _):
-                yield argument
-
-
-def sides(point: Point, argument: Node) -> set[int]:
-    try:
-        return {1 if x > 0 else -1 for x in point.evaluate(argument).flat if x}
-    except Undefined:
-        return set()

@@ -9,7 +9,7 @@ import numpy as np
 
 from derive.check.checker import Checker
 from derive.check.evaluate import Undefined
-from derive.check.points import Point
+from derive.check.point import Point
 from derive.claims.places import Place, places
 from derive.claims.unfold import differentiated
 from derive.core.nodes import Node, Sym

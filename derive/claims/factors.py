@@ -13,7 +13,7 @@ import numpy as np
 from derive.algebra import canonical as c
 from derive.algebra.present import plainly
 from derive.check.evaluate import Evaluator, Undefined
-from derive.check.points import Point
+from derive.check.point import Point
 from derive.claims.dispute import CLOSE, Dispute, has_value
 from derive.core import nodes
 from derive.core.nodes import ONE, Add, Apply, Div, Mul, Neg, Node, Num, Reduce, Size, Sym
