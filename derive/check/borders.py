@@ -13,7 +13,9 @@ def edges(*roots: Node) -> Iterator[Node]:
     for node in walk(*roots):
         if isinstance(domain := said(node, "domain"), Relation):
             yield domain.left - domain.right
-        elif isinstance(node, Power) and not (isinstance(node.exponent, Num) and node.exponent.value % 1 == 0):
+        elif isinstance(node, Power) and not (
+            isinstance(node.exponent, Num) and node.exponent.value % 1 == 0
+        ):
             yield node.base
 
 

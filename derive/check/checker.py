@@ -31,7 +31,7 @@ _SATURATED = 2000  # digits at which no function of the notation rounds to its l
 # What is tried in the place of an assumption, weakest first, to find how much of it a line needs.
 _WEAKER: dict[str, tuple[str, ...]] = {
     **{kind: SYMMETRIES[:k] for k, kind in enumerate(SYMMETRIES)},
-    "one-hot": ("binary", "probability"),
+    "one-hot": ("probability", "binary"),
     "probability": ("positive",),
 }
 
@@ -79,7 +79,12 @@ class Checker:
         thorough: bool = False,
     ) -> None:
         self.anchors, self.given, self.unknowns = anchors, tuple(given), tuple(unknowns)
-        self.assume, self.whole, self.true_sizes, self.thorough = dict(assume or {}), whole, true_sizes, thorough
+        self.assume, self.whole, self.true_sizes, self.thorough = (
+            dict(assume or {}),
+            whole,
+            true_sizes,
+            thorough,
+        )
         self.sampler = Sampler(anchors, assume, whole, true_sizes, given, unknowns)
         self.wanted = points or (_POINTS_ON_EQUATIONS if self.sampler.relations.equations else POINTS)
         self._asked = points
@@ -93,7 +98,7 @@ class Checker:
         key = (anchors, *((k, tuple(v.items()) if isinstance(v, dict) else v) for k, v in changes.items()))
         if key not in self._variants:
             names = ("given", "unknowns", "assume", "whole", "true_sizes", "thorough")
-            options = {name: getattr(self, name) for name in names} | {"points": self._asked}
+            options: dict[str, Any] = {name: getattr(self, name) for name in names} | {"points": self._asked}
             self._variants[key] = Checker(*self.anchors, *anchors, **options | changes)
         return self._variants[key]
 
@@ -179,7 +184,9 @@ class Checker:
         """An equation or an inequality. A strict inequality is checked as one that is not."""
         sign, left, right = relation.sign, relation.left, relation.right
         if sign == "!=":
-            return self._compare(left, right, lambda a, b: (np.array([1.0]), np.array([float((a != b).any())])))
+            return self._compare(
+                left, right, lambda a, b: (np.array([1.0]), np.array([float((a != b).any())]))
+            )
         if sign == "=":
             return self.equal(left, right)
         return self.nonnegative(right - left if sign[0] == "<" else left - right)
@@ -188,7 +195,8 @@ class Checker:
         """The assumptions that a true line uses: those without which it fails."""
 
         def suffices(name: str, assumption: str | None) -> bool:
-            relaxed = self.but(assume=self.assume | {name: assumption}, points=_FEWEST_POINTS, thorough=False)
+            points = 2 * POINTS if assumption == "binary" else _FEWEST_POINTS  # a few labels agree by chance
+            relaxed = self.but(assume=self.assume | {name: assumption}, points=points, thorough=False)
             if assumption == SINGULAR:  # where the line lacks a value, and the anchors have one
                 return not relaxed.satisfiable or holds(relaxed.but(thorough=True)).passed
             return holds(relaxed).status != "failed"
@@ -206,12 +214,14 @@ class Checker:
         kept = self.given
         for relation in self.given:
             fewer = tuple(other for other in kept if other is not relation)
-            if holds(self.but(*sorted(relation.symbols, key=lambda s: s.order), given=fewer, points=_FEWEST_POINTS)).passed:
+            if holds(
+                self.but(*sorted(relation.symbols, key=lambda s: s.order), given=fewer, points=_FEWEST_POINTS)
+            ).passed:
                 kept = fewer
         return kept
 
     def nonzero(self, holds: Callable[[Checker], Check]) -> list[Sym]:
-        """The scalars at whose zero a true line fails. No point is drawn there, so this tries each in turn."""
+        """The scalars at whose zero a true line fails. No point is drawn there, so each is tried."""
         scalars = [n for n in walk(*self.given) if type(n) is Sym and n.scalar and not n.assumption]
         at_zero = (
             self.but(given=(Relation("=", s, ZERO), *self.given), points=_FEWEST_POINTS, thorough=False)
@@ -237,7 +247,7 @@ class Checker:
                 return Check("failed", len(errors) + 1, error, witness)
             errors += [] if error is None else [error]
         enough = min(_FEWEST_POINTS, self.wanted)
-        # The sides may need other sizes than the anchors do, as the inverse in the gradient of det(A*X*B) does.
+        # The sides may need other sizes than the anchors do, as the gradient of det(A*X*B) does.
         sides = tuple(side for side in (expected, claimed)[: 2 - self.thorough] if side not in self.anchors)
         if sides and sum(point.has_value(*sides) for point in self.usual) < min(enough, len(self.usual)):
             return self.but(*sides)._compare(expected, claimed, prepare)

@@ -60,7 +60,11 @@ def _gap(point: Point, both_sides: Sides) -> tuple[Any, Any]:
 def plain(array: np.ndarray) -> Any:
     """A float, a list or nested lists, as the array is a scalar, a column or has more axes."""
     values = np.array(array, dtype=float)
-    return values.item() if values.shape == (1, 1) else (values[:, 0] if values.shape[1:] == (1,) else values).tolist()
+    return (
+        values.item()
+        if values.shape == (1, 1)
+        else (values[:, 0] if values.shape[1:] == (1,) else values).tolist()
+    )
 
 
 def counterexample(point: Point, expected: Node, claimed: Node, *context: Node) -> Counterexample:

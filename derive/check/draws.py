@@ -27,7 +27,7 @@ class Style:
 
 @dataclass(frozen=True)
 class Draw:
-    """With `whole`, values are round numbers. `mp` is the mpmath context for those that floats cannot hold."""
+    """With `whole`, values are round numbers. `mp` is the mpmath context for those that no float holds."""
 
     rng: random.Random
     style: Style
@@ -110,7 +110,11 @@ def admits(values: np.ndarray, assumption: str | None) -> bool:
         if np.abs(values - mirrored).max() > rounding:
             return False
         least = np.linalg.eigvalsh(values).min()
-        return bool(least > rounding if assumption == SYMMETRIES[2] else least >= -rounding or assumption == SYMMETRIES[0])
+        return bool(
+            least > rounding
+            if assumption == SYMMETRIES[2]
+            else least >= -rounding or assumption == SYMMETRIES[0]
+        )
     if assumption in LABELS:
         return bool(np.isin(values, LABELS[assumption]).all())
     if assumption in ("probability", "one-hot"):

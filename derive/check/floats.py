@@ -21,7 +21,7 @@ from derive.operations.operation import NoValue, operands
 from derive.operations.table import record
 
 _DIGITS = 32  # a central difference keeps half of them, which is what a float holds
-_BOTH = {"axis": (-2, -1), "keepdims": True}
+_BOTH: dict[str, Any] = {"axis": (-2, -1), "keepdims": True}
 
 
 def _product(left: np.ndarray, right: np.ndarray) -> np.ndarray:
@@ -29,7 +29,7 @@ def _product(left: np.ndarray, right: np.ndarray) -> np.ndarray:
 
 
 # The commonest operations, over a leading batch axis. The rest use their records, point by point.
-_BATCHED: dict[Any, Callable[..., np.ndarray]] = {
+_BATCHED: dict[Any, Callable[..., Any]] = {
     nodes.Add: lambda *terms: reduce(np.add, terms),
     nodes.Mul: lambda *factors: reduce(_product, factors),
     nodes.Hadamard: lambda *factors: reduce(np.multiply, factors),
@@ -81,9 +81,12 @@ class Floats:
             return self._value(node.arg, at)
         if isinstance(node, indices.Entry) and all(isinstance(s, indices.Index) for s in node.subscripts):
             array = self._value(node.arg, at).reshape(-1, *map(self.point.size, indices.axes(node.arg.shape)))
-            return array[(slice(None), *(at[s] for s in node.subscripts))].reshape(-1, *sizes)
+            place: Any = (slice(None), *(at[subscript] for subscript in node.subscripts))
+            return array[place].reshape(-1, *sizes)
         if isinstance(node, indices.SumOver | indices.Stack) and not node.conditions:
-            runs = [self._value(node.arg, {**at, node.index: k}) for k in range(self.point.size(node.index.dim))]
+            runs = [
+                self._value(node.arg, {**at, node.index: k}) for k in range(self.point.size(node.index.dim))
+            ]
             parts = np.stack(runs, axis=1)
             return parts.sum(axis=1) if isinstance(node, indices.SumOver) else parts.reshape(-1, *sizes)
         known = record(node)

@@ -76,7 +76,9 @@ class Sampler:
         return next((point for point in moved if self._fault(point) is None), None)
 
     def _balances(self, point: Point) -> bool:
-        return all(abs(x) < EXACT for equation in self.relations.equations for x in point.evaluate(equation).flat)
+        return all(
+            abs(x) < EXACT for equation in self.relations.equations for x in point.evaluate(equation).flat
+        )
 
     def start(self, seed: int) -> Point:
         """Each dimension has its own size, and their order turns round from one point to the next.

@@ -113,9 +113,10 @@ class _System:
             before, assumption = np.abs(self.origin[cells]).max(), self.start.assumption(symbol)
             if not min(before, 1) / _RANGE < np.abs(x[cells]).max() < max(before, 1) * _RANGE:
                 return False
-            if assumption != "orthonormal" and not admits(
-                x[cells], "positive" if assumption == "probability" else assumption
-            ):
+            if assumption in ("positive", "probability"):
+                if x[cells].min() < _RANK * min(before, 1):
+                    return False
+            elif assumption != "orthonormal" and not admits(x[cells], assumption):
                 return False
         return True
 
@@ -153,7 +154,7 @@ class _System:
                 return None
             residual = np.concatenate(blocks)[binding].astype(float)
             if (size := np.abs(residual).max(initial=0)) < EXACT:
-                return point
+                return point if self._is_sound(exact.astype(float)) else None
             if size > last * 1e-4:
                 return None
             exact, last = exact - inverse @ residual, size
