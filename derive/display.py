@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-import re
 import shutil
 import textwrap
 from collections.abc import Sequence
-from typing import Any
 
 from derive.calculus.problem import sentences, stated
 from derive.derivation import MARKS, Derivation, Step
 from derive.errors import display_width
-from derive.message import Code, Math, Message, pieces
+from derive.markdown import markdown, markdown_math
+from derive.message import Message
+from derive.streams import encodable
 
 
 def why(step: Step) -> Message:
@@ -58,37 +58,7 @@ def _steps_as_text(steps: Sequence[Step]) -> str:
 def as_text(derivation: Derivation) -> str:
     remarks = (*derivation.setting, *derivation.notes, outcome(derivation.steps))
     parts = [derivation.title, _steps_as_text(derivation.steps)]
-    return "\n\n".join([*parts, "\n".join(wrap(remark) for remark in remarks)])
-
-
-def escape_markdown(text: str) -> str:
-    """Character references, since a backslash does not hide $ from every renderer."""
-    return re.sub(
-        r"[\\`*_\[\]<>|$&#~!@^{}\n\r]|:(?=[\w/])|(?<=www)\.", lambda mark: f"&#{ord(mark[0])};", text
-    ).replace("&#36;", r"\$")
-
-
-def markdown_math(latex: str) -> str:
-    """Without what GitHub refuses, or reads as Markdown before it reads it as math."""
-    changes = {r"\operatorname": r"\mathrm", r"\,": r"\thinspace ", r"\;": r"\ ", "<": r"\lt ", ">": r"\gt "}
-    for old, new in changes.items():
-        latex = latex.replace(old, new)
-    return latex.strip().removesuffix("\\").strip()
-
-
-def markdown(text: Any, lang: str = "en") -> str:
-    """A message as Markdown with $ math. Everything else in it stays text."""
-
-    def shown(piece: str) -> str:
-        if isinstance(piece, Math):
-            return f"${markdown_math(piece.latex)}$" if piece.latex.strip() else ""
-        return (
-            f"`{piece}`"
-            if isinstance(piece, Code) and not re.search(r"[`|\n]", piece)
-            else escape_markdown(piece)
-        )
-
-    return "".join(map(shown, pieces(text, lang)))
+    return encodable("\n\n".join([*parts, "\n".join(wrap(remark) for remark in remarks)]))
 
 
 def as_markdown(derivation: Derivation) -> str:

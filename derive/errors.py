@@ -13,6 +13,15 @@ class InputError(ValueError):
         """The error's text, with each message put into words by `say`, which may translate it."""
         return " ".join(map(say, self.args))
 
+    @property
+    def __context__(self) -> BaseException | None:
+        """`raise ... from None` drops the earlier error. Dask would pickle it, and a parser's cannot be."""
+        return None if self.__suppress_context__ else super().__context__
+
+    @__context__.setter
+    def __context__(self, error: BaseException | None) -> None:
+        vars(BaseException)["__context__"].__set__(self, error)
+
 
 class NotationError(InputError):
     """A fault at a place in typed text, shown with a caret under that place."""

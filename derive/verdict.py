@@ -5,7 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any
 
+from derive.markdown import markdown
 from derive.message import Code, Math, Message
+from derive.streams import encodable
 
 
 @dataclass(frozen=True)
@@ -63,10 +65,8 @@ class Verdict:
         return self.correct is True
 
     def __str__(self) -> str:
-        return "\n".join((self.message, *self.details))
+        return encodable("\n".join((self.message, *self.details)))
 
     def _repr_markdown_(self) -> str:
-        from derive.display import markdown
-
         mark = {True: "✓", False: "✗", None: "?"}[self.correct]
         return f"**{mark}** " + "\n\n".join(map(markdown, (self.message, *self.details)))

@@ -11,6 +11,7 @@ import numpy as np
 
 from derive.errors import display_width
 from derive.message import Message, translate
+from derive.streams import encodable
 from numeric.findings import Finding
 
 
@@ -57,7 +58,7 @@ class Tabulated:
         return "\n\n".join([*parts, *(translate(finding.message, lang) for finding in self.findings)])
 
     def __repr__(self) -> str:
-        return self.text()
+        return encodable(self.text())
 
     def _repr_html_(self) -> str:
         notes = "".join(f"<p>{_html(finding.message)}</p>" for finding in self.findings)

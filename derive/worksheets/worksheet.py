@@ -6,8 +6,10 @@ from dataclasses import dataclass
 
 from derive.check.checker import Status
 from derive.derivation import MARKS
-from derive.display import markdown, wrap
+from derive.display import wrap
+from derive.markdown import markdown, markdown_math
 from derive.message import Math, Message
+from derive.streams import encodable
 from derive.verdict import Verdict
 
 
@@ -94,15 +96,14 @@ class Worksheet:
                 wrap(line.text, 11, start),
                 *(wrap(remark, 11) for remark in line.remarks),
             ]
-        return "\n".join([*rows, "", *(wrap(remark) for remark in self.setting)]).rstrip()
+        return encodable("\n".join([*rows, "", *(wrap(remark) for remark in self.setting)]).rstrip())
 
     def _repr_markdown_(self) -> str:
         rows = ["| | | | |", "|--:|:--|:-:|:--|"]
         for line in self.lines:
             remarks = "<br>".join(map(markdown, line.remarks))
-            rows.append(
-                rf"| {line.number} | $\displaystyle {line.latex}$ | {MARKS[line.status]} | {remarks} |"
-            )
+            formula = rf"$\displaystyle {markdown_math(line.latex)}$"
+            rows.append(f"| {line.number} | {formula} | {MARKS[line.status]} | {remarks} |")
         return "\n\n".join(
             [f"**{markdown(self.message)}**", "\n".join(rows), " ".join(map(markdown, self.setting))]
         )

@@ -15,6 +15,7 @@ from typing import Any
 
 from derive import DerivationError, InputError
 from derive.message import LANGUAGES, Message, translate
+from derive.streams import encodable
 from reports import files, formats
 from reports.cli.arguments import parse
 from reports.formats.terminal import as_text
@@ -72,9 +73,8 @@ def _plain(value: Any, lang: str) -> Any:
 
 
 def _say(text: str, stream: Any) -> None:
-    """A terminal that lacks a character shows its escape, and a reader that has left is no error."""
-    encoding = stream.encoding or "utf-8"
+    """A reader that has left is no error."""
     try:
-        print(text.encode(encoding, "backslashreplace").decode(encoding), file=stream, flush=True)
+        print(encodable(text, stream), file=stream, flush=True)
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from urllib.parse import quote
 
-from derive.display import markdown, markdown_math
+from derive.markdown import markdown, markdown_math
 from reports.document import Document
 from reports.formats.templating import fill
 
