@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from derive.calculus.rowwise import row_sums
+from derive.codegen.rowwise import row_sums
 from derive.errors import InputError
 from derive.message import Message
 from numeric.solvers.surface import Surface

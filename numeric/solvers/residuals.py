@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from derive.calculus.problem import Problem
-from derive.calculus.rowwise import is_rowwise
 from derive.calculus.squares import Square, sum_of_squares
 from derive.codegen import blocks
 from derive.codegen.program import Program
+from derive.codegen.rowwise import is_rowwise
 from numeric.solvers.curvature import EPS
 from numeric.solvers.surface import Surface
 
@@ -93,10 +93,8 @@ class Residuals:
 
     def triangle(self, x: np.ndarray) -> np.ndarray:
         """R of the QR factorization of [J r], built up block by block so that J is never held whole."""
-        from threadpoolctl import threadpool_limits
-
         triangle: Any = np.zeros((x.size + 1,) * 2)
-        with threadpool_limits(1, user_api="blas"):  # A block is too small to share between threads.
+        with blocks.single_threaded_blas:  # A block is too small to share between threads.
             for piece in self._pieces(x):
                 rows = np.column_stack([self._jacobian(*piece), self._weighed(piece[0].residual, *piece)])
                 triangle = np.linalg.qr(np.vstack([rows, triangle]), mode="r")

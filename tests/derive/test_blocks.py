@@ -1,6 +1,7 @@
 """Sums over rows, taken in blocks: on threads, and from a memory map."""
 
 import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 
 import numpy as np
@@ -107,3 +108,14 @@ def test_a_memory_map_is_never_loaded(tmp_path, monkeypatch):
         tracemalloc.stop()
     assert result.converged
     assert_same([*found, result.solution["w"]], [*expected, best.solution["w"]])
+
+
+def test_fits_in_two_threads_leave_blas_as_it_was():
+    x = np.linspace(0, 1, 60_000)
+    curve = Objective("sum((y - a*exp(-k*x)).^2)", ["a", "k"])
+    arrays = {"x": x, "y": 3 * np.exp(-0.7 * x) + 0.01 * np.sin(50 * x)}
+    with threadpool_limits(2), ThreadPoolExecutor(2) as pool:
+        before = threadpool_info()
+        fits = list(pool.map(lambda _: minimize(curve, arrays, method="lm"), range(4)))
+        assert threadpool_info()[: len(before)] == before
+    assert all(fit.converged for fit in fits)
