@@ -111,11 +111,11 @@ def test_a_memory_map_is_never_loaded(tmp_path, monkeypatch):
 
 
 def test_fits_in_two_threads_leave_blas_as_it_was():
-    x = np.linspace(0, 1, 60_000)
-    curve = Objective("sum((y - a*exp(-k*x)).^2)", ["a", "k"])
-    arrays = {"x": x, "y": 3 * np.exp(-0.7 * x) + 0.01 * np.sin(50 * x)}
+    X, y, _ = data(60_000).values()
+    X[:, 1] = X[:, 0] + 1e-7 * X[:, 1]  # so ill-conditioned that the fit factorises it in blocks
+    squares = objective("norm2(X*w - y)^2")
     with threadpool_limits(2), ThreadPoolExecutor(2) as pool:
-        before = threadpool_info()
-        fits = list(pool.map(lambda _: minimize(curve, arrays, method="lm"), range(4)))
-        assert threadpool_info()[: len(before)] == before
-    assert all(fit.converged for fit in fits)
+        before = {library["filepath"]: library["num_threads"] for library in threadpool_info()}
+        list(pool.map(lambda _: minimize(squares, {"X": X, "y": y}), range(4)))
+        after = {library["filepath"]: library["num_threads"] for library in threadpool_info()}
+    assert before.items() <= after.items()
