@@ -82,8 +82,11 @@ class Program:
     def __call__(self, /, **given: Any) -> tuple[Any, ...]:
         return self.run(self.read(given))
 
-    def run(self, values: Mapping[Any, Any]) -> tuple[Any, ...]:
-        """`values` are as `read` returns them, or `blocks.Mapped` arrays."""
+    def run(self, values: Mapping[Any, Any], stride: int = 1) -> tuple[Any, ...]:
+        """`values` are as `read` returns them, or `blocks.Mapped` arrays.
+
+        With a `stride`, the sums over the rows of large data are estimated from one row in that many.
+        """
         known = dict(zip(self.parameters, (values[key] for key in self.keys), strict=True))
         largest = max((p for p in self.parameters if not p.scalar), key=lambda p: known[p].size, default=None)
         large = largest is not None and blocks.is_large(known[largest])
@@ -92,7 +95,7 @@ class Program:
             # How BLAS shares a sum among its threads shows in the last bits. It shares no small one.
             held = largest is not None and known[largest].size > _UNSHARED and (plan or not large)
             with blocks.single_threaded_blas if held else nullcontext():
-                return _in_passes(plan, known) if plan else self.kernel(*map(_ready, known.values()))
+                return _in_passes(plan, known, stride) if plan else self.kernel(*map(_ready, known.values()))
         except np.linalg.LinAlgError:
             raise InputError("A matrix that the formula inverts is singular at this point.") from None
 
@@ -110,13 +113,17 @@ def _on_block(kernel: Kernel, shared: tuple[Any, ...], *arrays: Any) -> tuple[An
     return kernel(len(arrays[0]), *map(_ready, arrays), *shared)
 
 
-def _in_passes(plan: rows.RowPlan, known: dict[Node, Any]) -> tuple[Any, ...]:
+def _in_passes(plan: rows.RowPlan, known: dict[Node, Any], stride: int) -> tuple[Any, ...]:
     def call(kernel: Kernel) -> tuple[Any, ...]:
         return kernel(*(_ready(known[parameter]) for parameter in kernel.parameters))
 
     for each in plan.passes:
         function = partial(_on_block, each.block, call(each.prepare))
         joins = [getattr(np, name) for name in each.combine]
-        sums = blocks.fold(function, [known[array] for array in each.arrays], joins)
+        whole = [known[array] for array in each.arrays]
+        sums = blocks.fold(function, whole if stride == 1 else [array[::stride] for array in whole], joins)
+        if stride > 1:
+            factor = whole[0].shape[0] / whole[0][::stride].shape[0]
+            sums = tuple(s * factor if join is np.add else s for s, join in zip(sums, joins, strict=True))
         known.update(zip(each.sums, sums, strict=True))
     return call(plan.finish)
