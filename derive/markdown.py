@@ -31,6 +31,7 @@ _IN_MATH = {
     "~": r"\ ",
     "](": "]{}(",
 } | {f"\\{mark}": rf"\text{{{wide}}}" for mark, wide in zip("#$%&", "＃＄％＆", strict=True)}
+_IN_MATH |= {rf"\{size}{side}": rf"\{size} " for size in ("big", "Big", "bigg", "Bigg") for side in "lr"}
 _MARK = "|".join(map(re.escape, _IN_MATH))
 _TEXT = r"\\text\{(?P<text>(?:[^\\{}]|\\.)*)\}"
 # An underscore opens emphasis unless it follows a letter or comes before a space.

@@ -7,23 +7,26 @@ import warnings
 from contextlib import suppress
 from typing import Any
 
+import numpy as np
+
 from derive.errors import InputError
 from derive.message import Message
 from numeric.tables.body import Body
 from numeric.tables.cells import NO_NUMBER, marks_shown, may_group_thousands, mostly_numbers
 from numeric.tables.columns import Decimal
 from numeric.tables.layout import Layout
+from numeric.tables.lines import Lines, Separator
 
 
-def parse(body: Body, layout: Layout, separator: str, decimal: Decimal) -> list[Any]:
+def parse(lines: Lines, body: Body, layout: Layout, separator: Separator, decimal: Decimal) -> list[Any]:
     """Each column as numbers where pandas' reading of them is beyond doubt, and otherwise as text."""
     import pandas as pd
 
     places = range(max(layout.width, len(layout.header.cells) if layout.header else 0))
     heads = [[cell for cell in layout.column(place) if cell not in NO_NUMBER] for place in places]
     numeric = {place for place in places if not heads[place] or mostly_numbers(heads[place][:10])}
-    settled = decimal.usual if decimal.usual != separator else None
-    options = {"sep": separator, "decimal": settled or ".", "names": places}
+    settled = decimal.usual if decimal.usual != separator.mark else None
+    options = {"sep": separator.mark, "decimal": settled or ".", "names": places}
     columns = _read(body, na_values=dict.fromkeys(numeric, NO_NUMBER), **options)
 
     def trusted(place: int) -> bool:
@@ -35,15 +38,14 @@ def parse(body: Body, layout: Layout, separator: str, decimal: Decimal) -> list[
         return bool(settled) and not (decimal.assumed and may_be_thousands(place))
 
     def may_be_thousands(place: int) -> bool:
-        """Further down, the text is looked at only if some value is whole: 856 and 856.000 differ."""
+        """Further down, only the text of whole values is looked at: 856 and 856.000 differ."""
         if may_group_thousands(heads[place]):
             return True
-        whole = columns[place] == columns[place].round()
-        if not whole.any():
+        fractions = np.modf(columns[place])[0]
+        if not (np.abs(fractions) > 0).any():
             return False
-        spelled = pd.Series(_read(body, dtype=str, usecols=[place], **options)[place])
-        pointed = spelled.str.contains(".", regex=False).to_numpy(bool)
-        return bool(pointed.any() and (whole & ~pointed).any())
+        whole = np.searchsorted(lines.numbers, body.rows[fractions == 0])
+        return any("." not in separator.split(lines[index])[place] for index in whole)
 
     if again := [place for place in places if not trusted(place)]:
         columns |= _read(body, dtype=str, usecols=again, **options)

@@ -127,7 +127,7 @@ def _table(
     if not len(body.rows):
         raise InputError(Message("unreadable.no-rows", path=str(path)))
     mark, marks = _decimal(layout, "" if workbook else split.mark, decimal)
-    columns = _columns(parse(body, layout, split.mark, mark), body.rows, layout, mark)
+    columns = _columns(parse(lines, body, layout, split, mark), body.rows, layout, mark)
     dialect = [] if workbook else [Message(f"tables.{split.name}", mark=split.mark)]
     notes = (*dialect, *marks, *_line_notes(lines, split, layout, body))
     return Table(columns, body.rows, bool(layout.header), notes)

@@ -16,6 +16,7 @@ from reports import formats
 from reports.standard import standard_document
 
 AWKWARD = [
+    r"\Bigl( \frac{a}{b} \Bigr) \bigl\| x \bigr\|",
     r"\|x\|_2^2 + \left|a\right|_{1}\,\operatorname{tr}(A)\;\{b\}\!",
     r"\mathbf{a}_i * \mathbf{b}_{j} * x_{k} + [a](b) < c~d",
     r"\text{2*a\_1*b\_ <c> |d| 5\%}",
