@@ -1,4 +1,4 @@
-"""Any expression in the notation, scalar or not, as a NumPy function."""
+"""Any expression in the notation or in LaTeX, scalar or not, as a NumPy function."""
 
 from __future__ import annotations
 

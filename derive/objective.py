@@ -2,13 +2,10 @@
 
 from __future__ import annotations
 
-import difflib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
-
-import sympy
 
 from derive import stored
 from derive.algebra.canonical import canonical
@@ -23,16 +20,18 @@ from derive.check.checker import Checker
 from derive.core import nodes
 from derive.core.nodes import Dim, Node, Sym
 from derive.derivation import Derivation
-from derive.errors import InputError, NotationError
+from derive.errors import InputError, ShapeError
+from derive.message import Message
+from derive.notation.declarations import Shapes, check_name
 from derive.notation.latex import latex, symbol
-from derive.notation.parse import Scope, Shapes, as_product, check_name, parse
+from derive.notation.objectives import Ranks, interpret, ranks_of, variable_names
+from derive.notation.parse import Interpretation
 from derive.notation.text import text
 from derive.verdict import Verdict
 
 if TYPE_CHECKING:
     from derive.codegen.compiled import Compiled
 
-MAX_OPERATIONS = 1000
 # Version 1 of the pickle was a call of the constructor, and has no state to migrate.
 _MIGRATIONS: list[stored.Migration] = [dict]
 
@@ -40,7 +39,7 @@ T = TypeVar("T")
 
 
 class Objective:
-    """A scalar function of the variables `wrt`, in the notation or as a SymPy expression.
+    """A scalar function of the variables `wrt`, as text, LaTeX, or a SymPy or core expression.
 
     `shapes` gives names their sizes, such as {"X": ("n", "d"), "w": ("d",), "b": ()}; those left out are
     inferred. `assume` says that a name is symmetric, positive-semidefinite, positive-definite, positive,
@@ -57,32 +56,63 @@ class Objective:
         assume: Mapping[str, str] | None = None,
         name: str = "J",
     ) -> None:
-        self.wrt: tuple[str, ...] = _names(wrt)
+        self.wrt: tuple[str, ...] = variable_names(wrt)
         # The arguments by name, from which a pickle builds the objective again.
-        self._given = {"expression": expression, "wrt": self.wrt, "name": name} | {
+        self._given: dict[str, Any] = {"expression": expression, "wrt": self.wrt, "name": name} | {
             key: dict(value) if isinstance(value, Mapping) else value
             for key, value in (("shapes", shapes), ("assume", assume))
         }
-        symbols: Mapping[str, Any] = {}
-        if isinstance(expression, sympy.Basic):
-            from derive.notation.sympy_bridge import FromSympy
-
-            spelled = FromSympy(expression)
-            expression, symbols = spelled.text, spelled.symbols
-            shapes, assume = (
-                {**(shapes or {}), **spelled.shapes},
-                {**spelled.assume, **{str(k): v for k, v in (assume or {}).items()}},
-            )
-        if not isinstance(expression, str):
-            raise InputError(f"An objective is text or a SymPy expression, not {type(expression).__name__}.")
-        node, self.scope = parse(expression, shapes, assume, self.wrt, scalar=True)
-        if node.order[0] > 2 * MAX_OPERATIONS:
-            raise InputError(f"The objective is too long; the limit is about {MAX_OPERATIONS:,} operations.")
-        node = _respelled(node) if symbols else node
-        variables = tuple(_variable(name, node, self.scope, expression) for name in self.wrt)
-        label = nodes.fresh_name(f"{check_name(name)} L f F", nodes.names_in(node) | set(self.scope.names))
-        self.problem = Problem(node, variables, label, self.scope.inferred, symbols)
+        self.reading = self._read()
+        self.scope = self.reading.scope
+        self._variables = tuple(map(self.reading.variable, self.wrt))
+        check_name(name)
         self._derived: dict[tuple[Any, ...], Any] = {}
+
+    def _read(self, given: Ranks | None = None) -> Interpretation:
+        arguments = self._given
+        return interpret(
+            arguments["expression"], self.wrt, arguments["shapes"], arguments["assume"], given=given
+        )
+
+    @cached_property
+    def problem(self) -> Problem:
+        """Where a variable's shape is in doubt, this raises the question, which arrays may yet answer."""
+        reading, name = self.reading.settled(self.wrt), self._given["name"]
+        node = _respelled(reading.node) if reading.symbols else reading.node
+        wishes = f"{reading.label if name == 'J' else ''} {name} L f F"
+        label = nodes.fresh_name(wishes, nodes.names_in(node) | set(self.scope.names))
+        return Problem(node, self._variables, label, self.scope.inferred, reading.symbols)
+
+    def with_arrays(self, data: Mapping[str, Any], start: Mapping[str, Any] | None = None) -> Objective:
+        """The objective with its inferred shapes read again, from these arrays; itself if none changes."""
+        ranks = ranks_of({**data, **(start or {})}, self.reading)
+        key = (Objective.with_arrays, *ranks.items())
+        if key not in self._derived:
+            self._derived[key] = self._with_ranks(ranks)
+        if self._derived[key] is None and start:
+            return self.with_arrays(data)
+        return self._derived[key] or self
+
+    def _with_ranks(self, ranks: Ranks) -> Objective | None:
+        """None if no reading fits the arrays. Their own reader then says which does not fit."""
+        try:
+            reading = self._read(ranks) if ranks else self.reading
+        except ShapeError:
+            return None
+        shapes = reading.settled(self.wrt).shapes
+        if shapes == self.reading.shapes and not self.reading.rivals.keys() & set(self.wrt):
+            return self
+        return self._declared(shapes)
+
+    def _declared(self, shapes: Shapes) -> Objective:
+        arguments: dict[str, Any] = self._given | {"shapes": shapes}
+        return Objective(**arguments)
+
+    @cached_property
+    def rivals(self) -> dict[str, Objective]:
+        """For each name whose shape no firm convention chose, the objective with its other shape."""
+        others = self.reading.rivals.items()
+        return {name: self._declared(other.shapes) for name, other in others}
 
     @property
     def text(self) -> str:
@@ -111,9 +141,9 @@ class Objective:
     def variable(self, name: Any = None) -> Sym:
         """The variable of this name. The name may be left out where there is only one."""
         if name is None and len(self.wrt) > 1:
-            raise InputError(f"There are several variables: say which, as in gradient({self.wrt[0]!r}).")
+            raise InputError(Message("notation.which-variable", name=repr(self.wrt[0])))
         if name is not None and str(name) not in self.wrt:
-            raise InputError(f"{name} is not a variable here. The variables are {', '.join(self.wrt)}.")
+            raise InputError(Message("notation.not-a-variable", name=str(name), names=", ".join(self.wrt)))
         return self.problem.variables[self.wrt.index(str(name)) if name is not None else 0]
 
     def _once(self, make: Callable[..., T], *arguments: Any) -> T:
@@ -198,33 +228,3 @@ def _respelled(node: Node) -> Node:
     """SymPy reorders what it is given, so its spelling is nobody's, and a plainer one may take its place."""
     plain = plainly(canonical(node))
     return plain if plain.symbols == node.symbols and Checker(node).equal(node, plain).passed else node
-
-
-def _names(wrt: Any) -> tuple[str, ...]:
-    several = isinstance(wrt, Sequence) and not isinstance(wrt, str)
-    names = tuple(check_name(getattr(name, "name", name)) for name in (wrt if several else [wrt]))
-    if not names or len(set(names)) < len(names):
-        raise InputError("wrt must name one or more variables, each of them once.")
-    return names
-
-
-def _variable(name: str, expression: Node, scope: Scope, typed: str) -> Sym:
-    variable = scope.names.get(name)
-    if not isinstance(variable, Sym) or variable not in expression.symbols:
-        names = sorted(str(array) for array in expression.symbols)
-        near = difflib.get_close_matches(name, names, 1) or [
-            other for other in names if other.lower() == name.lower()
-        ]
-        joined = (as_product(other, [name, other.replace(name, "")]) for other in names)
-        listed = f"Its names are {', '.join(names)}." if names else "It has no names."
-        mend = next(filter(None, joined), f"Did you mean {near[0]}?" if near else listed)
-        raise NotationError(f"The variable {name} is not in the objective.", typed, 0, len(typed), mend)
-    if variable.assumption in nodes.LABELS:
-        raise InputError(
-            f"{name} is assumed to take two values, so it has no derivative. Drop that assumption."
-        )
-    if variable.assumption == "positive-semidefinite":
-        raise InputError(
-            f"{name} is a variable, and needs room to move. Assume it positive-definite instead."
-        )
-    return variable

@@ -7,8 +7,6 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-import sympy
-
 from derive.calculus.hessian import directions
 from derive.check.checker import Checker
 from derive.claims.equations import Equation
@@ -20,8 +18,8 @@ from derive.derivation import Derivation
 from derive.errors import InputError, ShapeError
 from derive.message import Message
 from derive.notation.latex import math
-from derive.notation.parse import IDENTITY, Scope
-from derive.notation.syntax import Syntax, read
+from derive.notation.parse import Scope
+from derive.notation.syntax import Syntax
 from derive.verdict import Verdict
 
 if TYPE_CHECKING:
@@ -73,22 +71,10 @@ def along_symmetric_directions(judge: Judge, claim: Node | Misfit, variable: Sym
 
 
 def _read(claim: Any, scope: Scope, shape: nodes.Shape) -> Node | Misfit:
-    """I is the identity of the size that gives the claim the wanted `shape`."""
-    if isinstance(claim, sympy.Basic):
-        from derive.notation.sympy_bridge import FromSympy
-
-        claim = FromSympy(claim).text
-    elif isinstance(claim, int | float) and not isinstance(claim, bool):
+    if isinstance(claim, int | float) and not isinstance(claim, bool):
         claim = repr(claim)
-    if not isinstance(claim, str):
-        raise InputError(f"A claim is text or a SymPy expression, not {type(claim).__name__}.")
-    tree = read(claim)
-    if IDENTITY in scope.names or all(part.token != IDENTITY for part in tree.walk()):
-        return built(claim, tree, partial(scope.build, claim))
-    sizes = [shape[0], *nodes.dimensions(*scope.names.values())]
-    scopes = (Scope({**scope.names, IDENTITY: nodes.eye(size)}) for size in dict.fromkeys(sizes))
-    readings = [built(claim, tree, partial(each.build, claim)) for each in scopes]
-    return next((r for r in readings if isinstance(r, Node) and r.shape == shape), readings[0])
+    text, tree = scope.read(claim)
+    return built(text, tree, partial(scope.build, text, shape=shape))
 
 
 def built(text: str, tree: Syntax, build: Callable[[Syntax], Node]) -> Node | Misfit:

@@ -14,7 +14,7 @@ from derive.core.nodes import Node, Sym
 from derive.errors import ShapeError
 from derive.message import Math, Message
 from derive.notation.latex import math, symbol
-from derive.notation.shapes import describe
+from derive.notation.shapes import Mismatch, describe
 from derive.verdict import Counterexample, Verdict
 
 
@@ -99,10 +99,10 @@ class Judge:
 
 def _cause(error: ShapeError) -> Message:
     """The notation's own complaint, as a message that can be translated."""
-    words = error.problem.rstrip(".").replace(",", "").split()
-    shapes = [word for word in words if "×" in word]
+    rule, operands = (error.rule, error.shapes) if isinstance(error, Mismatch) else ("", ())
+    shapes = [describe(shape) for shape in operands if shape != nodes.SCALAR]
     if len(shapes) == 2:
-        key = "claims.product" if "times" in words else "claims.entrywise"
+        key = "claims.product" if rule == "product" else "claims.entrywise"
         return Message(key, left=shapes[0], right=shapes[1])
     return Message("claims.operand", shape=shapes[0] if shapes else describe(nodes.SCALAR))
 

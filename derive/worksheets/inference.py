@@ -7,9 +7,8 @@ from contextlib import suppress
 from dataclasses import replace
 
 from derive.core.nodes import Shape
-from derive.errors import ShapeError
-from derive.notation import inference
-from derive.notation.parse import IDENTITY
+from derive.errors import NotationError
+from derive.notation.parse import IDENTITY, infer
 from derive.notation.syntax import Syntax
 from derive.worksheets import limits
 from derive.worksheets.outline import Formula, Outline, Statement, names_in
@@ -39,7 +38,7 @@ class Inference:
             written, size = self._definition(tree, formula, level)
             return written, size * (1 + sum(self._plain(part, formula, level + 1)[1] for part in tree.parts))
         if tree.kind == "name" and tree.token == IDENTITY:
-            return _ONE, 1
+            return replace(tree, style="latex"), 1  # in LaTeX, I is always the identity
         parts = [self._plain(part, formula, level + 1) for part in tree.parts]
         size, depth = 1 + sum(size for _, size in parts), 1 + max((p.depth for p, _ in parts), default=0)
         if size > limits.PARTS or depth > limits.DEPTH:
@@ -93,18 +92,17 @@ class Inference:
             name: shape for name, shape in declared.shapes.items() if name not in self.outline.definitions
         }
 
-        def infer(*trees: Syntax) -> dict[str, Shape]:
-            together = Syntax("together", 0, 0, trees)
-            return inference.infer("", together, known, declared.square, tuple(self.outline.variables))
+        def together(*trees: Syntax) -> dict[str, Shape]:
+            return infer(trees, known, declared.square, tuple(self.outline.variables))
 
         for scalar in (True, False):
-            with suppress(ShapeError):
-                return infer(*self._seeds(scalar))
+            with suppress(NotationError):
+                return together(*self._seeds(scalar))
         # Some line does not fit. The others go first, and its own names are taken at their spelling.
         seeds, inferred = list(self._seeds(False)), dict[str, Shape]()
         for tree in [*seeds, *(part for seed in seeds for part in seed.walk() if part.kind == "name")]:
-            with suppress(ShapeError):
-                inferred |= infer(tree)
+            with suppress(NotationError):
+                inferred |= together(tree)
                 known |= inferred
         return inferred
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from dataclasses import replace
 from functools import cached_property, partial
-from itertools import islice, product
 
 from derive.calculus.problem import AT_LEAST, shape_of, stated
 from derive.calculus.problem import formula as line
@@ -122,31 +121,19 @@ class Meaning:
     def _build(
         self, formula: Formula, moving: tuple[Sym, ...], shape: nodes.Shape | None, tree: Syntax
     ) -> Node:
-        """Each I gets the size that makes the formula fit."""
-        count = sum(part.kind == "name" and part.token == IDENTITY for part in tree.walk())
-        fitting, faults = [], []
-        for sizes in islice(
-            product(self._sizes or [1], repeat=count * (IDENTITY not in self.outline.definitions)), 64
-        ):
-            try:
-                fitting.append(_Builder(self, formula.span.text, moving, list(sizes)).node(tree))
-            except ShapeError as fault:
-                faults.append(fault)
-        if not fitting:
-            raise faults[0]
-        return next((node for node in fitting if node.shape == shape), fitting[0])
+        return _Builder(self, formula.span.text, moving).node(tree, shape)
 
 
 class _Builder:
     """Puts a name in the scope for each part that the notation lacks, and leaves the rest to the scope."""
 
-    def __init__(self, meaning: Meaning, text: str, moving: tuple[Sym, ...], sizes: list[Dim]) -> None:
-        self.meaning, self.text, self.moving, self.sizes = meaning, text, moving, sizes
+    def __init__(self, meaning: Meaning, text: str, moving: tuple[Sym, ...]) -> None:
+        self.meaning, self.text, self.moving = meaning, text, moving
         self.names: dict[str, Node] = {**meaning.arrays, **meaning.definitions}
 
-    def node(self, tree: Syntax) -> Node:
+    def node(self, tree: Syntax, shape: nodes.Shape | None = None) -> Node:
         lifted = self._lifted(tree)
-        return Scope(self.names).build(self.text, lifted)
+        return Scope(self.names).build(self.text, lifted, shape)
 
     def refuse(self, tree: Syntax, problem: str, mend: str = "") -> NotationError:
         return NotationError(problem, self.text, tree.start, tree.end, mend)
@@ -160,10 +147,8 @@ class _Builder:
                 )
         elif is_call(tree, *self.meaning.outline.definitions):
             node = self._at(tree, self.names[tree.token])
-        elif tree.kind == "name" and tree.token == IDENTITY and IDENTITY not in self.names:
-            node = nodes.eye(self.sizes.pop())
-        elif tree.kind == "name" and tree.token not in (*self.names, "T"):  # X^T has its own error
-            # Only a size or pi gets past this, and the error lists only the writer's own names.
+        elif tree.kind == "name" and tree.token not in (*self.names, "T"):  # as in X^T
+            # Only a size, I or pi gets past this, and the error lists only the writer's own names.
             Scope({**self.meaning.arrays, **self.meaning.definitions}).build(self.text, tree)
             return tree
         else:

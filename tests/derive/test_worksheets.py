@@ -267,13 +267,11 @@ def test_files_as_people_save_them(tmp_path, encoding, ending):
 @pytest.mark.parametrize(
     ("text", "line", "said", "marked"),
     [
-        (LS + "\n∇_w J = 2*X'*(X@w - y)", 3, "matrix product", "@"),
         (LS + "∇J = 2*X'*(X*w - yy)", 2, "Did you mean y", "yy"),
         (LS + "∇J = 2*X'*(X*w - y\nH = X", 2, "never closed", "("),
         (LS + "∇J = 2*X'*X*w\n - 2 X'*y", 3, "operator is missing", "X"),
         (LS + "∇J =", 2, "Nothing follows", "="),
         (LS + G, 2, "no equals sign", G),
-        (LS + "∇J = X^T*y", 2, "transpose as", "X^T"),
         (LS + f"dL/dw = {G}", 2, "L is not defined", "dL/dw"),
         (LS + f"∇L = {G}", 2, "L is not defined", "∇L"),
         (LS + "dL = 2*w'*dw", 2, "L is not defined", "dL"),

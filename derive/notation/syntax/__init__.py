@@ -1,0 +1,47 @@
+"""Text or LaTeX to a syntax tree that remembers its places. It is parsed, never executed."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection
+
+from derive.errors import InputError, NotationError
+from derive.message import Message
+from derive.notation.syntax.latex import LatexParser
+from derive.notation.syntax.plain import PlainParser
+from derive.notation.syntax.tree import MAX_DEPTH, MAX_LENGTH, NAME, Syntax, fault, with_exp
+
+__all__ = ["MAX_DEPTH", "MAX_LENGTH", "NAME", "Syntax", "fault", "read", "read_latex", "with_exp"]
+
+_LATEX = re.compile(r"\$|\\(?:[A-Za-z]{2}|[|\[({,; ])")
+_PLAIN = re.compile(r"[*@]|(?<![^\W\d])(?:sum|prod|norm\d?|mean)[_(]")
+_SCRIPT = re.compile(r"[_^]\{|\^T|\b[^\W\d_]_[^\W_](?: [^\W\d_]|\()")
+_TRANSPOSED = re.compile(r"\^(T[^\W\d_]\w*)")  # as in w^Tx
+
+
+def read(text: str, names: Collection[str] = ()) -> Syntax:
+    """The tree of plain text or of LaTeX, whichever it is. `names` are known to be one word each."""
+    _check_length(text)
+    if _LATEX.search(text):
+        return read_latex(text, names)
+    # LaTeX needs no command, as in x^T A x. Text with a mark of the plain notation is never taken for it.
+    either = _SCRIPT.search(text) and not _PLAIN.search(text)
+    if either and any(word not in names for word in _TRANSPOSED.findall(text)):
+        return read_latex(text, names)
+    try:
+        return PlainParser(text).whole()
+    except NotationError:
+        if not either:
+            raise
+    return read_latex(text, names)
+
+
+def read_latex(text: str, names: Collection[str] = ()) -> Syntax:
+    """The tree of text that is known to be LaTeX, in which letters side by side are a product."""
+    _check_length(text)
+    return LatexParser(text, names).whole()
+
+
+def _check_length(text: str) -> None:
+    if len(text) > MAX_LENGTH:
+        raise InputError(Message("notation.too-long", length=len(text), limit=MAX_LENGTH))
