@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from functools import cache
+from functools import cache, reduce
 
 from derive.core import indices, nodes
 from derive.core.indices import Definition, Entry, Index, Kronecker, Labels, ProductOver, SumOver
@@ -71,7 +71,7 @@ class Builder:
         for source in self.program.sources:
             self.text = source.text
             results.append(
-                tuple(map(self.node, source.tree.parts if source.role == "relation" else [source.tree]))
+                tuple(map(self.node, source.tree.parts if source.tree.kind == "list" else [source.tree]))
             )
         return results
 
@@ -133,6 +133,13 @@ class Builder:
             case "call":
                 if tree.token == "polygamma" and (whole(tree.parts[0]) is None or isinstance(first, Neg)):
                     raise fault(self.text, tree.parts[0], "whole-order")
+                if (
+                    tree.token == "log"
+                    and tree.style
+                    and isinstance(first, nodes.Reduce)
+                    and first.name == "det"
+                ):
+                    return call("logdet", first.arg)  # LaTeX has no other way to write it
                 return call(tree.token, *_broadcast(args))
             case "'":
                 return first.T
@@ -165,6 +172,15 @@ class Builder:
             case "sum_over" | "product_over":
                 kind = SumOver if tree.kind == "sum_over" else ProductOver
                 return kind(self.reading.indices[tree.token], first, *self.limits(tree.token), *args[1:])
+            case "derivative":
+                return reduce(_derivative, args)
+            case "differential":
+                moving = [self.names[name] for name in self.program.setting.variables if name in self.names]
+                return (
+                    nodes.delta(first)
+                    if isinstance(first, Sym) and first in moving
+                    else nodes.D(first, *moving)
+                )
             case "invoked":
                 return self.function(tree.token, args)(*args)
         return self.product(tree, *args)
@@ -237,6 +253,13 @@ def _broadcast(operands: list[Node]) -> list[Node]:
         return Neg(spread(each.arg)) if isinstance(each, Neg) else Rows(matrix.shape[0], each)
 
     return list(map(spread, operands))
+
+
+def _derivative(operand: Node, by: Node) -> Node:
+    """By a transposed array, a scalar's gradient is transposed."""
+    if not isinstance(by, nodes.Transpose):
+        return nodes.Grad(operand, by)
+    return nodes.Grad(operand, by.arg).T if operand.scalar else nodes.Grad(operand, by.arg)
 
 
 def _as_number(side: Node, sides: list[Node]) -> Node:

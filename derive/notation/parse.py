@@ -6,6 +6,7 @@ import difflib
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 import sympy
@@ -23,18 +24,6 @@ from derive.notation.resolve import resolve
 from derive.notation.resolve.names import as_product
 from derive.notation.shapes.sizes import count_of
 from derive.notation.syntax import Syntax, fault, read
-
-__all__ = [
-    "IDENTITY",
-    "Interpretation",
-    "Scope",
-    "Shapes",
-    "declared",
-    "infer",
-    "parse",
-    "readings",
-    "symbols",
-]
 
 
 @dataclass(frozen=True)
@@ -163,7 +152,7 @@ class Interpretation:
         """The array of this name, which must be one that can vary."""
         variable, roots = (
             self.scope.names.get(name),
-            (self.node, *(r for chain in self.relations for r in chain)),
+            (self.node, *(r for each in self.relations for r in each)),
         )
         if not isinstance(variable, Sym) or all(variable not in root.symbols for root in roots):
             names = sorted(str(array) for array in self.node.symbols)
@@ -234,6 +223,18 @@ def readings(
         yield _interpreted(reading, assume, own.symbols if own else {})
 
 
+def built(reading: solver.Reading, assume: Mapping[str, str]) -> tuple[list[tuple[Node, ...]], Scope]:
+    """For each source its expression, its relations or, of a definition, nothing; and the names in them."""
+    program, counts = reading.program, reading.sizes.counts
+    arrays = {
+        name: shape for name, shape in program.setting.shapes.items() if name not in program.definitions
+    }
+    kinds = {name: kind for name, kind in assume.items() if name not in counts or kind != "positive"}
+    builder = Builder(reading, symbols(arrays | reading.shapes, kinds))
+    results = builder.results()
+    return results, Scope(builder.names, tuple(reading.shapes), tuple(chain.from_iterable(results)))
+
+
 def infer(
     trees: Sequence[Syntax], shapes: Mapping[str, Shape], square: Collection[str], variables: tuple[str, ...]
 ) -> dict[str, Shape]:
@@ -267,21 +268,8 @@ def setting_for(
 def _interpreted(
     reading: solver.Reading, assume: Mapping[str, str], own: Mapping[str, Any]
 ) -> Interpretation:
+    ((node,), *relations), scope = built(reading, assume)
     program = reading.program
-    arrays = {
-        name: shape for name, shape in program.setting.shapes.items() if name not in program.definitions
-    }
-    counts = reading.sizes.counts
-    builder = Builder(
-        reading,
-        symbols(
-            arrays | reading.shapes, {k: v for k, v in assume.items() if k not in counts or v != "positive"}
-        ),
-    )
-    (node,), *relations = builder.results()
-    scope = Scope(
-        builder.names, tuple(reading.shapes), (node, *(each for chain in relations for each in chain))
-    )
     return Interpretation(
         node, scope, tuple(relations), program.label, own, program.sources[0].text, reading, assume
     )

@@ -11,13 +11,16 @@ from derive.core.nodes import Dim, Shape
 from derive.notation.syntax import Syntax
 
 IDENTITY = "I"
-Role = Literal["objective", "expression", "result", "relation"]
+Role = Literal["objective", "expression", "result", "relation", "definition"]
 Count = tuple[Dim, int]  # a number that is a size less a whole number: M is ("M+1", 1)
 
 
 @dataclass(frozen=True)
 class Source:
-    """One formula. An objective is a scalar. A result or a relation may have free indices."""
+    """One formula. An objective is a scalar. A result or a relation may have free indices.
+
+    A definition gives the others a name, and has no value of its own.
+    """
 
     text: str
     tree: Syntax
@@ -38,6 +41,7 @@ class Setting:
     indices: tuple[Index, ...] = ()
     functions: Mapping[str, Definition] = field(default_factory=dict)
     closed: bool = False
+    calculus: bool = False  # formulas may hold derivatives, and differentials by the `variables`
 
     @property
     def words(self) -> set[str]:
@@ -80,6 +84,7 @@ class Program:
     shifted, position         an index, or any size; token is the whole number that is added
     sum_over, product_over    the body, then conditions; token is a key of `ranges`
     defined, invoked          any arguments; token is a key of `definitions`, which are in order of use
+    derivative, differential  the operand, then each array or entry that it is taken by, perhaps transposed
     parameter, identity, ones, kronecker, normal, and ^T, which is a power only of a scalar
     """
 

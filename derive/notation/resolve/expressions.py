@@ -68,7 +68,20 @@ class Expressions(Names):
         name = "d" + self.respelled(operand.token, operand)
         if tree.kind == "differential" and operand.kind == "name" and self.known(name):
             return self.array(tree, name, 0)
-        raise self.fault(tree, "derivative")
+        if not self.setting.calculus:
+            raise self.fault(tree, "derivative")
+        resolved, own = self.mapped(tree, bound), self.setting.variables
+        unstated = len(own) != 1 if tree.kind == "derivative" else not own
+        if unstated and not tree.parts[1:]:
+            raise self.fault(tree, "by-what")
+        if tree.kind == "differential":
+            return resolved
+        by = resolved.parts[1:] or (self.array(tree, own[0], 0),)
+        for each in by:
+            target = each.parts[0] if each.kind == "'" else each
+            if (target.parts[0] if target.kind == "entry" else target).kind not in ("name", "defined"):
+                raise self.fault(each, "by-what")
+        return replace(resolved, parts=(resolved.parts[0], *by * (1 + (tree.token == "∇²"))))
 
     def relations(self, chain: Syntax, bound: Bound) -> list[Syntax]:
         sides = [self.tree(side, bound) for side in chain.parts]
@@ -196,7 +209,7 @@ class Expressions(Names):
         parts = [self.tree(part, bound) for part in arguments]
         if name == "log" and (parts[0].kind, parts[0].style) == ("call", "Gamma"):
             return parts[0].parts[0]
-        return tree.to("call", *parts, token=name)
+        return tree.to("call", *parts, token=name, style=tree.style)
 
     def gamma(self, tree: Syntax, word: str, parts: list[Syntax]) -> Syntax:
         """Γ, a factorial and a binomial coefficient, as the exponential of their logarithms."""
@@ -251,7 +264,7 @@ class Expressions(Names):
         if name == ONES:
             return self.tree(arguments[0], bound)
         defined = name in self.survey.defined or name in self.setting.functions
-        if not defined and name == "N" and tree.token[1:] in ("|,", ";,"):
+        if not defined and name == "N" and tree.token in ("|,", ";,"):
             return tree.to("normal", *(self.tree(part, bound) for part in arguments))
         base, items = split(head)
         if not defined and is_name(base, "psi") and [item.kind for item in items] == ["raised"]:
@@ -262,12 +275,20 @@ class Expressions(Names):
             and (r"\varphi" in self.text[head.start : head.end] or r"\Phi" in self.text)
         ):
             return self.call(tree, "normpdf", tuple(arguments), bound)
+        if not defined and (features := self.features(base, items, arguments)):
+            return self.named(tree.to("subscript", *features), bound)
         if not defined and (name not in _FUNCTIONS or name == "N"):
             hint = Message("notation.define-it", name=name)
             raise self.fault(
                 head, "no-function", instead_of(name) if head.style == "word" else hint, name=name
             )
         return self.call(tree, name if defined else _FUNCTIONS[name], tuple(arguments), bound)
+
+    def features(self, base: Syntax, items: list[Syntax], arguments: list[Syntax]) -> list[Syntax]:
+        """Basis functions of the inputs are data: φ(xₙ) is φₙ, and φⱼ(xₙ) is φₙⱼ."""
+        inputs, sample = split(arguments[0])
+        fixed = is_name(inputs, "x") and "x" not in self.setting.variables and len(arguments) == 1
+        return [base, *sample, *items] if is_name(base, "phi") and fixed and len(sample) == 1 else []
 
     def over(self, tree: Syntax, bound: Bound) -> Syntax:
         if not (own := sums.limits(self.text, tree, bound, self.free)):

@@ -74,6 +74,8 @@ def _resolved(sources: Sequence[Source], setting: Setting, survey: Survey) -> Pr
             if each.kind == "relation" and not each.grouped
         ]
         rest = [each for each in statements if each.kind != "relation" or each.grouped]
+        if source.role == "definition":
+            rest = [*rest, source.tree.to("list")]
         if not rest:
             last = _last(source, own)
             own.remove(last)
@@ -98,6 +100,9 @@ def _resolved(sources: Sequence[Source], setting: Setting, survey: Survey) -> Pr
         resolver = Expressions(
             program, survey, source.text, free if source.role in ("result", "relation") else ()
         )
+        if source.role == "definition":
+            program.sources.append(replace(source, tree=statements[0]))
+            continue
         tree = (
             _relations(resolver, statements)
             if source.role == "relation"
@@ -121,7 +126,8 @@ def _definition(text: str, statement: Syntax, free: set[str]) -> _Definition:
     base, items = split(target)
     inside = free & sums.subscripted(body)
     letters = [] if given else [item for item in items if is_name(bare(item), *inside)]
-    name = joined(base, [item for item in items if item not in letters])
+    labels = [item for item in items if item not in letters]
+    name = joined(base, [item for item in labels if item.kind != "list"])  # E_{(w,b)} is E
     if (
         statement.token != "="
         or not name

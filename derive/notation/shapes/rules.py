@@ -124,6 +124,8 @@ class Trial:
                 return self.names.get(tree.token, SCALAR)
             case "number" | "index" | "pi":
                 return SCALAR
+            case "list" if not tree.parts:
+                return SCALAR
             case "identity" | "ones":
                 return (Unknown(tree), Unknown(tree) if tree.kind == "identity" else 1)
             case "defined" | "parameter":
@@ -179,6 +181,8 @@ class Trial:
                     if shape != SCALAR and (tree.kind == "product_over" or part is not tree.parts[0]):
                         raise Conflict(part, "needs-scalar", shape)
                 return first
+            case "derivative":
+                return self.derivative(tree, shapes)
             case "invoked":
                 return self.invoked(tree, shapes)
             case "list":
@@ -264,6 +268,14 @@ class Trial:
         if kind is nodes.ReduceRows:
             return SCALAR if 1 in shape else (shape[0], 1)
         return SCALAR if kind is nodes.Reduce else shape
+
+    def derivative(self, tree: Syntax, shapes: list[Open]) -> Open:
+        shape = shapes[0]
+        for by in shapes[1:]:
+            if SCALAR not in (shape, by) and not (shape[1] == 1 and 1 in by):
+                raise Conflict(tree, "no-jacobian", shape, by)
+            shape = by if shape == SCALAR else shape if by == SCALAR else (shape[0], axes(by)[0])
+        return shape
 
     def matrix(self, tree: Syntax) -> Open:
         for row in tree.parts:

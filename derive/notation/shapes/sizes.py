@@ -30,6 +30,13 @@ class Sizes:
         self.zero |= {dim for dim, group in self.groups.items() if any(each.lower == 0 for each in group)}
         self.zero |= {trial.find(dim) for at, dim in trial.positions if at.token == "0" and not at.parts}
 
+    def idle_range(self) -> Range | None:
+        """An index that is in no subscript, and that neither a number nor another sum limits."""
+        ranges = self.program.ranges.values()
+        picking = {each.size for each in ranges if each.shifts} | set(self.setting.counts)
+        unused = (each for each in ranges if not (each.shifts or each.guarded or each.free))
+        return next((e for e in unused if e.top is None or (e.size and e.size not in picking)), None)
+
     def first(self, dim: Any) -> int:
         return int(self.trial.find(dim) not in map(self.trial.find, self.zero))
 
@@ -85,7 +92,9 @@ class Sizes:
         trial, setting = self.trial, self.setting
         supplied = {*setting.variables, *(setting.given if self.program.ranges else ())}
         numbers = {name for name in ("n", "d", "N")[: 2 + bool(self.groups)] if trial.ranks.get(name) == 0}
-        numbers -= supplied
+        # Inside a sum it is a parameter, as the n of a binomial is.
+        sums = (part for part in self.program.walk() if part.kind in ("sum_over", "product_over"))
+        numbers -= supplied | {part.token for over in sums for part in over.walk() if part.kind == "name"}
         letters = {each.letter for each in self.program.ranges.values()}
         taken = {*trial.names, *self.counts, *self.program.definitions, *letters} - numbers
 
@@ -110,8 +119,10 @@ class Sizes:
         rows = [shape[0] for shape in tall if shape[0] != shape[1]]
         data = [dim for dim in rows + free if dim in free and (dim not in own or dim in rows[:1])]
         data = sorted(data, key=lambda dim: dim in own) or (free if "n" in numbers else [])
-        for dim in data[: not self.groups or "n" in numbers - taken]:
+        for dim in [] if self.groups else data[:1]:
             name(dim, "n m k")
+        for dim in trial.labels.values():
+            name(dim, "K C k")
         for dim in own + free:
             name(dim, "d k m p q")
 

@@ -180,6 +180,8 @@ class _Search:
         assert self.failure
         trial, conflict = self.failure
         sizes = Sizes(trial)
+        if not self.program.setting.closed and (idle := sizes.idle_range()):
+            return fault(idle.text, idle.place, "no-length", letter=idle.letter)
         sizes.name_the_rest()
 
         def named(shape: Shape) -> Shape:

@@ -50,13 +50,13 @@ _RELATIONS = (
     | {"lt": "<", "gt": ">", "in": "∈", "∈": "∈", "approx": "≈", "simeq": "≈", "≈": "≈", "sim": "~"}
     | _each("equiv triangleq coloneqq doteq", "=") | _each("propto ∝", "∝") | _each("leftarrow gets ←", "←")
     | _each("Rightarrow implies Longrightarrow ⇒ therefore", "⇒")
-    | _each("Leftrightarrow iff Longleftrightarrow ⇔", "⇔") | _each("to rightarrow →", "→")
+    | _each("Leftrightarrow iff Longleftrightarrow ⇔", "⇔") | _each("to rightarrow longrightarrow →", "→")
 )  # fmt: skip
 _PROSE = _each("if for when", "if") | _each("otherwise else", "otherwise") | _each("where with", "where")
 _ALIGNING = re.compile(
     r"(equation|align|aligned|alignat|split|gather|gathered|eqnarray|multline|displaymath)\*?"
 )
-_NOTHING = r"""\s|[$~]|(?<!\S)%[^\n]*|%(?=\n)|\\[,;:!> \n\[\]()]
+_NOTHING = r"""\s|[$~\u200b\ufeff]|(?<!\S)%[^\n]*|%(?=\n)|\\[,;:!> \n\[\]()]
     |\\(?:q?quad|(?:display|text|script|scriptscript)style|(?:no)?limits|nonumber|notag|(?:thin|en|med)space
         |small|large|Large|LARGE|normalsize|tiny|huge|middle|allowbreak)(?![A-Za-z])
     |\\(?:label|tag|color|textcolor|hspace|[hv]?phantom)\*?\s*\{[^{}]*\}"""
@@ -77,7 +77,7 @@ _TOKEN = re.compile(
 
 
 def tokens(text: str, names: Collection[str]) -> list[Token]:
-    found = list(_spelled(text, _styled(text, list(_scanned(text))), {*GREEK, "lam", *names}))
+    found = list(_spelled(text, _uncrossed(_styled(text, list(_scanned(text)))), {*GREEK, "lam", *names}))
     while found and (found[-1].kind in (",", ";", "break") or found[-1].text == "."):
         found.pop()
     return found
@@ -184,6 +184,20 @@ def _styled(text: str, scanned: list[Token]) -> list[Token]:
         pending = None
     unclosed = sum(not stays for _, stays in groups)
     return styled + [Token("{", text.rindex("{"), text.rindex("{") + 1) for _ in range(bool(unclosed))]
+
+
+def _uncrossed(styled: list[Token]) -> list[Token]:
+    """Without the braces that cross a bracket, as in [{a + b]}: they do not show, so they group nothing."""
+    opened, crossing, depth = list[tuple[int, int]](), set(), 0
+    for k, token in enumerate(styled):
+        depth += (token.kind in ("(", "[")) - (token.kind in (")", "]"))
+        if token.kind == "{":
+            opened.append((k, depth))
+        elif token.kind == "}" and opened:
+            start, before = opened.pop()
+            argument = start and styled[start - 1].kind in ("_", "^", "frac", "sqrt", "binom", "accent")
+            crossing |= {start, k} if before != depth and not argument else set()
+    return [token for k, token in enumerate(styled) if k not in crossing]
 
 
 def _brace_is_open(styled: list[Token]) -> bool:

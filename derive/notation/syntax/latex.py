@@ -17,6 +17,7 @@ _OPERANDS = (
     *_BRACKETS, *_OPERATORS, "name", "number", "accent", "frac", "binom", "sqrt", "<<", "begin", "brace",
     "norm", "abs", "...", "infinity",
 )  # fmt: skip
+_OBJECTIVES = (*"fghlEFJL", "ell")  # the usual names of a function that is differentiated
 _LOGARITHMS = ("log", "ln")
 
 
@@ -108,11 +109,13 @@ class LatexParser(ScriptParser):
         return not signs and introduced and used and self.peek(3 + 2 * braced).kind in _OPERANDS
 
     def arguments(self) -> tuple[list[Syntax], str]:
-        """What stands in brackets, and the opening bracket with the marks between the parts."""
+        """What stands in brackets, and the marks between the parts."""
         opening = self.take()
         with self.nested(opening.kind):
-            items, marks = [self.relation()], opening.kind
+            items, marks = [self.relation()], ""
             while mark := self.accept(",", ";", "|", "‖"):
+                if opening.kind == "{" and self.peek().kind == "}" and mark.kind == ",":
+                    break  # punctuation, as in a cell {x,}
                 marks += mark.kind
                 items.append(self.relation())
             if opening.kind == "{" and self.accept("over"):
@@ -123,11 +126,11 @@ class LatexParser(ScriptParser):
     def group(self) -> Syntax:
         opening = self.peek()
         (first, *rest), marks = self.arguments()
-        if rest and set(marks) == {"[", ";"}:
+        if rest and opening.kind == "[" and set(marks) == {";"}:
             return self.make("matrix", opening, *(entry.to("list", entry) for entry in (first, *rest)))
         if rest:
             row = self.make("list", opening, first, *rest)
-            return self.make("matrix", opening, row) if set(marks) == {"[", ","} else row
+            return self.make("matrix", opening, row) if opening.kind == "[" and set(marks) == {","} else row
         # Braces do not show, so {x}_i and {x^{(i)}}^T are read as they look.
         unseen = opening.kind == "{" and first.kind in ("name", "subscript")
         return replace(first, grouped=False) if unseen and self.text[first.start + 1] != "(" else first
@@ -203,11 +206,11 @@ class LatexParser(ScriptParser):
             arguments = list(listed.parts) if listed.kind == "list" else [listed]
         else:
             arguments, marks = self.arguments()
-            if set(marks[1:]) - {","}:
+            if set(marks) - {","}:
                 raise self.fault(self.make("call", name), "not-understood", mark=marks[-1])
             if name.text in _LOGARITHMS and self.peek().kind == "^" and not self.raised_to_number():
                 raise self.fault(self.make("call", name), "unclear-power")
-        call = self.make("call", name, *arguments, token=name.text)
+        call = self.make("call", name, *arguments, token=name.text, style="latex")
         if below.parts:
             if name.text != "log" or below.parts[1:]:
                 raise self.fault(below, "not-understood", mark=self.text[below.start : below.end])
@@ -268,7 +271,16 @@ class LatexParser(ScriptParser):
         below, above = self.limits()
         if above.parts and whole(above.parts[0]) != 2:
             raise self.fault(above, "not-understood", mark=self.text[above.start : above.end])
-        return self.make("derivative", sign, self.term(), *below.parts, token="∇²" if above.parts else "∇")
+        token, name = "∇²" if above.parts else "∇", self.peek()
+        if name.text not in _OBJECTIVES or any(is_name(variable, name.text) for variable in below.parts):
+            return self.make("derivative", sign, self.term(), *below.parts, token=token)
+        operand = self.leaf(self.take())  # in ∇J(w)ᵀv the operand is only J(w)
+        if self.accept("_"):
+            operand = self.make("subscript", operand, operand, *self.subscripts(), style="_")
+        if self.peek().kind == "(":
+            arguments, marks = self.arguments()
+            operand = self.make("apply", operand, operand, *arguments, token=marks)
+        return self.make("derivative", sign, operand, *below.parts, token=token)
 
     def table(self, opening: Token) -> Syntax:
         """A matrix, or a list of cases."""

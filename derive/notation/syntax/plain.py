@@ -12,7 +12,7 @@ from derive.notation.syntax.grammar import SIGNS, Parser, Token
 from derive.notation.syntax.tree import NAME, Syntax, fault
 
 _TOKEN = re.compile(
-    rf"""(?P<break>\s*\n\s*)|\s+
+    rf"""(?P<break>\s*\n\s*)|[\s\u200b\ufeff]+
     |(?P<number>([0-9]+(\.(?![*/^'])[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]+)?)
     |(?P<name>{NAME}|[∑∏](?:_\w*)?)
     |(?P<relation>[<>=!~:]=|[=<>≤≥≠])

@@ -33,7 +33,8 @@ class Syntax:
     call                      the arguments; token is the function
     + neg ' * / ^ .* ./ .^    the operands; "+" has any number, and a subtracted term is a "neg"
     subscript                 the base, then the subscripts; x^{(i)} comes first, inside a "raised"
-    apply                     the head, then the arguments: f(x) in LaTeX, a call or a product
+    apply                     the head, then the arguments: f(x) in LaTeX, a call or a product;
+                              token is the marks between the arguments
     bars, norm, inner         |u|; ‖u‖ and any subscript; ⟨u, v⟩
     sum_over, product_over    a "list" below the sign, a "list" above it, and the term that follows
     relation                  the sides of a chain; token is its signs, with spaces between
