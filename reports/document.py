@@ -53,13 +53,16 @@ class Result(Block):
 
 @dataclass(frozen=True)
 class Line:
+    """One with `text` is shown as it was typed, and one with no `status` has no mark."""
+
     lead: Math
     body: Math
-    status: Status
+    status: Status | None
     remarks: Sequence[str] = ()
     where: Sequence[Math] = ()
     number: int | None = None
     error: float | None = None
+    text: str = ""
 
     @classmethod
     def of(cls, step: Step) -> Line:
@@ -71,7 +74,8 @@ class Line:
     def aligned(self) -> bool:
         """Does its lead stand in the column of leads, so that its relation lines up with the others?"""
         return (
-            len(self.lead) <= _LONG_LEAD
+            not self.text
+            and len(self.lead) <= _LONG_LEAD
             and not self.body.latex.lstrip()[:1].isalnum()
             and self.body[:1] in "=<∝"
         )

@@ -12,11 +12,12 @@ from derive.check.evaluate import Undefined
 from derive.check.point import Point
 from derive.check.projection import EXACT, project
 from derive.check.relations import Relations
-from derive.core.nodes import Dim, Node, Num, Reduce, Relation, Size, Sym, dimensions, walk
+from derive.core.nodes import Dim, Inverse, Node, Num, Reduce, Relation, Size, Sym, dimensions, walk
 
 SMALL = 8  # a literal size above this is stood in for by a small one
 _SCALES = (1.0, 0.4, 2.5, 1.0, 0.05, 9.0)
 _ATTEMPTS = 120
+_RESIZES = 16
 _MOST_SIZES = 8
 _FAR_SCALES = (1e3, 1e-4, 1e9, 1e-12)
 _FAR_SIZES = (7, 12)
@@ -107,13 +108,17 @@ class Sampler:
 
         Unless it is `bounded`, only those inequalities count that are about sizes alone.
         """
-        rng = random.Random(point.seed)
+        rng, resizes = random.Random(point.seed), _RESIZES
         best, fault = point, self._fault(point, bounded)
         for attempt in range(_ATTEMPTS):
             if fault is None:
                 return best
+            # A matrix that is singular for its sizes stays so in any style, so only other sizes are worth a try.
+            singular = fault.reason == "pole" and isinstance(fault.node, Inverse)
+            if singular and (resizes := resizes - 1) < 0:
+                return None
             point = self._restyle(best, fault.node, rng, fault.reason == "large")
-            if (fault.reason == "pole" and attempt % 2) or not fault.node.symbols:
+            if singular or (fault.reason == "pole" and attempt % 2) or not fault.node.symbols:
                 point = replace(point, sizes=self.start(rng.randrange(1000)).sizes)
             found = self._fault(point, bounded)
             if found is None or attempt % 8 == 7 or len(point.evaluate.known) >= len(best.evaluate.known):

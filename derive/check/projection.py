@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import random
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -22,6 +23,7 @@ _ROUGH = 1e-10  # the residual, as a share of that at the start, at which float6
 _RANK = 1e-7  # singular values below this share of the largest come from redundant equations
 _STEP = 1e-5  # of the central differences for the Jacobian
 _RANGE = 1e4  # a symbol that has grown or shrunk by more than this has run off or collapsed
+_HUGE = 1e100  # a residual past this, or one that is NaN, ends the search
 _MARGIN = 0.01  # by which a strict inequality is made to hold
 _ITERATIONS, _HALVINGS, _SUBSETS = 30, 8, 5
 
@@ -95,13 +97,13 @@ class _System:
 
     def _violation(self, x: np.ndarray) -> float:
         (row,), count = self._residuals(x[None])
-        return float(np.linalg.norm(np.concatenate([row[:count], np.minimum(row[count:], 0)])))
+        return math.hypot(*row[:count], *np.minimum(row[count:], 0))
 
     def _linearised(self, x: np.ndarray, slack: float) -> tuple[np.ndarray, np.ndarray, np.ndarray] | None:
         """The rows that bind, their residuals, and the pseudo-inverse of their Jacobian."""
         steps = _STEP * np.maximum(np.abs(x), 0.01)
         rows, count = self._residuals(np.vstack([x, x + np.diag(steps), x - np.diag(steps)]))
-        if not np.isfinite(rows).all():
+        if not (np.abs(rows) < _HUGE).all():
             return None
         binding = (np.arange(rows.shape[1]) < count) | (rows[0] < slack)
         ahead, behind = np.split(rows[1:, binding], 2)

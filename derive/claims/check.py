@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 from derive.calculus.hessian import directions
 from derive.check.checker import Checker
-from derive.claims.equations import Equation
 from derive.claims.judge import Judge, Misfit, remarked
 from derive.claims.misfits import refitted
+from derive.claims.solutions import Equation
 from derive.core import nodes
 from derive.core.nodes import Grad, Node, Sym
 from derive.derivation import Derivation
@@ -31,7 +31,7 @@ SUBJECTS = ("gradient", "hessian", "solution")
 def check_claim(objective: Objective, claim: Any, wrt: Any = None, of: str = "gradient") -> Verdict:
     """A verdict on a claimed gradient, Hessian or stationary point, given as text or in SymPy."""
     if of not in SUBJECTS:
-        raise InputError(f"A claim cannot be of {of!r}. Choose from {', '.join(SUBJECTS)}.")
+        raise InputError(Message("claims.no-subject", subject=repr(of), subjects=", ".join(SUBJECTS)))
     problem, variable = objective.problem, objective.variable(wrt)
     names = {**objective.scope.names, problem.label: problem.named}
     source: Node = Grad(problem.named, variable)
@@ -47,7 +47,8 @@ def check_claim(objective: Objective, claim: Any, wrt: Any = None, of: str = "gr
         expected = _derived(objective.hessian(wrt), source)
     typed = _read(claim, Scope(names), expected.shape)
     if of == "solution":
-        verdict = Equation(expected, variable, (problem.expression,)).verdict(typed)
+        known = Checker(problem.expression, unknowns=(variable,))
+        verdict = Equation(expected, variable, known, problem.expression).verdict(typed)
     else:
         judge = Judge(source, expected, (variable,), Checker(problem.expression, thorough=True))
         verdict = along_symmetric_directions(judge, typed, variable) or judge.verdict(typed)

@@ -8,10 +8,10 @@ from functools import cached_property
 import numpy as np
 
 from derive.check.checker import Checker
-from derive.check.evaluate import Undefined
 from derive.check.point import Point
 from derive.claims.places import Place, places
 from derive.claims.unfold import differentiated
+from derive.core import nodes
 from derive.core.nodes import Node, Sym
 from derive.message import Message
 
@@ -37,6 +37,7 @@ class Dispute:
     claim: Node
     variables: tuple[Sym, ...]
     checker: Checker
+    equation: bool = False  # the sides are equal only where the relations hold
     effort: int = _EFFORT
 
     @cached_property
@@ -51,14 +52,18 @@ class Dispute:
     def witness(self) -> Point | None:
         """A point at which the two sides visibly differ."""
         points = self.checker.points(self.expected, self.claim)
-        defined = (point for point in points if has_value(point, self.expected))
+        defined = (point for point in points if point.has_value(self.expected))
         return next((point for point in defined if not self._close(point, self.expected, self.claim)), None)
 
     def moves(self, node: Node) -> bool:
         return not node.symbols.isdisjoint(self.variables)
 
     def mended_by(self, candidate: Node) -> bool:
-        return self._same(self.expected, candidate)
+        return self._same(self.expected, candidate) and not (self.equation and self._says_nothing(candidate))
+
+    def _says_nothing(self, candidate: Node) -> bool:
+        """An equation that is turned into an identity, as w = w, has not been repaired."""
+        return self.checker.but(given=()).equal(self.expected, candidate).passed
 
     def comes_from(self, slip: Node) -> bool:
         """Is the claim what the answer becomes by this slip?"""
@@ -74,16 +79,8 @@ class Dispute:
         return self.checker.equal(target, candidate).passed
 
     def _close(self, point: Point, left: Node, right: Node) -> bool:
-        if not has_value(point, left, right):
+        if not point.has_value(left, right):
             return False
-        scale = max(np.abs(point.evaluate(node)).max() for node in (left, right, self.expected))
+        sides = (left, right, self.expected, *([self.claim] if point.has_value(self.claim) else []))
+        scale = max(np.abs(point.evaluate(node)).max() for node in sides[: 3 + nodes.is_zero(self.expected)])
         return np.abs(point.evaluate(left) - point.evaluate(right)).max() <= CLOSE * scale
-
-
-def has_value(point: Point, *roots: Node) -> bool:
-    try:
-        for root in roots:
-            point.evaluate(root)
-    except Undefined:
-        return False
-    return True

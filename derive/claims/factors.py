@@ -14,7 +14,7 @@ from derive.algebra import canonical as c
 from derive.algebra.present import plainly
 from derive.check.evaluate import Evaluator, Undefined
 from derive.check.point import Point
-from derive.claims.dispute import CLOSE, Dispute, has_value
+from derive.claims.dispute import CLOSE, Dispute
 from derive.core import nodes
 from derive.core.nodes import ONE, Add, Apply, Div, Mul, Neg, Node, Num, Reduce, Size, Sym
 
@@ -145,7 +145,7 @@ def _atoms(dispute: Dispute, points: list[Point]) -> list[Node]:
         if isinstance(n, Sym | Add | Apply | Reduce) or (isinstance(n, Mul) and not n.args[-1].scalar)
     )
     atoms = [*map(Size, nodes.dimensions(*roots)), *(n for n in kept if n is not dispute.expected)]
-    return [a for a in atoms if all(has_value(p, a) and p.evaluate(a)[0, 0] for p in points)]
+    return [a for a in atoms if all(p.has_value(a) and p.evaluate(a)[0, 0] for p in points)]
 
 
 def _centred(numbers: list[Any], points: dict[Point, Any]) -> np.ndarray:
@@ -155,7 +155,7 @@ def _centred(numbers: list[Any], points: dict[Point, Any]) -> np.ndarray:
 
 def _with_rational(monomial: Node, values: dict[Point, Any]) -> Node | None:
     point, value = next(iter(values.items()))
-    if not has_value(point, plainly(monomial)):
+    if not point.has_value(plainly(monomial)):
         return None
     mp, ratio = point.evaluate.mp, value / point.evaluate(plainly(monomial))[0, 0]
     unit = Fraction(10) ** int(mp.log10(abs(ratio)))

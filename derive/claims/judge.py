@@ -7,8 +7,9 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from derive.check.checker import Check, Checker
+from derive.claims.assumptions import lacking_assumption
 from derive.claims.dispute import Dispute, Repair
-from derive.claims.mistakes import diagnose
+from derive.claims.mistakes import SEARCHES, Searches, diagnose
 from derive.core import nodes
 from derive.core.nodes import Node, Sym
 from derive.errors import ShapeError
@@ -38,6 +39,7 @@ class Judge:
     expected: Node
     variables: tuple[Sym, ...]
     checker: Checker
+    searches: Searches = SEARCHES
 
     def check(self, claim: Node) -> Check:
         return self.checker.equal(self.expected, claim)
@@ -54,11 +56,16 @@ class Judge:
         if check.status == "not checked":
             return Verdict(None, None, Message("claims.no-point"), claim=shown, answer=self._answer)
         expected, sized = self.checker.sized(self.expected), self.checker.sized(claim)
-        repair = diagnose(Dispute(self.source, expected, sized, self.variables, self.checker))
+        equation = self.searches is not SEARCHES
+        dispute = Dispute(self.source, expected, sized, self.variables, self.checker, equation)
+        repair = diagnose(dispute, self.searches)
         if repair.kind == "other" and repair.mended is None:
             undefined = check.counterexample is not None and check.counterexample.claimed is None
             key = "claims.narrow" if undefined else "claims.sometimes" if check.points > 1 else "claims.other"
             repair = replace(repair, message=Message(key))
+        if repair.kind != "symmetry" and (condition := lacking_assumption(dispute)):
+            remark = Message("claims.right-if", condition=condition)
+            repair = replace(repair, message=Message("claims.sentences", parts=[repair.message, remark]))
         return self._wrong(repair, shown, round_counterexample(self.checker, self.expected, claim, check))
 
     @cached_property

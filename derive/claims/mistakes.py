@@ -10,7 +10,7 @@ import numpy as np
 
 from derive.algebra import canonical as c
 from derive.algebra.factoring import expand
-from derive.claims.dispute import Dispute, Repair, has_value
+from derive.claims.dispute import Dispute, Repair
 from derive.claims.factors import measure, recognise, scaled, scalings
 from derive.claims.places import is_linear_in, places, summands, unsigned
 from derive.claims.unfold import has_derivative, tidied, unfolded, written_out
@@ -22,6 +22,7 @@ from derive.operations import FUNCTIONS
 from derive.operations.scalars import derivative
 
 Repairs = Iterator[Repair]
+Searches = tuple[Callable[[Dispute], Repairs], ...]
 _MOST_TERMS = 8
 
 
@@ -58,10 +59,14 @@ def transposed_part(d: Dispute) -> Repairs:
 
 def needs_symmetry(d: Dispute) -> Repairs:
     symbols = [node for node in nodes.walk(d.source, d.claim) if type(node) is Sym and not node.scalar]
-    needed = [s for s in symbols if s.shape[0] == s.shape[1] and not s.symmetric]
+    needed = [
+        s for s in symbols if s.shape[-2] == s.shape[-1] and s.assumption in (None, "invertible", "full-rank")
+    ]
 
     def holds(matrices: list[Sym]) -> bool:
-        checker = d.checker.but(assume={s.name: "symmetric" for s in matrices}, thorough=False)
+        checker = d.checker.but(
+            assume=d.checker.assume | {s.name: "symmetric" for s in matrices}, thorough=False
+        )
         return checker.equal(d.expected, d.claim).passed
 
     if not needed or not holds(needed) or holds([]):
@@ -160,7 +165,7 @@ def missing_term(d: Dispute) -> Repairs:
             else:
                 yield from _added(d, d.expected - place.put(nodes.zero(place.node.shape)))
     terms = c.terms(expand(c.canonical(written_out(d.expected))))
-    points = [point for point in d.checker.usual if has_value(point, d.claim, *terms)]
+    points = [point for point in d.checker.usual if point.has_value(d.claim, *terms)]
     if len(terms) > 1 and points:
         gap = d.expected - d.claim
         blocks = [np.column_stack([point.evaluate(n).ravel() for n in (*terms, gap)]) for point in points]
@@ -224,6 +229,8 @@ def missing_link(d: Dispute) -> Repairs:
                 place.linear
                 and factor.shape == place.node.shape
                 and d.comes_from(place.put(place.node / factor))
+                # Without the factor the term may vanish, as mean(x - mean(x)) does.
+                and not d.comes_from(place.put(nodes.zero(place.node.shape)))
             ):
                 yield Repair(kind, message)
 
@@ -245,9 +252,22 @@ def stray_part(d: Dispute) -> Repairs:
             yield Repair("other", Message("claims.order", part=math(node)), mended)
 
 
+def wrong_name(d: Dispute) -> Repairs:
+    """One name for another of its shape: at one place, or the two exchanged throughout."""
+    known = nodes.walk(d.claim, d.source, *d.checker.given)
+    names = [node for node in known if isinstance(node, Sym | nodes.Named)]
+    for place in (place for place in d.places if place.node in names):
+        for other in (name for name in names if name.shape == place.node.shape and name is not place.node):
+            pair = {"wrong": math(place.node), "right": math(other)}
+            if d.mended_by(mended := place.put(other)):
+                yield Repair("other", Message("claims.function", **pair), mended)
+            if d.mended_by(mended := nodes.replace(d.claim, {place.node: other, other: place.node})):
+                yield Repair("other", Message("claims.exchanged", **pair), mended)
+
+
 # Where two repairs both work, the more telling comes first: a claim that lacks 1 - tanh(z)^2 is also
 # short of a term, and one that lacks the exp(z) in exp(z)/(1 + exp(z)) also has a wrong sign inside.
-SEARCHES: tuple[Callable[[Dispute], Repairs], ...] = (
+SEARCHES: Searches = (
     wrong_sign,
     partial(wrong_sign_inside, spared="exp"),
     transposed,
@@ -262,9 +282,21 @@ SEARCHES: tuple[Callable[[Dispute], Repairs], ...] = (
     nameless_factor,
     wrong_sign_inside,
     stray_part,
+    wrong_name,
+)
+
+# One side of an equation is no answer, from which a term or a link of the chain rule could be missing.
+IN_EQUATIONS: Searches = (
+    wrong_sign,
+    needs_symmetry,
+    transposed_part,
+    constant_factor,
+    wrong_sign_inside,
+    stray_part,
+    wrong_name,
 )
 
 
-def diagnose(dispute: Dispute) -> Repair:
-    repairs = (repair for search in SEARCHES for repair in search(dispute))
+def diagnose(dispute: Dispute, searches: Searches = SEARCHES) -> Repair:
+    repairs = (repair for search in searches for repair in search(dispute))
     return next(repairs, None) or Repair("other", Message("claims.other"))

@@ -2,24 +2,28 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import groupby
 from os import PathLike
 from pathlib import Path
 
 from derive.calculus.problem import EMPTY, EQUALS, PROPORTIONAL, formula
-from derive.claims.judge import Misfit, as_typed
-from derive.core.nodes import Grad, Named, Node
+from derive.claims.judge import Side
+from derive.core import nodes
+from derive.core.nodes import Derivative, Named, Node, Sym
 from derive.errors import InputError
-from derive.message import Math
-from derive.notation.latex import brackets, math
-from derive.worksheets.beliefs import Mark
-from derive.worksheets.marking import Marker
+from derive.marking import Chain, Mark, Marker
+from derive.marking.chain import shown
+from derive.message import Math, Message
+from derive.worksheets import limits
 from derive.worksheets.meaning import Meaning
 from derive.worksheets.outline import Outline, Statement
 from derive.worksheets.reading import read_source
-from derive.worksheets.source import Source, load
-from derive.worksheets.worksheet import Line, Worksheet
+from derive.worksheets.salvage import Salvage
+from derive.worksheets.source import Source, Unreadable, load
+from derive.worksheets.worksheet import Line, Remark, Worksheet
 
 _GRAVITY = ("failed", "not checked", "checked", "definition")
 
@@ -30,52 +34,121 @@ def check_file(path: str | PathLike[str], encoding: str | None = None) -> Worksh
 
 
 def check_text(text: str, name: str = "derivation") -> Worksheet:
-    """Mark a derivation. Text that cannot be read raises an `InputError` that shows the place."""
+    """Mark a derivation. A line that cannot be read is not checked; if none can, that is an `InputError`."""
     if not isinstance(text, str):
-        raise InputError(f"A derivation is text, not {type(text).__name__}.")
+        raise InputError(Message("worksheets.not-text", kind=type(text).__name__))
     source = Source(text, name)
-    reading = read_source(source)
-    outline = Outline(reading)
-    meaning = Meaning(outline)
-    chains = [(statement, meaning.sides(statement)) for statement in outline.statements]
-    setting, marker, lines = meaning.setting, Marker(meaning), list[Line]()
-    for index, (statement, sides) in enumerate(chains):
-        last = all(later.defines for later, _ in chains[index + 1 :])
-        marks = list(marker.marks(statement, sides, last))
-        lines += _lines(statement, sides, marks, source, reading.reasons)
-    return Worksheet(name, tuple(lines), setting)
+    salvage = Salvage(source)
+    meaning, chains = _read(salvage)
+    if salvage.faults and not chains:
+        raise salvage.faults[0]
+    outline, lines = meaning.outline, list[Line]()
+    marker = Marker(meaning.variables, _assumed(meaning, chains), meaning.domain)
+    for statement, chain in chains:
+        marks = [_tempered(mark, statement, chain, salvage) for mark in marker.marks(chain)]
+        if statement.defines and _is_loose(statement, chain, meaning):
+            marks[0] = Mark("not checked", note=Message("worksheets.loose", name=shown(chain.sides[0])))
+        lines += _lines(statement, chain, marks, source, outline.reading.reasons)
+    for number, note in {**outline.unjudged, **salvage.notes}.items():
+        typed = source.lines[number - 1]
+        lines.append(Line(number, typed, EMPTY, Math(typed.strip()), "not checked", note=note))
+    taken = {line.number for line in lines} | {
+        n for s, _ in chains for side in s.chain.sides for n in side.numbers
+    }
+    remarks = [
+        Remark(k, line.strip()) for k, line in enumerate(source.lines, 1) if k not in taken and line.strip()
+    ]
+    return Worksheet(
+        name, tuple(sorted(lines, key=lambda line: line.number)), meaning.setting, tuple(remarks)
+    )
+
+
+def _read(salvage: Salvage) -> tuple[Meaning, list[tuple[Statement, Chain]]]:
+    while True:
+        try:
+            meaning = Meaning(Outline(read_source(salvage.source)))
+            statements = meaning.outline.statements
+            claims = [k for k, statement in enumerate(statements) if not statement.defines]
+            return meaning, [
+                (s, _chain(meaning, s, k >= max(claims, default=0))) for k, s in enumerate(statements)
+            ]
+        except Unreadable as fault:
+            if len(salvage.faults) == limits.UNREADABLE:
+                many = Message("worksheets.many-unreadable", limit=limits.UNREADABLE)
+                raise InputError(many, salvage.faults[0].problem) from None
+            salvage.set_aside(fault)
+
+
+def _chain(meaning: Meaning, statement: Statement, last: bool) -> Chain:
+    typed, sides, name = statement.chain, meaning.sides(statement), statement.defines or ""
+    chain = Chain(
+        sides,
+        objective=meaning.definitions.get(statement.objective or ""),
+        solving=typed.announced or typed.mood == "implies",
+        proportional=typed.proportional,
+        last=last,
+    )
+    if name:
+        updated = (v for v in meaning.variables if re.fullmatch(f"{re.escape(v.name)}_?(?:new|next)", name))
+        return replace(chain, role="definition", updates=next(updated, None))
+    restates = isinstance(sides[0], Named | Derivative) or sides[0] in meaning.variables
+    if typed.mood == "assume" or (typed.defining and not restates):
+        return replace(chain, role="assumption")
+    return replace(
+        chain, role="premise" if typed.mood == "since" else "condition" if typed.mood == "set" else "claim"
+    )
+
+
+def _assumed(meaning: Meaning, chains: list[tuple[Statement, Chain]]) -> list[nodes.Relation]:
+    """An assumption holds for the whole file, wherever it stands."""
+    stated = (chain.relation for _, chain in chains if chain.role == "assumption")
+    return [*meaning.relations, *filter(None, stated)]
+
+
+def _tempered(mark: Mark, statement: Statement, chain: Chain, salvage: Salvage) -> Mark:
+    """A line is not called wrong where something that was not read may make it right."""
+    if mark.status != "failed":
+        return mark
+    lead, formed = chain.sides[0], [side for side in chain.sides if isinstance(side, Node)]
+    anchored = isinstance(lead, Named | Derivative) and mark.kind == "identity"
+    names = {node.name for node in nodes.walk(*formed) if isinstance(node, Sym | Named)}
+    if statement.chain.conditional:
+        return Mark("not checked", note=Message("worksheets.conditional"))
+    if names & salvage.doubted or (salvage.lost and not anchored):
+        return Mark(
+            "not checked", note=Message("worksheets.doubted", numbers=[f.number for f in salvage.faults])
+        )
+    return mark
+
+
+def _is_loose(statement: Statement, chain: Chain, meaning: Meaning) -> bool:
+    """Is it a name that nothing uses, for what could be a gradient or a Hessian? It may be meant as the answer."""
+    outline, value, objective = meaning.outline, chain.sides[0], chain.objective
+    name = statement.defines or ""
+    if not isinstance(value, Named) or objective is None or chain.updates or statement.chain.defining:
+        return False
+    if outline.parameters[name] or value is objective or outline.is_used(name) or not value.arg.symbols:
+        return False
+    if any(isinstance(side, Node) and isinstance(side, Derivative) for side in (value.arg, *chain.sides)):
+        return False
+    variables = [v for v in meaning.variables if v in objective.symbols]
+    return any(value.shape in (v.shape, v.shape[::-1], (v.shape[0],) * 2) for v in variables)
 
 
 def _lines(
-    statement: Statement,
-    sides: list[Node | Misfit],
-    marks: list[Mark],
-    source: Source,
-    reasons: dict[int, str],
+    statement: Statement, chain: Chain, marks: list[Mark], source: Source, reasons: dict[int, str]
 ) -> Iterator[Line]:
     """The formulas of a chain that share a line of the file share its mark, the gravest of theirs."""
-    lead, links = _shown(sides[0]), zip(statement.chain.numbers[1:], sides[1:], marks, strict=True)
+    sides: list[Side] = list(chain.sides)
+    lead, links = shown(sides[0]), zip(statement.chain.numbers[1:], sides[1:], marks, strict=True)
     for number, group in groupby(links, key=lambda link: link[0]):
-        _, shown, own = zip(*group, strict=True)
-        signs = [PROPORTIONAL if lead and statement.chain.proportional else EQUALS, *[EQUALS] * len(shown)]
+        _, formulas, own = zip(*group, strict=True)
+        signs = [PROPORTIONAL if lead and chain.proportional else EQUALS, *[EQUALS] * len(formulas)]
         body = formula(
-            *(piece for sign, side in zip(signs, shown, strict=False) for piece in (sign, _shown(side)))
+            *(piece for sign, side in zip(signs, formulas, strict=False) for piece in (sign, shown(side)))
         )
         mark = min(own, key=lambda mark: (_GRAVITY.index(mark.status), mark.note is None))
         right = next((m.right for m in reversed(own) if m.status != "definition"), None)
         typed, reason = source.lines[number - 1], reasons.get(number, "")
         yield Line(number, typed, lead, body, mark.status, right, mark.verdict, mark.note, reason)
         lead = EMPTY
-
-
-def _shown(side: Node | Misfit) -> Math:
-    """A gradient that stands alone shows its variable."""
-    if not isinstance(side, Grad):
-        return as_typed(side.text) if isinstance(side, Misfit) else math(side)
-    second = isinstance(side.arg, Grad) and side.arg.variables == side.variables
-    operand, variable = side.arg.args[0] if second else side.arg, math(side.variables[0])
-    inside = math(operand)
-    inside = inside if isinstance(operand, Named) else Math(f"({inside})", brackets(inside.latex))
-    return Math(
-        f"∇{'²' * second}_{variable} {inside}", rf"\nabla{'^2' * second}_{{{variable.latex}}} {inside.latex}"
-    )

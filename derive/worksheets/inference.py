@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from derive.core.nodes import Shape
 from derive.errors import NotationError
+from derive.message import Message
 from derive.notation.parse import IDENTITY, infer
 from derive.notation.syntax import Syntax
 from derive.worksheets import limits
@@ -57,9 +58,8 @@ class Inference:
             definition = self.outline.definitions[name]
             self._written[name] = self._plain(definition.tree, definition, level + 1)
         if (written := self._written[name]) is None:
-            raise formula.span.refuse(
-                f"{name} is defined in terms of itself.", "Rename one.", use.start, use.end
-            )
+            problem = Message("worksheets.circular", name=name)
+            raise formula.span.refuse(problem, Message("worksheets.rename"), use.start, use.end)
         return written
 
     def _seeds(self, scalar: bool) -> Iterator[Syntax]:
@@ -114,5 +114,4 @@ def _is_update(statement: Statement) -> bool:
 
 
 def _too_large(formula: Formula) -> Exception:
-    limit = f"the limits are {limits.PARTS:,} parts and {limits.DEPTH} levels"
-    return formula.span.refuse(f"With its definitions written out, this formula is too large; {limit}.")
+    return formula.span.exceeds(Message("worksheets.too-many-parts", parts=limits.PARTS, levels=limits.DEPTH))

@@ -5,15 +5,14 @@ from __future__ import annotations
 from dataclasses import replace
 from functools import cached_property, partial
 
-from derive.calculus.problem import AT_LEAST, shape_of, stated
-from derive.calculus.problem import formula as line
+from derive.calculus.problem import shape_of, stated
 from derive.claims.check import built
 from derive.claims.judge import Misfit
 from derive.claims.unfold import unfolded, written_out
 from derive.core import nodes
-from derive.core.nodes import D, Derivative, Dim, Grad, Named, Node, Sym
+from derive.core.nodes import D, Derivative, Dim, Grad, Named, Node, Relation, Sym
 from derive.errors import NotationError, ShapeError
-from derive.message import Math, Message
+from derive.message import Message
 from derive.notation.latex import math
 from derive.notation.parse import IDENTITY, Scope, symbols
 from derive.notation.shapes import describe
@@ -21,7 +20,8 @@ from derive.notation.syntax import Syntax, read
 from derive.worksheets import limits
 from derive.worksheets.declarations import not_understood
 from derive.worksheets.inference import Inference
-from derive.worksheets.outline import Formula, Outline, Statement, differentials
+from derive.worksheets.outline import Formula, Outline, Statement, differentials, undefined
+from derive.worksheets.source import Span, TooLarge
 from derive.worksheets.spellings import DERIVATIVES, is_call
 
 
@@ -43,17 +43,31 @@ class Meaning:
         self.definitions: dict[str, Named] = {}
         for name in outline.definitions:
             self.named(name)
+        self.domain = tuple(node for span in declared.domain for node in self._stated(span) or ())
+        stated_sides = ((sign, self._stated(left, right)) for left, sign, right in declared.relations)
+        self.relations = [Relation(sign, *sides) for sign, sides in stated_sides if sides]
+        for name, named in self.definitions.items():
+            kind = None if name in declared.afterthoughts else declared.assume.get(name)
+            if kind == "positive":
+                self.relations.append(Relation(">", named, nodes.ZERO))
+            elif kind in nodes.SYMMETRIES and named.shape[0] == named.shape[1] != 1:
+                self.relations.append(Relation("=", named, named.T))
+                self.domain += (nodes.Inverse(named),) if kind == "positive-definite" else ()
 
-    @cached_property
-    def domain(self) -> tuple[Node, ...]:
-        """What must have a value, by the conditions that are stated on the names in the formulas."""
-        conditions, known = [], {*self.arrays, *self.definitions, *map(str, self._sizes), IDENTITY}
-        for span in self.outline.declared.domain:
+    def _stated(self, *spans: Span) -> list[Node] | None:
+        """The formulas of a declaration, unless it is about a name that no chain has."""
+        known, found = {*self.arrays, *self.definitions, *map(str, self._sizes), IDENTITY}, list[Node]()
+        for span in spans:
             with span.located():
                 formula = Formula(span, read(span.text))
-                if all(part.token in known for part in formula.tree.walk() if part.kind == "name"):
-                    conditions.append(self._build(formula, self.variables, None, formula.tree))
-        return tuple(conditions)
+                if any(part.token not in known for part in formula.tree.walk() if part.kind == "name"):
+                    return None
+                found.append(
+                    self._build(formula, self.variables, found[0].shape if found else None, formula.tree)
+                )
+        if len({node.shape for node in found} - {nodes.SCALAR}) > 1:
+            raise not_understood(spans[0])
+        return found
 
     @property
     def setting(self) -> tuple[Message, ...]:
@@ -69,7 +83,7 @@ class Meaning:
                 "items",
                 stated({a.name: a.assumption for a in arrays if a.assumption}),
             ),
-            ("worksheets.domain", "items", list(map(_condition, self.domain))),
+            ("worksheets.domain", "items", list(map(math, (*self.relations, *self.domain)))),
             ("worksheets.variables", "items", variables),
         ]
         return tuple(Message(key, **{slot: items}) for key, slot, items in groups if items)
@@ -88,7 +102,12 @@ class Meaning:
                 self.definitions[name] = node = Named(name, self._defined(name, formula))
             if (declared := self.outline.declared.shapes.get(name, node.shape)) != node.shape:
                 raise formula.span.refuse(
-                    f"{name} was declared {describe(declared)}, but this is {describe(node.shape)}."
+                    Message(
+                        "worksheets.declared",
+                        name=name,
+                        declared=describe(declared),
+                        shape=describe(node.shape),
+                    )
                 )
         return self.definitions[name]
 
@@ -142,8 +161,8 @@ class _Builder:
         if is_call(tree, *DERIVATIVES):
             node = self._differential(tree) if tree.token == "d" else self._gradient(tree)
             if _order(node) > limits.ORDER:
-                raise self.refuse(
-                    tree, f"This derivative is of too high an order; the limit is {limits.ORDER}."
+                raise TooLarge(
+                    Message("worksheets.order", limit=limits.ORDER), self.text, tree.start, tree.end
                 )
         elif is_call(tree, *self.meaning.outline.definitions):
             node = self._at(tree, self.names[tree.token])
@@ -167,17 +186,15 @@ class _Builder:
         ):
             raise self.refuse(
                 call,
-                f"This does not fit {call.token}({', '.join(own)}).",
-                f"For a product write {call.token}*(...).",
+                Message("worksheets.arguments", call=f"{call.token}({', '.join(own)})"),
+                Message("worksheets.for-a-product", name=call.token),
             )
         changes = {self.names.get(name): value for name, value in zip(own, values, strict=True)}
         return nodes.replace(written_out(unfolded(function)), changes)
 
     def _differential(self, tree: Syntax) -> Node:
         if len(tree.parts) > 1 or not self.moving:
-            raise self.refuse(
-                tree, "This does not say what varies.", "Write d(...), after a line such as: wrt w"
-            )
+            raise self.refuse(tree, Message("worksheets.what-varies"), Message("worksheets.write-wrt"))
         inside = self.node(tree.parts[0])
         return (
             nodes.delta(inside)
@@ -188,18 +205,18 @@ class _Builder:
     def _gradient(self, tree: Syntax) -> Node:
         operand, by = tree.parts[0], self.node(tree.parts[-1])
         if len(tree.parts) != 2 or not isinstance(by, Sym | Named):
-            raise self.refuse(tree, "A derivative is taken by one name.", "Write it as grad(J, w).")
+            raise self.refuse(tree, Message("worksheets.one-name"), Message("worksheets.name-variable"))
         elsewhere = is_call(operand, *self.meaning.outline.definitions)
         node = self.names[operand.token] if elsewhere else self.node(operand)
         if type(node) is Sym and node is not by:
-            raise self.refuse(tree, f"{node.name} is not defined.", f"Define it, as in {node.name} = ...")
+            raise self.refuse(tree, *undefined(node.name))
         # By a defined name, as in dJ/dz, that name is a variable for the moment.
         variable = by if isinstance(by, Sym) else Sym(by.name, by.shape)
         node = nodes.replace(node, {by: variable})
         for _ in range(1 + (tree.token == "hess")):
             if not node.scalar and (node.shape[1] != 1 or variable.shape[1] != 1):
-                problem = f"The derivative of {describe(node.shape)} by {describe(by.shape)} is no matrix."
-                raise self.refuse(tree, problem, "Write its differential, d(...).")
+                problem = Message("worksheets.no-matrix", top=describe(node.shape), bottom=describe(by.shape))
+                raise self.refuse(tree, problem, Message("worksheets.write-differential"))
             node = Grad(node, variable)
         if variable is not by:
             node = Named(
@@ -207,14 +224,6 @@ class _Builder:
                 nodes.replace(unfolded(node), {variable: by}),
             )
         return self._at(operand, node) if elsewhere else node
-
-
-def _condition(node: Node) -> Math:
-    """An inequality is held as a logarithm or a root that must have a value."""
-    match node:
-        case nodes.Apply("log" | "sqrt" as name, nodes.Add(args=(*large, nodes.Neg(small)))):
-            return line(nodes.plus(*large), Math(">", ">") if name == "log" else AT_LEAST, small)
-    return math(node)
 
 
 def _order(root: Node) -> int:

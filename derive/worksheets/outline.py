@@ -7,9 +7,11 @@ import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+from derive.message import Code, Message
 from derive.notation.shapes import CALLS
 from derive.notation.syntax import NAME, Syntax
 from derive.worksheets.declarations import Declarations
+from derive.worksheets.prose import formulas_in, is_instruction
 from derive.worksheets.reading import Chain, Reading
 from derive.worksheets.source import Span
 from derive.worksheets.spellings import DERIVATIVES, OBJECTIVE, Spelling, is_call
@@ -17,7 +19,7 @@ from derive.worksheets.spellings import DERIVATIVES, OBJECTIVE, Spelling, is_cal
 _HEAD = re.compile(rf"({NAME})\s*(?:\(\s*({NAME}(?:\s*[,;]\s*{NAME})*)\s*\))?")
 _OPERATORS = re.compile(r"(?i)(?:grad|gradient|hess|hessian|nabla)(?:_\w+)?|d")
 _OPTIMUM = r"_?(?:hat|star|opt|min|ols|ls|mle?|map|ridge)|\u0302"
-_BY = rf"(?:\bd|∂|(?:∇|grad|nabla|hess)\S*?_\{{?)\s*({NAME})|\b(?:grad|hess)\w*\(.*,\s*({NAME})\)"
+_BY = rf"(?:\bd\w+?_d|\bd|∂|(?:∇|grad|nabla|hess)\S*?_\{{?)\s*({NAME})|\b(?:grad|hess)\w*\(.*,\s*({NAME})\)"
 _USUAL_VARIABLES = ("w", "theta", "θ", "beta", "β", "W", "x")
 
 
@@ -37,6 +39,10 @@ class Statement:
     objective: str | None
 
 
+def undefined(name: str) -> tuple[Message, Message]:
+    return Message("worksheets.undefined", name=name), Message("worksheets.define", name=name)
+
+
 def names_in(tree: Syntax) -> list[str]:
     return [part.token for part in tree.walk() if part.kind == "name"]
 
@@ -52,13 +58,19 @@ class Outline:
         mentions = [(word, side) for chain in reading.chains for side in chain.sides for word in _words(side)]
         self.words, self._first = [word for word, _ in mentions], dict(reversed(mentions))
         self.declared = Declarations(set(self.words))
+        self.reading = reading
+        claims = [chain.numbers[-1] for chain in reading.chains if self._claims(chain)]
         for remark in reading.remarks:
-            self.declared.read(remark)
+            late = remark.number >= min(claims, default=remark.number + 1)
+            self.declared.read(remark, remark.number in reading.hedged, late)
         self.names = {word for word in self.words if not self._is_derivative(word)}
         chains = [chain for chain in reading.chains if not self._is_aside(chain)]
         self.parameters: dict[str, tuple[str, ...]] = {}
         self.variables = self._variables(chains)
-        defined = [self._defines(chain) for chain in chains]
+        defined: list[str | None] = []
+        for k, chain in enumerate(chains):
+            above = list(zip(chains[:k], defined, strict=True))
+            defined.append(None if self._solves(chain, above) else self._defines(chain))
         self.definitions: dict[str, Formula] = {}
         euler = "e" not in (*self.declared.shapes, *self.parameters, *self.variables)
         self._spelling = Spelling(self.names, self.parameters, euler)
@@ -67,9 +79,45 @@ class Outline:
         self.differentiates = False
         self.statements = list(map(self._statement, chains, parsed, defined))
 
+    def _claims(self, chain: Chain) -> bool:
+        head = _HEAD.fullmatch(chain.sides[0].text)
+        return chain.mood != "assume" and (not head or head[1] == "H" or self._is_derivative(head[1]))
+
+    @property
+    def unjudged(self) -> dict[int, Message]:
+        """By line, the formulas that stand in sentences. A title or an instruction may quote one of the file's."""
+        chains, used = self.reading.chains, self.declared.used
+        quotable = [side.text.replace(" ", "") for chain in chains for side in chain.sides]
+        start = min((chain.numbers[0] for chain in chains), default=0)
+        found: dict[int, Message] = {}
+        for span, formulas in (
+            *self.declared.unread,
+            *((s, formulas_in(s.text, used)) for s in self.reading.lead_ins),
+        ):
+            quoted = all(any(each.replace(" ", "") in side for side in quotable) for each in formulas)
+            introduces = span.number <= start or span in self.reading.lead_ins
+            if (
+                formulas
+                and not (quoted and introduces)
+                and not is_instruction(span.source.lines[span.number - 1])
+            ):
+                found[span.number] = Message("worksheets.in-a-sentence", formula=Code(formulas[0]))
+        for name, span in self.declared.places.items():
+            if name in self.definitions and name in self.declared.afterthoughts and re.search("[>≥]", span.text):
+                found[span.number] = Message("worksheets.inequality")
+        return found
+
+    def is_used(self, name: str) -> bool:
+        """Is it in any formula, or are its derivatives, but where it is defined?"""
+        return sum(word in (name, f"d{name}") for word in self.words) > 1
+
     def _is_derivative(self, word: str) -> bool:
         if word in self.declared.shapes or word in CALLS:
             return False
+        if (quotient := re.fullmatch(rf"d({NAME}?)_?d({NAME})", word)) and {
+            *quotient.groups()
+        } <= self.declared.used:
+            return True
         stem = re.sub(r"^(?:d2?|[Gg]rad_?|[Hh]ess_?)", "", word)
         return bool(_OPERATORS.fullmatch(word)) or (stem != word and stem in self.declared.used)
 
@@ -79,7 +127,13 @@ class Outline:
             return False
         lead, value = (side.text for side in chain.sides)
         sizes = {"n", *(str(dim) for shape in self.declared.shapes.values() for dim in shape)}
-        constant = lead[:1] == "d" and lead[1:] in self.names and value == "0" and self.words.count(lead) == 1
+        heads = {head[1] for each in self.reading.chains if (head := _HEAD.fullmatch(each.sides[0].text))}
+        constant = (
+            lead[:1] == "d"
+            and lead[1:] in self.names - heads
+            and value == "0"
+            and self.words.count(lead) == 1
+        )
         return (constant and chain.mood != "set") or (
             lead in sizes and value.isdigit() and value not in sizes
         )
@@ -104,21 +158,37 @@ class Outline:
         choices = ([*self.declared.variables, *named], arguments, solved, usual)
         return next(filter(None, ([name for name in dict.fromkeys(c) if name in free] for c in choices)), [])
 
+    def _solves(self, chain: Chain, above: list[tuple[Chain, str | None]]) -> bool:
+        """Does it give the value of a name in the objective, such as a multiplier, in terms of the others?
+
+        That is a claim. A definition that comes late brings in names of its own.
+        """
+        if chain.defining or len(chain.sides) < 2 or not any(self._claims(each) for each, _ in above):
+            return False
+        known = {word for each, name in above if name for word in _words(each.sides[1])}
+        known |= {name for _, name in above if name}
+        value = set(_words(chain.sides[1])) - {*CALLS, "I"}
+        sizes = {"n", "d", *(str(dim) for shape in self.declared.shapes.values() for dim in shape)}
+        posed = any(side.text == "0" for each, _ in above for side in each.sides)
+        return chain.sides[0].text in known and value <= known | sizes and (posed or bool(value))
+
     def _defines(self, chain: Chain) -> str | None:
         head = _HEAD.fullmatch(chain.sides[0].text)
         if not head or head[1] not in self.names or (head[2] and head[1] in CALLS) or len(chain.sides) < 2:
             return None
         name = head[1]
         if name in self.parameters and chain.defining:
-            raise chain.sides[0].refuse(f"{name} is defined twice.", "Give this one another name.")
+            raise chain.sides[0].refuse(
+                Message("worksheets.defined-twice", name=name), Message("worksheets.rename")
+            )
         new = [w for w in _words(chain.sides[1]) if self._first[w] is chain.sides[1] and w in self.names]
         if (
             name in self.parameters
             and head[2]
             and (new := [w for w in new if w not in ("n", "d", "I", "pi")])
         ):
-            mend = f"If this is another objective, give it another name, such as {name}2."
-            raise chain.sides[0].refuse(f"{name} was defined above, without {new[0]}.", mend)
+            problem = Message("worksheets.redefined", name=name, new=new[0])
+            raise chain.sides[0].refuse(problem, Message("worksheets.another-objective", name=name))
         if name in self.parameters or name in self.variables or self.optimum(name):
             return None
         if name in _words(chain.sides[1]) and not chain.defining:
@@ -176,7 +246,7 @@ class Outline:
             self.differentiates |= is_call(part, *DERIVATIVES)
         formulas = [replace(formula, tree=self._resolved(formula.tree, formula.span)) for formula in formulas]
         if defines and defines.startswith("d") and defines[1:2].isupper() and differentials(formulas[1].tree):
-            raise lead.span.refuse(f"{defines[1:]} is not defined.", f"Define it, as in {defines[1:]} = ...")
+            raise lead.span.refuse(*undefined(defines[1:]))
         if defines:
             self.definitions[defines] = formulas[1]
         elif self.optimum(name := lead.tree.token) and name not in self.definitions and len(formulas) > 1:
@@ -204,7 +274,7 @@ class Outline:
         if tree.kind == "name" and tree.token not in self.definitions:
             if tree.token == OBJECTIVE and not self.objective:
                 raise span.refuse(
-                    "This does not say what is differentiated.", "Define it first, as in J(w) = ..."
+                    Message("worksheets.no-objective"), Message("worksheets.define", name="J(w)")
                 )
             name = self.objective if tree.token == OBJECTIVE else self.optimum(tree.token)
             return replace(tree, token=name or tree.token)
@@ -216,8 +286,8 @@ class Outline:
             inside = set(self.reach(tree.parts[0]))
             wanted = [name for name in self.variables if name in inside] or self.variables
             if len(wanted) != 1:
-                problem = "This does not say which variable it is taken by."
-                raise span.refuse(problem, "Name it, as in dJ/dw or grad(J, w).", tree.start, tree.end)
+                problem, mend = Message("worksheets.which-variable"), Message("worksheets.name-variable")
+                raise span.refuse(problem, mend, tree.start, tree.end)
             return replace(tree, parts=(*tree.parts, replace(tree, kind="name", token=wanted[0], parts=())))
         return tree
 

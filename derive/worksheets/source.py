@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_right
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import accumulate
@@ -12,8 +12,10 @@ from pathlib import Path
 
 from derive.encoding import encoding_of
 from derive.errors import InputError, NotationError
+from derive.message import Code, Message
 from derive.worksheets import limits
 
+_QUOTED = 60  # characters of a part that cannot be read
 _PLAIN = str.maketrans("：，；＝（）＋－＊。、＃\t\u00a0\u3000\ufeff\u200b`$", ":,;=()+-*.,#       ")
 
 
@@ -23,32 +25,54 @@ def load(path: Path, encoding: str | None = None) -> str:
         with path.open("rb") as file:
             data = file.read(most + 1)
     except OSError as error:
-        reason = "it is a folder" if path.is_dir() else (error.strerror or str(error)).lower()
-        raise InputError(f"Cannot read {path}: {reason}.") from None
+        reason = Message("worksheets.folder") if path.is_dir() else (error.strerror or str(error)).lower()
+        raise InputError(Message("worksheets.cannot-open", path=str(path), reason=reason)) from None
     if len(data) > most:
-        raise InputError(f"{path} is too large; the limit is {limits.CHARACTERS:,} characters.")
+        raise InputError(Message("worksheets.too-large", path=str(path), limit=limits.CHARACTERS))
     encoding = encoding or encoding_of(data)
     if not encoding:
-        raise InputError(f"{path} is not a text file. Save the derivation as plain text.")
+        raise InputError(Message("worksheets.binary", path=str(path)))
     try:
         return data.decode(encoding)
     except (LookupError, UnicodeError):
-        raise InputError(f"{path} cannot be read as {encoding} text. Save it as UTF-8.") from None
+        raise InputError(Message("worksheets.encoding", path=str(path), encoding=encoding)) from None
+
+
+class Unreadable(NotationError):
+    """A fault that leaves the other lines readable. It is on line `number`, in a formula that takes `numbers`.
+
+    `note` says what is wrong without saying where. It `declares` if it is in a shape or an assumption.
+    """
+
+    number: int
+    numbers: list[int]
+    note: Message
+    declares: bool = False
+
+
+class TooLarge(NotationError):
+    """A formula past a limit, at which the whole file is refused."""
 
 
 class Source:
     def __init__(self, text: str, name: str) -> None:
         if len(text) > limits.CHARACTERS:
-            raise InputError(f"{name} is too large; the limit is {limits.CHARACTERS:,} characters.")
+            raise InputError(Message("worksheets.too-large", path=name, limit=limits.CHARACTERS))
         self.name, self.lines = name, re.split(r"\r\n|\r|\n", text.removeprefix("\ufeff"))
         if len(self.lines) > limits.LINES:
-            raise InputError(f"{name} has {len(self.lines):,} lines; the limit is {limits.LINES:,}.")
+            raise InputError(
+                Message("worksheets.too-many-lines", path=name, count=len(self.lines), limit=limits.LINES)
+            )
         self.starts = [0, *accumulate(len(line) + 1 for line in self.lines)]
 
     def spans(self) -> Iterator[Span]:
         """Each line, with full-width punctuation and odd spaces made plain."""
         for start, line in zip(self.starts, self.lines, strict=False):
             yield Span(line.translate(_PLAIN), tuple(range(start, start + len(line))), self)
+
+    def without(self, cuts: Mapping[int, int]) -> Source:
+        """With each of these lines cut off at a column."""
+        return Source("\n".join(line[: cuts.get(k)] for k, line in enumerate(self.lines, 1)), self.name)
 
     def number(self, offset: int) -> int:
         return bisect_right(self.starts, offset)
@@ -73,6 +97,10 @@ class Span:
     @property
     def number(self) -> int:
         return self.source.number(self.offsets[0])
+
+    @property
+    def numbers(self) -> list[int]:
+        return sorted(set(map(self.source.number, self.offsets)))
 
     def strip(self, trailing: str = " ") -> Span:
         return self[len(self.text) - len(self.text.lstrip()) : len(self.text.rstrip(trailing))]
@@ -106,20 +134,30 @@ class Span:
                 start, separator = found.end(), found[0].strip().lower()
         return [*pieces, (separator, self[start:].strip())]
 
-    def refuse(self, problem: str, mend: str = "", start: int = 0, end: int | None = None) -> NotationError:
+    def refuse(self, problem: str, mend: str = "", start: int = 0, end: int | None = None) -> Unreadable:
         """An error that names the line, with a caret under the place as it was typed."""
         offsets = self.offsets[start:end] or self.offsets[-1:]
         number = self.source.number(offsets[0])
         line, origin = self.source.lines[number - 1], self.source.starts[number - 1]
         first, last = offsets[0] - origin, min(offsets[-1] + 1 - origin, len(line))
-        return NotationError(f"{self.source.name}, line {number}: {problem}", line, first, last, mend)
+        placed = Message("worksheets.at-line", path=self.source.name, number=number, problem=problem)
+        fault = Unreadable(placed, line, first, last, mend)
+        fault.number, fault.numbers = number, self.numbers
+        cause = Message("claims.sentences", parts=list(filter(None, [problem, mend])))
+        fault.note = Message("worksheets.unreadable", part=Code(line[first:last][:_QUOTED]), cause=cause)
+        return fault
+
+    def exceeds(self, problem: Message) -> TooLarge:
+        return TooLarge(*self.refuse(problem).args)
 
     @contextmanager
     def located(self) -> Iterator[None]:
         """Turns an error about this text into one about its place in the file."""
         try:
             yield
+        except (Unreadable, TooLarge):
+            raise
         except NotationError as error:
             raise self.refuse(error.problem, error.mend, error.start, error.end) from None
         except InputError as error:
-            raise self.refuse(str(error)) from None
+            raise self.refuse(Message("claims.sentences", parts=error.args)) from None

@@ -44,18 +44,21 @@ class Spelling:
             .sub(r"\\?\bnabla(?![^\W_])", "∇")
             .sub(r"(?<=[d∇])²|(?<=\w)²$", "^2")
         )
+        functions = "|".join(map(re.escape, self.parameters)) or "(?!)"
+        span = span.sub(
+            rf"\bd({functions})_?d({NAME})", lambda f: f"d{f[1]}/d{f[2]}" if f[2] in self.names else f[0]
+        )
         span = span.sub(r"(?<=\w)\^?\*(?=\s*(?:$|[-+),]))|(?<=\w)\^\*", "_star").sub(
             rf"\bd\s+(?={NAME})", "d"
         )
         span = span.sub(rf"\bd\^?2\s*({NAME})?(?:\([\w, ]*\))?\s*/\s*{_SECOND}", r"hess_\2 \1")
         span = span.sub(rf"\bd\^?2({NAME})", lambda f: f"d(d({f[1]}))" if f[1] in self.parameters else f[0])
         span = span.sub(rf"\(d\s*/\s*d({NAME})\)|\bd\s*/\s*d({NAME})", r"grad_\1\2 ")
-        defined = "|".join(map(re.escape, self.parameters)) or "(?!)"
         span = span.sub(
-            rf"\b({defined})('{{1,2}})\(({NAME})\)",
+            rf"\b({functions})('{{1,2}})\(({NAME})\)",
             lambda f: f"{'grad' if f[2] == chr(39) else 'hess'}({f[1]}, {f[3]})",
         )
-        return span.sub(rf"\b([Gg]rad|[Hh]ess)_?({defined})\b", r"\1 \2")
+        return span.sub(rf"\b([Gg]rad|[Hh]ess)_?({functions})\b", r"\1 \2")
 
     def _operators(self, span: Span, lead: bool) -> Span:
         for found in reversed(list(_OPERATOR.finditer(span.text))):

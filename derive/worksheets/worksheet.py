@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from derive.check.checker import Status
 from derive.derivation import MARKS
 from derive.display import wrap
-from derive.markdown import markdown, markdown_math
+from derive.markdown import markdown
 from derive.message import Math, Message
 from derive.streams import encodable
 from derive.verdict import Verdict
@@ -40,6 +40,11 @@ class Line:
         return f"{self.lead.latex} {self.body.latex}".strip()
 
     @property
+    def typeset(self) -> bool:
+        """A line that could not be read has only its text."""
+        return bool(self.latex)
+
+    @property
     def remarks(self) -> tuple[Message, ...]:
         """All that the check has to say about the line."""
         if self.verdict is not None:
@@ -48,10 +53,24 @@ class Line:
 
 
 @dataclass(frozen=True)
+class Remark:
+    """A line that claims nothing: prose, a comment, a shape or an assumption."""
+
+    number: int
+    text: str
+
+
+@dataclass(frozen=True)
 class Worksheet:
     name: str
     lines: tuple[Line, ...]
     setting: tuple[Message, ...] = ()
+    remarks: tuple[Remark, ...] = ()
+
+    @property
+    def rows(self) -> list[Line | Remark]:
+        """The whole file, in order."""
+        return sorted((*self.lines, *self.remarks), key=lambda row: row.number)
 
     def numbers(self, status: Status) -> list[int]:
         return list(dict.fromkeys(line.number for line in self.lines if line.status == status))
@@ -90,8 +109,13 @@ class Worksheet:
 
     def __str__(self) -> str:
         rows = [f"{self.name}: {self.message}", ""]
-        for line in self.lines:
-            start = f"{line.number:4} {MARKS[line.status] or ' '} {'' if line.lead else '  '}"
+        for line in self.rows:
+            if isinstance(line, Remark):
+                rows.append(wrap(line.text, 11, f"{line.number:4}   "))
+                continue
+            start = (
+                f"{line.number:4} {MARKS[line.status] or ' '} {'' if line.lead or not line.typeset else '  '}"
+            )
             rows += [
                 wrap(line.text, 11, start),
                 *(wrap(remark, 11) for remark in line.remarks),
@@ -100,10 +124,15 @@ class Worksheet:
 
     def _repr_markdown_(self) -> str:
         rows = ["| | | | |", "|--:|:--|:-:|:--|"]
-        for line in self.lines:
+        for line in self.rows:
+            if isinstance(line, Remark):
+                rows.append(f"| {line.number} | {markdown(line.text)} | | |")
+                continue
             remarks = "<br>".join(map(markdown, line.remarks))
-            formula = rf"$\displaystyle {markdown_math(line.latex)}$"
-            rows.append(f"| {line.number} | {formula} | {MARKS[line.status]} | {remarks} |")
+            shown = markdown(
+                Math(line.text, rf"\displaystyle {line.latex}") if line.typeset else str(line.text)
+            )
+            rows.append(f"| {line.number} | {shown} | {MARKS[line.status]} | {remarks} |")
         return "\n\n".join(
             [f"**{markdown(self.message)}**", "\n".join(rows), " ".join(map(markdown, self.setting))]
         )

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from derive import InputError, Verdict
+from derive.message import Message, translate
 from derive.worksheets import Worksheet, check_file
 from reports.cli.grad import objective
 from reports.cli.outcome import Outcome
@@ -18,10 +19,8 @@ def run(options: Namespace) -> Outcome:
     if options.claim is not None:
         return _claim(options)
     if options.wrt or options.shape or options.assume:
-        raise InputError(
-            "Give the gradient to check with --claim. A file states its own shapes and variables."
-        )
-    sheets = [_read(path) for path in options.inputs]
+        raise InputError(Message("claims.give-claim"))
+    sheets = [_read(path, options.lang) for path in options.inputs]
     if len(sheets) == 1 and isinstance(sheets[0], Unreadable):
         raise InputError(sheets[0].problem)
     page = worksheets_document(sheets)
@@ -35,10 +34,10 @@ def run(options: Namespace) -> Outcome:
 
 def _claim(options: Namespace) -> Outcome:
     if len(options.subjects) > 1:
-        raise InputError("A claim is about one objective. Put the objective in quotes.")
+        raise InputError(Message("claims.one-objective"))
     loss = objective(options.subjects[0], options)
     if len(loss.wrt) > 1:
-        raise InputError("A claim is about one variable. Give --wrt once.")
+        raise InputError(Message("claims.one-variable"))
     verdict, setting = loss.check(options.claim, of=options.of), loss.problem.setting
     derive = getattr(loss, "stationary_point" if options.of == "solution" else options.of)
     page = verdict_document(verdict, derive(), setting) if options.output else None
@@ -47,11 +46,11 @@ def _claim(options: Namespace) -> Outcome:
     )
 
 
-def _read(path: Path) -> Worksheet | Unreadable:
+def _read(path: Path, lang: str) -> Worksheet | Unreadable:
     try:
         return replace(check_file(path), name=str(path))
     except InputError as error:
-        return Unreadable(str(path), str(error))
+        return Unreadable(str(path), error.worded(lambda text: translate(text, lang)))
 
 
 def _verdict_data(verdict: Verdict) -> dict[str, Any]:
@@ -69,6 +68,7 @@ def _sheet_data(sheet: Worksheet | Unreadable) -> dict[str, Any]:
             "line": line.number,
             "text": line.text,
             "status": line.status,
+            "reason": line.note,
             "verdict": None if line.verdict is None else _verdict_data(line.verdict),
         }
         for line in sheet.lines
@@ -79,4 +79,5 @@ def _sheet_data(sheet: Worksheet | Unreadable) -> dict[str, Any]:
         "first_wrong_line": sheet.first_wrong,
         "message": sheet.message,
         "lines": lines,
+        "remarks": [{"line": remark.number, "text": remark.text} for remark in sheet.remarks],
     }

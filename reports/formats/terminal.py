@@ -58,10 +58,10 @@ def _lines(lines: Sequence[blocks.Line], lang: str) -> Iterator[str]:
     """Each line with its mark, and its reason under it."""
     width = max((display_width(line.lead) for line in lines if line.aligned), default=0)
     for line in lines:
-        start = ("" if line.number is None else f"{line.number:3} ") + f"{MARKS[line.status] or ' '} "
+        start = ("" if line.number is None else f"{line.number:3} ") + f"{(line.status and MARKS[line.status]) or ' '} "
         indent = len(start) + width + 3
         yield wrap(
-            printable(line.whole),
+            printable(line.text or line.whole),
             indent,
             start + " " * (width - display_width(line.lead) + (not line.lead)) * line.aligned,
         )

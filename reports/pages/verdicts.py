@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from derive import Derivation, Verdict
-from derive.message import Message
+from derive import Derivation, Verdict, worksheets
+from derive.message import Math, Message
 from derive.worksheets import Worksheet
 from reports.document import Block, Document, Line, Lines, Listing, Notes, Section, Table
 from reports.pages.objectives import derived
@@ -39,18 +39,20 @@ def verdict_document(
 def _marked(sheet: Worksheet | Unreadable) -> list[Block]:
     if isinstance(sheet, Unreadable):
         return [Notes([Message("report.unreadable")], "bad"), Listing(sheet.problem)]
-    lines = [
-        Line(
-            line.lead,
-            line.body,
-            line.status,
-            (*[line.reason] * bool(line.reason), *line.remarks),
-            (),
-            line.number,
-        )
-        for line in sheet.lines
+    return [
+        Notes([sheet.message], _TONES[sheet.correct]),
+        Lines(list(map(_line, sheet.rows))),
+        Notes(sheet.setting),
     ]
-    return [Notes([sheet.message], _TONES[sheet.correct]), Lines(lines), Notes(sheet.setting)]
+
+
+def _line(row: worksheets.Line | worksheets.Remark) -> Line:
+    if isinstance(row, worksheets.Remark):
+        return Line(Math(""), Math(""), None, number=row.number, text=row.text)
+    remarks = (*filter(None, [row.reason]), *row.remarks)
+    return Line(
+        row.lead, row.body, row.status, remarks, number=row.number, text="" if row.typeset else row.text
+    )
 
 
 def _row(sheet: Worksheet | Unreadable) -> list[str]:

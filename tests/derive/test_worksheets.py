@@ -166,7 +166,7 @@ def test_spellings_of_hessians(lead):
             "=+x",
         ),
         ("J(w) = (u'*w)^2/(w'*S*w)\nJ(3*w) = J(w)\nJ(w + u) = J(w)", "=+x"),
-        (LS + "dJ = 2*r'*dr\nwhere r = X*w - y\n= 2*r'*X*dw\nd2J = 2*dw'*X'*X*dw", "=++=+"),
+        (LS + "dJ = 2*r'*dr\nwhere r = X*w - y\n= 2*r'*X*dw\nd2J = 2*dw'*X'*X*dw", "=+=++"),
         ("J = norm2(X*θ - y)^2 + λ*θ'*θ\n∇J = 2*X'*(X*θ - y) + 2*λ*θ\nθ = inv(X'*X + λ*I)*X'*y", "=++"),
         (LS + f"Hessian: 2*X'*X\nThe gradient is -{G}.", "=+x"),
         ("X is the matrix of positive examples, w is multiplied by X\nabs(X)*w = X*w", "x"),
@@ -248,7 +248,7 @@ def test_a_wrong_line_is_reported_as_it_was_typed():
     assert "✗" in sheet._repr_markdown_()
 
 
-@pytest.mark.parametrize("text", ["", "# a remark\n", "Just prose.\nX: n x d\n", LS, LS + "g = 2*w"])
+@pytest.mark.parametrize("text", ["", "# a remark\n", "Just prose.\nX: n x d\n", LS, LS + "let g = 2*w"])
 def test_nothing_to_check_is_not_correct(text):
     sheet = check_text(text)
     assert sheet.correct is None
@@ -267,6 +267,7 @@ def test_files_as_people_save_them(tmp_path, encoding, ending):
 @pytest.mark.parametrize(
     ("text", "line", "said", "marked"),
     [
+        (LS + "\n∇_w J = 2*X'*(X?w - y)", 3, "notation", "?"),
         (LS + "∇J = 2*X'*(X*w - yy)", 2, "Did you mean y", "yy"),
         (LS + "∇J = 2*X'*(X*w - y\nH = X", 2, "never closed", "("),
         (LS + "∇J = 2*X'*X*w\n - 2 X'*y", 3, "operator is missing", "X"),
@@ -275,17 +276,28 @@ def test_files_as_people_save_them(tmp_path, encoding, ending):
         (LS + f"dL/dw = {G}", 2, "L is not defined", "dL/dw"),
         (LS + f"∇L = {G}", 2, "L is not defined", "∇L"),
         (LS + "dL = 2*w'*dw", 2, "L is not defined", "dL"),
-        ("= w", 1, "no formula above", "="),
         ("X: n x\n" + LS, 1, "not understood", ": n x"),
-        ("X is orthogonal\n" + LS, 1, "not understood", "is orthogonal"),
+        ("X is triangular\n" + LS, 1, "not understood", "is triangular"),
         ("X: n x d\nX is symmetric\n" + LS, 2, "not square", "is symmetric"),
-        ("X: n x d\nw: n\n" + LS, 3, "undefined", "X*w"),
-        ("a = b + 1\nb = a + 1", 2, "in terms of itself", "a"),
         ("let r = u\nlet r = v", 2, "defined twice", "r"),
         ("J(w, b) = w'*b\n∇J = b", 2, "which variable", "∇J"),
     ],
 )
-def test_an_unreadable_file_names_its_line(text, line, said, marked):
+def test_an_unreadable_line_is_not_checked_and_says_why(text, line, said, marked):
+    sheet = check_text(text)
+    (note,) = [row.note for row in sheet.lines if row.number == line]
+    assert (sheet.correct, said in note, f"Cannot read {marked}." in note) == (None, True, True)
+
+
+@pytest.mark.parametrize(
+    ("text", "line", "said", "marked"),
+    [
+        ("= w", 1, "no formula above", "="),
+        ("X: n x d\nw: n\n" + LS, 3, "undefined", "X*w"),
+        ("a = b + 1\nb = a + 1", 2, "in terms of itself", "a"),
+    ],
+)
+def test_a_file_with_no_readable_formula_is_refused(text, line, said, marked):
     with pytest.raises(InputError, match=said) as caught:
         check_text(text, "a.txt")
     error = caught.value
@@ -331,7 +343,7 @@ def test_limits(text):
         (f"{LS}grad J = {G}\nw ← w + eta*grad J", "=+x"),
         (f"{LS}grad J = {G}\nw <- w - eta*grad J", "=++"),
         (f"{LS}grad J = {G}\nw_new = w + eta*grad J", "=+x"),
-        (f"{LS}grad J = {G}\nw_new = w - eta*grad J\nw_new - w = -eta*{G}", "=+=+"),
+        (f"{LS}grad J = {G}\nw_new = w - eta*grad J\nw_new - w = -eta*{G}", "=+++"),
         ("J(m, c) = sum((y - m*x - c).^2)\ndJ/dc = -2*sum(y - m*x - c)", "=+"),
         (f"{LS}grad J = {G}\nw := w - alpha*grad J", "=++"),
         (f"J(w) = -norm2(X*w - y)^2\ndJ/dw = -{G}\nw = w - 0.1*grad J", "=+x"),
@@ -361,11 +373,10 @@ def test_a_condition_is_shown_as_it_was_stated():
 
 @pytest.mark.parametrize(
     ("line", "said"),
-    [("J(w) = norm2(X*w - y)^2 + lam*w'*w", "another name"), ("dJ/dw = 2*X'*(Xw - y)", r"X\*w")],
+    [("J(w) = norm2(X*w - y)^2 + lam*w'*w", "another name"), ("dJ/dw = 2*X'*(Xw - y)", "X*w")],
 )
 def test_an_unknown_name_gets_the_likely_mend(line, said):
-    with pytest.raises(InputError, match=said):
-        check_text(LS + line)
+    assert said in check_text(LS + line).lines[-1].note
 
 
 @pytest.mark.parametrize("condition", ["", "X has full column rank", "X: n x d\nn > d"])

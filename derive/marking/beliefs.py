@@ -2,37 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from functools import lru_cache
 
-from derive.check.checker import Checker, Status
+from derive.check.checker import Checker
 from derive.claims.unfold import has_derivative, unfolded
 from derive.core import nodes
 from derive.core.nodes import D, Derivative, Grad, Node
-from derive.message import Message
-from derive.verdict import Verdict
-from derive.worksheets import limits
 
-
-@dataclass(frozen=True)
-class Mark:
-    """What the check of one equals sign found."""
-
-    status: Status
-    right: bool | None = None
-    verdict: Verdict | None = None
-    note: Message | None = None
-
-
-RIGHT = Mark("checked", True)
-CARRIED = Mark("checked", False, note=Message("worksheets.carried"))
-ADRIFT = Mark("not checked", False, note=Message("worksheets.adrift"))
-
-
-def mark_of(verdict: Verdict) -> Mark:
-    if verdict.correct is None:
-        return Mark("not checked", note=verdict.message)
-    return RIGHT if verdict.correct else Mark("failed", False, verdict)
+_MOST_PARTS = 8_000  # of a formula, once the wrong values are put into it
 
 
 class Beliefs:
@@ -64,7 +41,7 @@ class Beliefs:
                 return None
             changes |= {node: nodes.spread(value, node.shape)} if value is not node else {}
         result = nodes.replace(root, changes)
-        return result if result.order[0] <= 4 * limits.PARTS else None
+        return result if result.order[0] <= _MOST_PARTS else None
 
     def _read_off(self, node: Node) -> Node | None:
         """The gradient is the coefficient of dw in the differential."""
