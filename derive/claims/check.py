@@ -13,6 +13,7 @@ from derive.claims.judge import Judge, Misfit, remarked
 from derive.claims.misfits import refitted
 from derive.claims.solutions import Equation
 from derive.core import nodes
+from derive.core.indices import closed
 from derive.core.nodes import Grad, Node, Sym
 from derive.derivation import Derivation
 from derive.errors import InputError, ShapeError
@@ -32,6 +33,14 @@ def check_claim(objective: Objective, claim: Any, wrt: Any = None, of: str = "gr
     """A verdict on a claimed gradient, Hessian or stationary point, given as text or in SymPy."""
     if of not in SUBJECTS:
         raise InputError(Message("claims.no-subject", subject=repr(of), subjects=", ".join(SUBJECTS)))
+    verdict = _judged(objective, claim, wrt, of)
+    for name, rival in objective.rivals.items() if verdict.correct else ():
+        if not objective.shapes.get(name) and _judged(rival, claim, wrt, of).correct is False:
+            return replace(verdict, correct=None, message=Message("claims.if-scalar", name=name))
+    return verdict
+
+
+def _judged(objective: Objective, claim: Any, wrt: Any, of: str) -> Verdict:
     problem, variable = objective.problem, objective.variable(wrt)
     names = {**objective.scope.names, problem.label: problem.named}
     source: Node = Grad(problem.named, variable)
@@ -45,7 +54,7 @@ def check_claim(objective: Objective, claim: Any, wrt: Any = None, of: str = "gr
         names[direction.name] = direction
         source = Grad(nodes.inner(source, direction), variable)
         expected = _derived(objective.hessian(wrt), source)
-    typed = _read(claim, Scope(names), expected.shape)
+    typed = _read(claim, replace(objective.scope, names=names), expected.shape)
     if of == "solution":
         known = Checker(problem.expression, unknowns=(variable,))
         verdict = Equation(expected, variable, known, problem.expression).verdict(typed)
@@ -75,7 +84,7 @@ def _read(claim: Any, scope: Scope, shape: nodes.Shape) -> Node | Misfit:
     if isinstance(claim, int | float) and not isinstance(claim, bool):
         claim = repr(claim)
     text, tree = scope.read(claim)
-    return built(text, tree, partial(scope.build, text, shape=shape))
+    return built(text, tree, lambda each: closed(scope.build(text, each, shape)))
 
 
 def built(text: str, tree: Syntax, build: Callable[[Syntax], Node]) -> Node | Misfit:

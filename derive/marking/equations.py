@@ -148,16 +148,17 @@ class Step:
         kind: Kind = "solution" if self.solves else "consequence"
         if (carried := self.carried()) is not None:
             return replace(carried, kind=kind)
-        if self.solves and not self.chain.proportional and len(self._believed) == 1 and not self.held:
-            return mark_of(self._equation(self._believed[0]).verdict(self.right), kind)
-        checker = self.under([*self._believed, *self.held.values()])
-        checker = checker if checker.satisfiable else self.under(self._believed)
+        if self.solves and not self.chain.proportional and [len(world) for world in self._worlds] == [1]:
+            own = self._own.equation if self._own.sound else self._believed[0]
+            return mark_of(self._equation(own).verdict(self.right), kind)
+        worlds = (world for world in self._worlds if self.under(world).satisfiable)
+        checker = self.under(world := next(worlds, self.true))
         if self.relation is not None and self.holds(checker).status != "failed":
             return Mark("not checked", note=Message("marking.no-point"), kind=kind)
         if self.solves and self.relation is not None and self._lacks_scale():
             return Mark("not checked", note=Message("marking.direction"), kind=kind)
         source = self._own.stated if self.variable in self.conditions else None
-        shown = [self.known.show(each) for each in self._believed]
+        shown = [self.known.show(each) for each in world]
         return mark_of(wrong_equation(self.left, self.right, checker, source, shown, self.holds), kind)
 
     def _lacks_scale(self) -> bool:
@@ -175,7 +176,19 @@ class Step:
 
     @property
     def _believed(self) -> list[Relation]:
-        return [*(each.stated or each.true for each in self.conditions.values()), *self.known.constraints]
+        """A wrong line takes the place of its equation, or joins it if it is about a multiplier alone."""
+        found = []
+        for variable, each in self.conditions.items():
+            stated = each.stated or each.true
+            found += [stated] if variable in stated.symbols or each.sound else [each.true, stated]
+        return found
+
+    @property
+    def _worlds(self) -> list[list[Relation]]:
+        """What the writer believes, with as many of the constraints as a slip may have left room for."""
+        stated = [*self._believed, *self.known.constraints]
+        worlds = ([*stated, *self.held.values()], stated, self._believed)
+        return [list(world) for world in dict.fromkeys(map(tuple, worlds))]
 
     def carried(self) -> Mark | None:
         """Its mark, if it builds on an earlier line that was wrong."""
@@ -190,12 +203,8 @@ class Step:
             and self._equation(self._own.stated or self._own.true, True).solved_by(self.right).passed
         ):
             return CARRIED
-        # A wrong line takes the place of its equation, or joins it if it is about a multiplier.
-        joined = [*(each.true for each in self.conditions.values()), *self._believed[: len(self.conditions)]]
-        worlds = [self._believed, *([[*self._believed, *self.held.values()]] if self.held else [])]
-        stated = [(v, each.stated) for v, each in self.conditions.items() if each.stated]
-        worlds += [joined] if any(v not in relation.symbols for v, relation in stated) else []
-        return CARRIED if any(self.holds(self.under(world)).passed for world in worlds) else None
+        checkers = (self.known.checker(world, *self.sides) for world in reversed(self._worlds))
+        return CARRIED if any(self.holds(checker).passed for checker in checkers) else None
 
     def record(self, mark: Mark) -> None:
         """Later lines are judged under its conditions, and build on it."""

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from itertools import groupby
 from os import PathLike
 from pathlib import Path
@@ -12,7 +14,7 @@ from pathlib import Path
 from derive.calculus.problem import EMPTY, EQUALS, PROPORTIONAL, formula
 from derive.claims.judge import Side
 from derive.core import nodes
-from derive.core.nodes import Derivative, Named, Node, Sym
+from derive.core.nodes import SCALAR, Derivative, Named, Node, Sym
 from derive.errors import InputError
 from derive.marking import Chain, Mark, Marker
 from derive.marking.chain import shown
@@ -22,9 +24,11 @@ from derive.worksheets.meaning import Meaning
 from derive.worksheets.outline import Outline, Statement
 from derive.worksheets.reading import read_source
 from derive.worksheets.salvage import Salvage
+from derive.worksheets.shaping import Shaping
 from derive.worksheets.source import Source, Unreadable, load
 from derive.worksheets.worksheet import Line, Remark, Worksheet
 
+Chains = list[tuple[Statement, Chain]]
 _GRAVITY = ("failed", "not checked", "checked", "definition")
 
 
@@ -39,16 +43,16 @@ def check_text(text: str, name: str = "derivation") -> Worksheet:
         raise InputError(Message("worksheets.not-text", kind=type(text).__name__))
     source = Source(text, name)
     salvage = Salvage(source)
-    meaning, chains = _read(salvage)
+    (meaning, chains), *rivals = _read(salvage)
     if salvage.faults and not chains:
         raise salvage.faults[0]
-    outline, lines = meaning.outline, list[Line]()
-    marker = Marker(meaning.variables, _assumed(meaning, chains), meaning.domain)
-    for statement, chain in chains:
-        marks = [_tempered(mark, statement, chain, salvage) for mark in marker.marks(chain)]
-        if statement.defines and _is_loose(statement, chain, meaning):
-            marks[0] = Mark("not checked", note=Message("worksheets.loose", name=shown(chain.sides[0])))
-        lines += _lines(statement, chain, marks, source, outline.reading.reasons)
+    outline, lines = meaning.outline, list(_marked(meaning, chains, salvage, source))
+    for other, other_chains in rivals:
+        others = list(_marked(other, other_chains, salvage, source))
+        if _failures(others) < _failures(lines):
+            meaning, lines = other, others
+        else:
+            lines = list(map(partial(_in_both, meaning, other), lines, others))
     for number, note in {**outline.unjudged, **salvage.notes}.items():
         typed = source.lines[number - 1]
         lines.append(Line(number, typed, EMPTY, Math(typed.strip()), "not checked", note=note))
@@ -63,15 +67,48 @@ def check_text(text: str, name: str = "derivation") -> Worksheet:
     )
 
 
-def _read(salvage: Salvage) -> tuple[Meaning, list[tuple[Statement, Chain]]]:
+def _marked(meaning: Meaning, chains: Chains, salvage: Salvage, source: Source) -> Iterator[Line]:
+    marker = Marker(meaning.variables, _assumed(meaning, chains), meaning.domain)
+    for statement, chain in chains:
+        marks = [_tempered(mark, statement, chain, salvage) for mark in marker.marks(chain)]
+        if statement.defines and _is_loose(statement, chain, meaning):
+            marks[0] = Mark("not checked", note=Message("worksheets.loose", name=shown(chain.sides[0])))
+        yield from _lines(statement, chain, marks, source, meaning.outline.reading.reasons)
+
+
+def _failures(lines: list[Line]) -> int:
+    return sum(line.status == "failed" for line in lines)
+
+
+def _in_both(meaning: Meaning, other: Meaning, line: Line, rival: Line) -> Line:
+    """A line that is right only if a name before .* is a scalar is undecided."""
+    if line.status != "checked" or rival.status != "failed":
+        return line
+    names = [
+        name
+        for name, array in meaning.arrays.items()
+        if array.scalar and other.inferred.get(name, SCALAR) != SCALAR
+    ]
+    return replace(line, status="not checked", right=None, note=Message("claims.if-scalar", name=names))
+
+
+def _read(salvage: Salvage) -> list[tuple[Meaning, Chains]]:
+    """For each reading of the shapes."""
+
+    def built(outline: Outline, shapes: dict[str, nodes.Shape]) -> tuple[Meaning, Chains]:
+        meaning, statements = Meaning(outline, shapes), list(enumerate(outline.statements))
+        last = max((k for k, statement in statements if not statement.defines), default=0)
+        return meaning, [(statement, _chain(meaning, statement, k >= last)) for k, statement in statements]
+
     while True:
         try:
-            meaning = Meaning(Outline(read_source(salvage.source)))
-            statements = meaning.outline.statements
-            claims = [k for k, statement in enumerate(statements) if not statement.defines]
-            return meaning, [
-                (s, _chain(meaning, s, k >= max(claims, default=0))) for k, s in enumerate(statements)
-            ]
+            outline = Outline(read_source(salvage.source))
+            best, *others = Shaping(outline).readings()
+            found = [built(outline, best)]
+            for shapes in others:
+                with suppress(Unreadable):
+                    found.append(built(outline, shapes))
+            return found
         except Unreadable as fault:
             if len(salvage.faults) == limits.UNREADABLE:
                 many = Message("worksheets.many-unreadable", limit=limits.UNREADABLE)
@@ -99,7 +136,7 @@ def _chain(meaning: Meaning, statement: Statement, last: bool) -> Chain:
     )
 
 
-def _assumed(meaning: Meaning, chains: list[tuple[Statement, Chain]]) -> list[nodes.Relation]:
+def _assumed(meaning: Meaning, chains: Chains) -> list[nodes.Relation]:
     """An assumption holds for the whole file, wherever it stands."""
     stated = (chain.relation for _, chain in chains if chain.role == "assumption")
     return [*meaning.relations, *filter(None, stated)]

@@ -19,16 +19,15 @@ from derive.notation.shapes import describe
 from derive.notation.syntax import Syntax, read
 from derive.worksheets import limits
 from derive.worksheets.declarations import not_understood
-from derive.worksheets.inference import Inference
 from derive.worksheets.outline import Formula, Outline, Statement, differentials, undefined
 from derive.worksheets.source import Span, TooLarge
 from derive.worksheets.spellings import DERIVATIVES, is_call
 
 
 class Meaning:
-    def __init__(self, outline: Outline) -> None:
+    def __init__(self, outline: Outline, inferred: dict[str, nodes.Shape]) -> None:
         self.outline, declared = outline, outline.declared
-        self.inferred = Inference(outline).shapes()
+        self.inferred = inferred
         shapes = declared.shapes | self.inferred
         sizes = {dim for shape in shapes.values() for dim in shape}
         self.arrays: dict[str, Sym] = {}

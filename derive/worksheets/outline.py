@@ -103,7 +103,11 @@ class Outline:
             ):
                 found[span.number] = Message("worksheets.in-a-sentence", formula=Code(formulas[0]))
         for name, span in self.declared.places.items():
-            if name in self.definitions and name in self.declared.afterthoughts and re.search("[>≥]", span.text):
+            if (
+                name in self.definitions
+                and name in self.declared.afterthoughts
+                and re.search("[>≥]", span.text)
+            ):
                 found[span.number] = Message("worksheets.inequality")
         return found
 

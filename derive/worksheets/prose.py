@@ -53,6 +53,7 @@ def formulas_in(text: str, names: Collection[str]) -> list[str]:
         " ; ",
         re.sub(r"(?<=[\u4e00-\u9fff])(?=[!-~])|(?<=[!-~])(?=[\u4e00-\u9fff])", " ", text),
     )
+    text = re.sub(r"['’]s\b", "", text)
     calls = "|".join([*OPERATIONS, "inv", "diag"])
     name = rf"(?<![\w.])(?:{'|'.join(map(re.escape, names)) or '(?!)'})(?!\w)"
     atom = rf"(?:{name}|\b(?:{calls})(?=\()|(?<![\w.])\d+(?:\.\d+)?)"

@@ -214,6 +214,8 @@ def _is_formula(text: str) -> bool:
         parts = list(read(text).walk())
     except InputError:
         return False
+    if parts[0].kind == "relation":
+        return False
     return any(p.kind in ("*", ".*", "^", ".^") or (p.kind == "call" and p.token in CALLS) for p in parts)
 
 

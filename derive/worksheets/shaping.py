@@ -1,4 +1,4 @@
-"""The shapes that a derivation leaves out, inferred from its definitions and first lines together."""
+"""The formulas from which the shape solver reads what a derivation leaves out: its definitions and first lines."""
 
 from __future__ import annotations
 
@@ -6,10 +6,13 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 
-from derive.core.nodes import Shape
+from derive.core.nodes import SCALAR, Shape
 from derive.errors import NotationError
 from derive.message import Message
-from derive.notation.parse import IDENTITY, infer
+from derive.notation import shapes as solver
+from derive.notation.parse import IDENTITY, setting_for
+from derive.notation.program import Source
+from derive.notation.resolve import resolve
 from derive.notation.syntax import Syntax
 from derive.worksheets import limits
 from derive.worksheets.outline import Formula, Outline, Statement, names_in
@@ -18,7 +21,7 @@ from derive.worksheets.spellings import DERIVATIVES, is_call
 _ONE = Syntax("number", 0, 0, token="1")
 
 
-class Inference:
+class Shaping:
     """Later lines take no part, so that a slip in one cannot make two sizes equal and so hide itself."""
 
     def __init__(self, outline: Outline) -> None:
@@ -85,26 +88,34 @@ class Inference:
             if statement.defines:
                 seen |= set(names_in(tree))
 
-    def shapes(self) -> dict[str, Shape]:
-        """Those of the names that have none declared."""
-        declared = self.outline.declared
-        known = {
-            name: shape for name, shape in declared.shapes.items() if name not in self.outline.definitions
-        }
+    def readings(self) -> list[dict[str, Shape]]:
+        """The likeliest shapes of the names that have none declared; then those with a doubtful scalar as a vector."""
+        declared, definitions = self.outline.declared, self.outline.definitions
+        known = {name: shape for name, shape in declared.shapes.items() if name not in definitions}
 
-        def together(*trees: Syntax) -> dict[str, Shape]:
-            return infer(trees, known, declared.square, tuple(self.outline.variables))
+        def solved(*trees: Syntax) -> solver.Reading:
+            sources = [Source("", tree) for tree in trees]
+            setting = setting_for(sources, known, {}, tuple(self.outline.variables))
+            return next(solver.readings(resolve(sources, replace(setting, square=declared.square))))
 
         for scalar in (True, False):
             with suppress(NotationError):
-                return together(*self._seeds(scalar))
+                best = solved(*(seeds := list(self._seeds(scalar))))
+                weights = {
+                    p.token for seed in seeds for each in seed.walk() if each.kind == ".*" for p in each.parts
+                }
+                doubtful = {name for name in weights if best.shapes.get(name) == SCALAR}
+                return [
+                    best.shapes,
+                    *(other.shapes for name, other in solver.rivals(best) if name in doubtful),
+                ]
         # Some line does not fit. The others go first, and its own names are taken at their spelling.
         seeds, inferred = list(self._seeds(False)), dict[str, Shape]()
         for tree in [*seeds, *(part for seed in seeds for part in seed.walk() if part.kind == "name")]:
             with suppress(NotationError):
-                inferred |= together(tree)
+                inferred |= solved(tree).shapes
                 known |= inferred
-        return inferred
+        return [inferred]
 
 
 def _is_update(statement: Statement) -> bool:
