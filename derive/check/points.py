@@ -113,7 +113,7 @@ class Sampler:
         for attempt in range(_ATTEMPTS):
             if fault is None:
                 return best
-            # A matrix that is singular for its sizes stays so in any style, so only other sizes are worth a try.
+            # A matrix that is singular for its sizes stays so in any style, so other sizes are tried.
             singular = fault.reason == "pole" and isinstance(fault.node, Inverse)
             if singular and (resizes := resizes - 1) < 0:
                 return None

@@ -19,7 +19,7 @@ Kind = Literal["definition", "condition", "identity", "consequence", "solution",
 
 @dataclass(frozen=True)
 class Chain:
-    """Formulas joined by equals signs. The other fields are what the words around it say, and may be left out.
+    """Formulas joined by equals signs. The other fields are hints from the words around it.
 
     `role` is that of the first sign. A "definition" has a `Named` on its left, a "condition" is introduced by
     a word such as set or solve, and an "assumption" is taken on trust from here on. A "premise", as after

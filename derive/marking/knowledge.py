@@ -18,7 +18,7 @@ from derive.notation.latex import math
 
 @dataclass(frozen=True)
 class Condition:
-    """The equation for one variable. `stated` is the writer's last form of it, or None if that had no meaning.
+    """The equation for one variable. `stated` is the writer's last form of it, if that had a meaning.
 
     `solution` stands for the equation, once one has been chosen.
     """

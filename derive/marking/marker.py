@@ -1,4 +1,4 @@
-"""The marks for a derivation's chains. Each formula is held to the start of its chain, under what is known."""
+"""Marks for chains. Each formula is held to the start of its chain, under what is known."""
 
 from __future__ import annotations
 
@@ -156,7 +156,7 @@ class Marker:
         )
 
     def _steps(self, chain: Chain, lead: Side, side: Side) -> tuple[list[Step], bool]:
-        """The line under the conditions that were set, then under those that it implies. And is it solving?"""
+        """The line under the conditions that were set, then under those it implies. And is it solving?"""
         known = self.known
         left, right = (carried_out(each) if isinstance(each, Node) else each for each in (lead, side))
         formed = [each for each in (lead, side) if isinstance(each, Node)]
@@ -186,7 +186,7 @@ class Marker:
         if not chain.proportional and (mark := self._identity(run, side)):
             return self._learnt(run, lead, mark)
         steps, solving = self._steps(chain, lead, side)
-        # Two sides that are zero under a condition are not equal for that, unless the chain says that they are 0.
+        # That a condition makes both sides zero is no reason, unless the chain says that they are 0.
         vanishing = (
             ZERO in chain.sides and isinstance(lead, Node) and (side is ZERO or not has_derivative(lead))
         )

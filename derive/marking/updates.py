@@ -29,7 +29,7 @@ def is_update(variable: Sym, value: Node, condition: Condition) -> bool:
 
 
 def update(known: Knowledge, variable: Sym, value: Node, condition: Condition) -> Mark:
-    """The step must vanish with the gradient. Its length is not checked, and a rate is taken to be positive."""
+    """The step must vanish with the gradient. Its length is not checked, and rates are taken as positive."""
     formula, within = carried_out(value), [*filter(None, [condition.objective])]
     foreign = [s for s in nodes.walk(value) if isinstance(s, Sym) and s not in condition.equation.symbols]
     if arrays := [math(s) for s in foreign if not s.scalar]:
@@ -90,7 +90,7 @@ def _direction(known: Knowledge, variable: Sym, value: Node, condition: Conditio
         return right if newton else Mark("not checked", note=Message("marking.either-way"), kind="update")
     if kind in ("convex", "concave"):
         return right
-    # An objective that is never negative is most likely a loss, and one that is never positive a log-likelihood.
+    # What is never negative is most likely a loss, and what is never positive a log-likelihood.
     doubtful = checker.nonnegative(objective if up else -objective).passed
     note = Message("marking.ascends" if up else "marking.descends")
     return Mark("not checked", note=note, kind="update") if doubtful else replace(right, note=note)

@@ -159,7 +159,7 @@ def _tempered(mark: Mark, statement: Statement, chain: Chain, salvage: Salvage) 
 
 
 def _is_loose(statement: Statement, chain: Chain, meaning: Meaning) -> bool:
-    """Is it a name that nothing uses, for what could be a gradient or a Hessian? It may be meant as the answer."""
+    """Is it unused, and shaped like a gradient or a Hessian? Then it may be meant as the answer."""
     outline, value, objective = meaning.outline, chain.sides[0], chain.objective
     name = statement.defines or ""
     if not isinstance(value, Named) or objective is None or chain.updates or statement.chain.defining:

@@ -80,7 +80,9 @@ WRT = (
     rf"({NAME}(?:(?:\s*,\s*|\s+and\s+|\s+){NAME})*)"
 )
 _JOINT = rf"[,;]|\.(?: |$)|\band\b|\b(?=where |with )|(?<=[\w)]) +(?={NAME}\s*:)|(?<=\)) +(?={NAME} ?\()"
-MIRRORED = rf"\b({NAME})\s*=\s*\1'(?!\s*[-+*/.\w])|(?<![-+*/])(?<![-+*/] )\b({NAME})'\s*=\s*\2\b(?!\s*[-+*/']|\.[*/^])"
+MIRRORED = (  # A = A' or A' = A, with nothing more on either side
+    rf"(?<![-+*/])(?<![-+*/] )\b(?:({NAME})\s*=\s*\1'|({NAME})'\s*=\s*\2\b)(?!\s*[-+*/']|\.[*/^])"
+)
 _STIPULATING = r"(?i)\b(?:assum\w+|suppose|where|with|let|given|subject to|such that|s\.t)\b|假设|其中"
 _SIGNED = rf"\s*{NAME}\s*(?:[>≥≠]=?|!=)\s*0\W*|[^*'/(]*[>≥]=?\s*0\W*"
 KEYWORD = r"(?i)(?:assum\w+|suppose|shapes?|sizes?|dims?|dimensions?|variables?|w\.?r\.?t\.?)[\s:]|假设"
@@ -107,7 +109,7 @@ class Declarations:
     places: dict[str, Span] = field(default_factory=dict)
 
     def read(self, line: Span, hedged: bool, late: bool) -> None:
-        """A `hedged` line assumes nothing. In a `late` one, which follows a claim, a formula's sign is a claim too."""
+        """A `hedged` line assumes nothing. In a `late` one, after a claim, an inequality is a claim too."""
         for found in re.finditer(WRT, line.text):
             self.variables += [name for name in re.findall(NAME, found[1]) if name in self.used]
         insisted = bool(re.match(r"(?i)assum|suppose|假设", line.text)) and not hedged

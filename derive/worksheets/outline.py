@@ -85,7 +85,7 @@ class Outline:
 
     @property
     def unjudged(self) -> dict[int, Message]:
-        """By line, the formulas that stand in sentences. A title or an instruction may quote one of the file's."""
+        """By line, the formulas that stand in sentences. A title or an instruction may quote one."""
         chains, used = self.reading.chains, self.declared.used
         quotable = [side.text.replace(" ", "") for chain in chains for side in chain.sides]
         start = min((chain.numbers[0] for chain in chains), default=0)

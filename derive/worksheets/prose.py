@@ -21,7 +21,10 @@ _DOUBT = (
 _CONDITIONAL = r"(?i)\b(?:if|when|unless|provided|in case|not true|false)\b|若|如果|当.*时"
 _DERIVATIVE = rf"[d∂](?:\^?2|²)?\s*{NAME}?\s*/\s*[d∂]\s*{NAME}(?:\^?2|²)?"
 _REALS = r"(?:\\mathbb\{R\}|\bR|ℝ)\^\S+|(?:\bR|ℝ)\^\([^)]*\)"
-_ANSWER = r"(?i)(?:answer|result|solution|minimi[sz]er|gradient|derivative|hessian|答案|结果|梯度|解)[^:]*?(?::|\bis\b|为|是)"
+_ANSWER = (
+    r"(?i)(?:answer|result|solution|minimi[sz]er|gradient|derivative|hessian|答案|结果|梯度|解)"
+    r"[^:]*?(?::|\bis\b|为|是)"
+)
 # An instruction quotes a formula, and claims nothing of it.
 _INSTRUCTION = (
     r"(?i)^\W*(?:(?:step \d+|\d+|now|then|next|first|we)\W+)*"
@@ -62,6 +65,4 @@ def formulas_in(text: str, names: Collection[str]) -> list[str]:
     found = [stretch[0].strip() for stretch in re.finditer(rf"{joint}*+(?:{atom}{joint}*+)+", text)]
     found = [each for each in found if re.search(name, each) and re.search(operated, each)]
     answer = re.search(rf"{_ANSWER}\s*(-?\d*{atom})[\s.]*$", text)
-    return found or (
-        [answer[1]] if answer and not re.match(r"\d+$", text.split(":")[-1].strip(" .") + " ") else []
-    )
+    return found or ([answer[1]] if answer else [])

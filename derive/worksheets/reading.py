@@ -27,8 +27,9 @@ _RULE = r"[-=_*~\s]*$|==+ .* ==+$"
 _EQUALS = r":=|≔|≜|(?<![<>!=])==?(?!>)|∝"
 _ARROW = r"<=>|<==>|==?>|--?>|[⇒⟹⇔⟺→∴]"
 _BREAK = (
-    rf"{_ARROW}|[;,]|\.\s+(?=[A-Z][a-z]+ )|其中|\s(?=w\.?r\.?t\b|with respect to |over )|\b(?:subject to|such that|s\.t\.)"
-    r"|\b(?:where|with(?! respect)|and|so|then|hence|thus|gives|yields|implies|we (?:get|have|obtain|find)|to (?:get|obtain))\b|可得|得到"
+    rf"{_ARROW}|[;,]|\.\s+(?=[A-Z][a-z]+ )|其中|\s(?=w\.?r\.?t\b|with respect to |over )"
+    r"|\b(?:where|with(?! respect)|and|so|then|hence|thus|gives|yields|implies)\b"
+    r"|\b(?:subject to|such that|s\.t\.)|\b(?:we (?:get|have|obtain|find)|to (?:get|obtain))\b|可得|得到"
 )
 _UPDATE = rf"\b(?P<name>{NAME}?)(?:(?P<new>_?(?:new|next)) *:?=| *(?:←|<-))(?= *(?P=name) *[-+−])"
 _NUMBERING = r"^(?:(?:\d+[.):]|\(\d+\)|\(?[a-z]\)|[•>])\s+(?![-+*/.^=']))"

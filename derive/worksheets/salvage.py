@@ -19,7 +19,7 @@ _ASSUMES = r"(?i)assum|suppos|subject to|s\.t\.|since|given|假设"
 class Salvage:
     """`notes` has the reason for each line that was set aside. `source` is the text without them.
 
-    `lost` holds the names that those lines defined, and `doubted` those of which they may have assumed something.
+    `lost` holds the names that those lines defined, and `doubted` those they may have assumed about.
     """
 
     source: Source

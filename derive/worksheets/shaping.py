@@ -1,4 +1,4 @@
-"""The formulas from which the shape solver reads what a derivation leaves out: its definitions and first lines."""
+"""What the shape solver is given of a derivation: its definitions and first lines."""
 
 from __future__ import annotations
 
@@ -89,7 +89,7 @@ class Shaping:
                 seen |= set(names_in(tree))
 
     def readings(self) -> list[dict[str, Shape]]:
-        """The likeliest shapes of the names that have none declared; then those with a doubtful scalar as a vector."""
+        """The likeliest shapes of the undeclared names; then those with a doubtful scalar as a vector."""
         declared, definitions = self.outline.declared, self.outline.definitions
         known = {name: shape for name, shape in declared.shapes.items() if name not in definitions}
 

@@ -39,7 +39,7 @@ def load(path: Path, encoding: str | None = None) -> str:
 
 
 class Unreadable(NotationError):
-    """A fault that leaves the other lines readable. It is on line `number`, in a formula that takes `numbers`.
+    """A fault that leaves the other lines readable. It is on line `number`, of its formula's `numbers`.
 
     `note` says what is wrong without saying where. It `declares` if it is in a shape or an assumption.
     """
