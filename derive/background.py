@@ -7,11 +7,12 @@ every line that claims something is checked.
 from __future__ import annotations
 
 from derive.algebra import canonical as c
-from derive.algebra.tidy import Tidier
+from derive.algebra.simplify import Simplifier
 from derive.calculus.differential import per_unit
-from derive.calculus.gradient import tidy
-from derive.calculus.narrate import push_inward
+from derive.calculus.narrate import Narrator
+from derive.calculus.partials import Differentials
 from derive.calculus.problem import COMMA, EMPTY, EQUALS, IMPLIES, Claim, Writer, formula
+from derive.calculus.simplify import simplified
 from derive.calculus.stationary import quadratic_form
 from derive.check.checker import Checker
 from derive.core import nodes
@@ -95,8 +96,8 @@ def sigmoid_slope() -> Steps:
     sigmoid = Objective("1/(1 + exp(-z))", "z", {"z": ()}, name="sigma")
     problem, z, writer = sigmoid.problem, sigmoid.variable(), Writer(sigmoid.problem)
     writer.state("definition", Message("background.sigmoid"), Apply("sigmoid", z), EQUALS, problem.expression)
-    differential = push_inward(writer, problem.named, problem.expression, (z,))
-    slope, _ = tidy(problem, per_unit(differential, z))
+    differential = Narrator(writer, Differentials(problem, z)).derive(problem.named, problem.expression)
+    slope, _ = simplified(problem, per_unit(differential, z))
     shown = problem.present(slope)
     claim = Claim((differential, shown * nodes.delta(z)))
     writer.write(
@@ -135,7 +136,7 @@ def _as_quadratic_form(text: str, name: str, shapes: dict[str, tuple[str, ...]],
     matrix = quadratic_form(c.canonical(problem.expression), w)
     writer = Writer(problem)
     if matrix is not None:
-        shown = w.T * Named(name, problem.present(Tidier(problem.expression)(matrix))) * w
+        shown = w.T * Named(name, problem.present(Simplifier(problem.expression)(matrix))) * w
         writer.write(
             reason, EMPTY, problem.expression, EQUALS, shown, claims=[Claim((problem.expression, shown))]
         )

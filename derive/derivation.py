@@ -10,7 +10,7 @@ from derive.check.checker import Check, Status
 from derive.core.nodes import ASSUMPTIONS, Node
 from derive.message import Math, Message
 from derive.notation.latex import latex
-from derive.notation.text import text
+from derive.notation.text import carrying, text
 
 MARKS: dict[Status, str] = {
     "checked": "✓",
@@ -81,11 +81,11 @@ class Derivation:
 
     @property
     def text(self) -> str:
-        return " = ".join(text(side) for side in (self.left, self.expression) if side is not None)
+        return carrying(text, "; ", *filter(None, (self.left, self.expression)))
 
     @property
     def latex(self) -> str:
-        return " = ".join(latex(side) for side in (self.left, self.expression) if side is not None)
+        return carrying(latex, r";\quad ", *filter(None, (self.left, self.expression)))
 
     @property
     def verified(self) -> bool:

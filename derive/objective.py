@@ -11,13 +11,16 @@ from derive import stored
 from derive.algebra.canonical import canonical
 from derive.algebra.present import plainly
 from derive.calculus import hessian as second_order
+from derive.calculus.backpropagation import Gradients, gradients
 from derive.calculus.components import components
 from derive.calculus.convexity import Convexity, convexity
 from derive.calculus.gradient import Gradient, gradient
+from derive.calculus.passage import Form, checked_form
 from derive.calculus.problem import Problem
 from derive.calculus.stationary import Solution, stationary_point
 from derive.check.checker import Checker
 from derive.core import nodes
+from derive.core.indices import Stack
 from derive.core.nodes import Dim, Node, Sym
 from derive.derivation import Derivation
 from derive.errors import InputError, ShapeError
@@ -26,7 +29,7 @@ from derive.notation.declarations import Shapes, check_name
 from derive.notation.latex import latex, symbol
 from derive.notation.objectives import Ranks, interpret, ranks_of, variable_names
 from derive.notation.parse import Interpretation
-from derive.notation.text import text
+from derive.notation.text import carrying, text
 from derive.verdict import Verdict
 
 if TYPE_CHECKING:
@@ -116,11 +119,11 @@ class Objective:
 
     @property
     def text(self) -> str:
-        return text(self.problem.expression)
+        return carrying(text, "; ", self.problem.expression)
 
     @property
     def latex(self) -> str:
-        return latex(self.problem.expression)
+        return carrying(latex, r";\quad ", self.problem.expression)
 
     @property
     def expression(self) -> Any:
@@ -152,37 +155,42 @@ class Objective:
             self._derived[key] = make(self.problem, *arguments)
         return self._derived[key]
 
-    def gradient(self, wrt: Any = None) -> Gradient:
-        return self._once(gradient, self.variable(wrt))
+    def gradient(self, wrt: Any = None, form: Form = None) -> Gradient:
+        """In the `form` "index" or "matrix"; by default, in that of the objective."""
+        return self._once(gradient, self.variable(wrt), checked_form(form))
+
+    def gradients(self) -> Gradients:
+        """By all the variables, in one derivation that shares its work: backpropagation."""
+        return self._once(gradients)
 
     def components(self, wrt: Any = None) -> Derivation | None:
         """The gradient's general entry, where that is a sum over the rows of a matrix."""
         return self._once(components, self.gradient(wrt), self.variable(wrt))
 
-    def hessian(self, wrt: Any = None, by: Any = None) -> Derivation:
+    def hessian(self, wrt: Any = None, by: Any = None, form: Form = None) -> Derivation:
         """The Hessian, or with `by` the block for two variables.
 
         For a matrix variable, whose Hessian is no matrix, this is its product with a direction.
         """
-        return self.hessian_block(wrt, by)[0]
+        return self.hessian_block(wrt, by, form)[0]
 
-    def hessian_block(self, wrt: Any = None, by: Any = None) -> tuple[Derivation, bool]:
+    def hessian_block(self, wrt: Any = None, by: Any = None, form: Form = None) -> tuple[Derivation, bool]:
         """`hessian`, and whether its result is the matrix itself."""
-        return self._once(
-            second_order.hessian, self.gradient(wrt), self.variable(wrt), self.variable(by or wrt)
-        )
+        first = self.gradient(wrt, "index" if checked_form(form) == "index" else None)
+        return self._once(second_order.hessian, first, self.variable(wrt), self.variable(by or wrt), form)
 
-    def hvp(self, wrt: Any = None) -> Derivation:
+    def hvp(self, wrt: Any = None, form: Form = None) -> Derivation:
         """The Hessian times a direction in which all the variables move."""
-        return self._once(
-            second_order.product, self.gradient(wrt), self.variable(wrt), self.problem.variables
-        )
+        first = self.gradient(wrt, "index" if checked_form(form) == "index" else None)
+        return self._once(second_order.product, first, self.variable(wrt), self.problem.variables, form)
 
-    def stationary_point(self, wrt: Any = None) -> Solution | None:
+    def stationary_point(self, wrt: Any = None, form: Form = None) -> Solution | None:
         """The closed form or the eigenproblem, with other variables held fixed; None if there is neither."""
         if wrt is None and len(self.wrt) > 1:
             return None
-        return self._once(stationary_point, self.gradient(wrt), self.variable(wrt))
+        first = self.gradient(wrt, form)
+        first = self.gradient(wrt, "matrix") if isinstance(first.expression, Stack) else first
+        return self._once(stationary_point, first, self.variable(wrt))
 
     def convexity(self) -> Convexity:
         """In all the variables together, for every value of the data that the assumptions allow."""

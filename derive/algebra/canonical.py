@@ -10,13 +10,14 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from fractions import Fraction
-from functools import lru_cache
+from functools import lru_cache, singledispatch
 from typing import NamedTuple
 
 import sympy
 
 from derive.algebra.signs import is_nonnegative
 from derive.core import nodes
+from derive.core.indices import Entry, SumOver, offset
 from derive.core.nodes import (
     HALF,
     ONE,
@@ -233,8 +234,8 @@ def product(*factors: Node) -> Node:
         return product(Num(coefficient), *scalars, *shorter)
     if (merged := _merge(scalars)) is not None:
         return product(Num(coefficient), *merged, *word)
-    if (masked := _masked(scalars)) is not None:
-        return product(Num(coefficient), masked, *word)
+    if any(map(is_choice, scalars)) and (masked := _masked([*scalars, *[join(UNIT, (), word)] * bool(word)])):
+        return product(Num(coefficient), *masked)
     return join(coefficient, scalars, word)
 
 
@@ -334,11 +335,19 @@ def total(node: Node) -> Node:
     return product(Num(coefficient), *scalars, inside)
 
 
+def is_symmetric(node: Node) -> bool:
+    """Is it a symbol, or a member of a family, that is assumed to be?"""
+    array = node.arg if isinstance(node, Entry) and 1 not in node.shape else node
+    return isinstance(array, Sym) and array.symmetric
+
+
 @cached
 def transpose(node: Node) -> Node:
-    if node.scalar or isinstance(node, Eye | Diag) or (isinstance(node, Sym) and node.symmetric):
+    if node.scalar or isinstance(node, Eye | Diag) or is_symmetric(node):
         return node
     match node:
+        case SumOver(index, body):
+            return rebuild(node, [index, transpose(body), *node.conditions])
         case Add():
             return add(*map(transpose, node.args))
         case Mul():
@@ -384,7 +393,7 @@ def hadamard(*factors: Node) -> Node:
     if (merged := _merge(inside)) is not None:
         whole = hadamard(*merged, filled(shape))
     elif (masked := _masked(inside)) is not None:
-        whole = masked
+        whole = hadamard(*masked)
     elif len(inside) > 1 and any(isinstance(factor, Eye | Diag) for factor in inside):
         whole = diag(hadamard(*map(diagonal, inside)))
     else:
@@ -565,6 +574,8 @@ def is_choice(node: Node) -> bool:
 def choice(condition: Node, *branches: Node) -> Node:
     """where(condition, a, b), with a branch that is one number throughout as that number."""
     shape = Combine("where", condition, *branches).shape
+    if isinstance(condition, Num):
+        return broadcast(branches[not condition.value], shape)
     if branches[0] is branches[1]:
         return broadcast(branches[0], shape)
     plain = [
@@ -574,18 +585,28 @@ def choice(condition: Node, *branches: Node) -> Node:
     return Combine("where", condition, *plain)
 
 
-def _masked(factors: Sequence[Node]) -> Node | None:
-    """Factors go inside a choice whose other branch is 0, since they may have no value where it is 0."""
+def _masked(factors: Sequence[Node]) -> list[Node] | None:
+    """A factor that may have no value goes inside a choice whose other branch is 0."""
     for mask in factors:
-        others = [factor for factor in factors if factor is not mask]
-        if (
-            is_choice(mask)
-            and any(map(is_zero, mask.args[1:]))
-            and others
-            and not any(map(_holds_delta, others))
-        ):
-            return choice(mask.args[0], *(hadamard(branch, *others) for branch in mask.args[1:]))
+        if is_choice(mask) and any(map(is_zero, mask.args[1:])):
+            inside = [f for f in factors if f is not mask and _is_partial(f) and not _holds_delta(f)]
+            if inside:
+                whole = choice(mask.args[0], *(hadamard(branch, *inside) for branch in mask.args[1:]))
+                return [whole, *(f for f in factors if f is not mask and f not in inside)]
     return None
+
+
+@cached
+def _is_partial(node: Node) -> bool:
+    """Does it have a domain, or take an entry that may be past the end?"""
+    match node:
+        case Power(_, k) if node.symbols and not (isinstance(k, Num) and k.value % 1 == 0 and k.value > 0):
+            return True
+        case Entry(_, subscripts) if any((offset(each) or (0, 0))[1] for each in subscripts):
+            return True
+        case _ if is_choice(node):
+            return False
+    return isinstance(node, Inverse) or said(node, "domain") is not None or any(map(_is_partial, node.args))
 
 
 def _holds_delta(node: Node) -> bool:
@@ -629,6 +650,12 @@ def rebuild(node: Node, args: Sequence[Node]) -> Node:
             return diagonal(args[0])
         case Named():
             return args[0]
+    return extended(node, args)
+
+
+@singledispatch
+def extended(node: Node, args: Sequence[Node]) -> Node:
+    """`rebuild` for the other operations. `sums` registers those of indices."""
     node = node.func(*args)
     return canonical(said(node, "definition") or node) if _is_abbreviation(node) else node
 

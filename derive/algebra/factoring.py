@@ -9,6 +9,7 @@ from itertools import product as combinations
 
 from derive.algebra import canonical as c
 from derive.core import nodes
+from derive.core.indices import SumOver
 from derive.core.nodes import ONE, Add, Diag, Diagonal, Eye, Hadamard, Mul, Node, Num, Power, Reduce
 
 MAX_TERMS = 48
@@ -26,6 +27,11 @@ def expand(node: Node, kept: frozenset[Node] = frozenset()) -> Node:
         case Power(Add() as base, nodes.TWO) if base not in kept:
             choices = [c.terms(expand(base, kept))] * 2
             node = Hadamard(base, base) if len(choices[0]) ** 2 <= MAX_TERMS else node
+        case SumOver(index, body):
+            terms = c.terms(expand(body, kept)) if body not in kept else (body,)
+            return c.add(
+                nodes.zero(node.shape), *(c.rebuild(node, [index, t, *node.conditions]) for t in terms)
+            )
         case Mul() | Hadamard() | Diag() | Diagonal() | Reduce("tr"):
             choices = [(arg,) if arg in kept else c.terms(expand(arg, kept)) for arg in node.args]
         case _:

@@ -8,13 +8,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from fractions import Fraction
-from itertools import permutations
+from itertools import pairwise, permutations
 
 from derive.algebra import canonical as c
 from derive.algebra.signs import is_nonnegative, is_positive
 from derive.core import nodes
+from derive.core.indices import Entry, Kronecker, ProductOver, SumOver
 from derive.core.nodes import HALF, ONE, TWO, Add, Apply, Hadamard, Mul, Node, Num, Power, Reduce, Sym
-from derive.operations import FUNCTIONS
+from derive.operations import FUNCTIONS, call, record, said
 
 # f(u) g(u)^k = h(u), where an empty name stands for u itself.
 _PRODUCTS = {
@@ -103,17 +104,20 @@ def tanh(node: Node) -> Node | None:
 
 
 def inverses(node: Node) -> Node | None:
-    """log and exp undo each other, and the logarithm of a determinant is one function."""
+    """log and exp undo each other."""
     match node:
         case Apply("log", Apply("exp", inside)) | Apply("exp", Apply("log", inside)):
             return inside
-        case Apply("log", Reduce("det", matrix)):
-            return Reduce("logdet", matrix)
     return None
 
 
+def logdet(node: Node) -> Node | None:
+    inside = _argument(node, "log")
+    return Reduce("logdet", inside.arg) if isinstance(inside, Reduce) and inside.name == "det" else None
+
+
 def kinks(node: Node) -> Node | None:
-    """Products and powers of abs, sign, step and relu, and of labels that take two values."""
+    """Products and powers of abs, sign, step and relu."""
     match node:
         case Apply("abs" | "relu", u) if is_nonnegative(u):
             return u
@@ -121,10 +125,8 @@ def kinks(node: Node) -> Node | None:
             return c.filled(node.shape)
         case Power(Apply("abs", u), Num(k)) if k % 2 == 0:
             return c.power(u, node.exponent)
-        case Power(Apply("step") | Sym(assumption="binary"), Num(k)) if k > 0:
+        case Power(Apply("step"), Num(k)) if k > 0:
             return node.base
-        case Power(Sym(assumption="sign"), Num(k)) if k.denominator == 1:
-            return node.base if k % 2 else c.filled(node.shape)
     for (first, _), (second, k) in _pairs(node):
         if (z := _argument(first, "step")) is not None and _argument(second, "relu") is z and k > 0:
             return _exchange(node, [first], ONE)
@@ -133,6 +135,22 @@ def kinks(node: Node) -> Node | None:
             z = _argument(first, f) if f else first
             if z is not None and j >= 1 and k * sign >= 1 and second is (c.apply(g, z) if g else z):
                 return _exchange(node, [first, c.power(second, Num(sign))], c.apply(h, z) if h else z)
+    return None
+
+
+def labels(node: Node) -> Node | None:
+    """Powers of what takes two values."""
+    if not isinstance(node, Power) or not isinstance(node.exponent, Num):
+        return None
+    array, k = (
+        node.base.arg if isinstance(node.base, Entry | nodes.Transpose) else node.base,
+        node.exponent.value,
+    )
+    match array:
+        case Sym(assumption="binary" | "one-hot") | Kronecker() | nodes.Relation() if k > 0:
+            return node.base
+        case Sym(assumption="sign") if k.denominator == 1:
+            return node.base if k % 2 else c.filled(node.shape)
     return None
 
 
@@ -178,14 +196,102 @@ def _pairs(node: Node) -> Iterator[tuple[tuple[Node, Fraction], ...]]:
     )
 
 
+def _totals_of(array: Node) -> Node:
+    return c.total(array) if 1 in array.shape else c.product(array, nodes.Ones(array.shape[1]))
+
+
+def softmax(node: Node) -> Node | None:
+    """exp(z)/sum(exp(z)) = softmax(z), for a vector or for each row of a matrix."""
+    word = c.split(node).word
+    if any(isinstance(b, nodes.Diag) and isinstance(a, nodes.Entrywise) for a, b in pairwise(word)):
+        turned = _softmax(c.transpose(node))
+        return _softmax(node) if turned is None else c.transpose(turned)
+    return _softmax(node)
+
+
+def _softmax(node: Node) -> Node | None:
+    coefficient, scalars, word = c.split(node)
+    for k, atom in enumerate(word if isinstance(node, Mul) else ()):
+        weights = c.entry_factors(word[k - 1].arg) if k and isinstance(word[k - 1], nodes.Diag) else ()
+        divisors = dict(map(c.base_and_exponent, (*scalars, *weights)))
+        for base, j in map(c.base_and_exponent, c.entry_factors(atom)):
+            z = _argument(base, "exp")
+            own = None if z is None else divisors.get(whole := _totals_of(base))
+            if z is not None and isinstance(j, Num) and isinstance(own, Num) and own.value / j.value <= -1:
+                share = c.power(c.hadamard(c.canonical(call("softmax", z)), c.reciprocal(base)), j)
+                middle = c.diag(c.power(whole, j)), c.hadamard(atom, share)
+                return c.product(Num(coefficient), *scalars, *word[:k], *middle, *word[k + 1 :])
+    return None
+
+
+def logsumexp(node: Node) -> Node | None:
+    """log(sum(exp(z))) = logsumexp(z), likewise."""
+    inside = _argument(node, "log")
+    for atom in inside.args if isinstance(inside, Mul) else ():
+        if (z := _argument(atom, "exp")) is not None and inside is _totals_of(atom):
+            return c.canonical(call("logsumexp", z))
+    return None
+
+
+def _row_total(array: Node) -> int | None:
+    if isinstance(array, Entry):
+        return _row_total(array.arg)
+    if isinstance(array, Sym):
+        return 1 if array.assumption in nodes.DISTRIBUTIONS else None
+    return known.total if (known := record(array)) else None
+
+
+def totals(node: Node) -> Node | None:
+    """Probabilities add up to 1."""
+    if (
+        isinstance(node, SumOver)
+        and isinstance(body := node.arg, Entry)
+        and body.scalar
+        and not node.conditions
+    ):
+        along = [part for part in body.args if node.index in part.indices] == [node.index] == [body.args[-1]]
+        total = _row_total(body) if along else None
+        return None if total is None else Num(total)
+    factors = node.args if isinstance(node, Mul) else ()
+    for k, (left, right) in enumerate(pairwise(factors)):
+        if not (c.is_ones(left) or c.is_ones(right)) or left.shape[1] == 1:
+            continue
+        array = left if isinstance(right, nodes.Ones) else c.transpose(right)
+        if (total := _row_total(c.transpose(array) if array.shape[0] == 1 else array)) is not None:
+            return c.product(*factors[:k], Num(total), c.filled(Mul(left, right).shape), *factors[k + 2 :])
+    return None
+
+
+def branches(node: Node) -> Node | None:
+    """a where(c, 1, 0) + b where(c, 0, 1) = where(c, a, b)."""
+    groups: dict[Node, dict[Node, list[Node]]] = {}
+    for term in node.args if isinstance(node, Add) else ():
+        coefficient, scalars, word = c.split(term)
+        factors = [Num(coefficient), *scalars, *(c.entry_factors(c.chain(word)) if word else ())]
+        for mask in (f for f in factors if c.is_choice(f) and f.shape == node.shape):
+            others = [factor for factor in factors if factor is not mask]
+            groups.setdefault(mask.args[0], {})[term] = [c.hadamard(b, *others) for b in mask.args[1:]]
+    for condition, members in groups.items():
+        if len(members) > 1:
+            whole = c.choice(condition, *(c.add(*each) for each in zip(*members.values(), strict=True)))
+            return c.add(whole, *(term for term in node.args if term not in members))
+    return None
+
+
 # These make an expression shorter and its code stable, so they are always applied.
 ALWAYS: dict[str, Callable[[Node], Node | None]] = {
     "sigmoid": sigmoid,
     "softplus": softplus,
     "tanh": tanh,
     "inverses": inverses,
+    "log-det": logdet,
     "kinks": kinks,
+    "labels": labels,
     "cases": cases,
+    "softmax": softmax,
+    "logsumexp": logsumexp,
+    "totals": totals,
+    "join-branches": branches,
 }
 
 
@@ -199,19 +305,38 @@ def exponentials(node: Node) -> Node | None:
     return _exchange(node, [c.power(base, k) for base, k in found], c.apply("exp", exponent))
 
 
-def logarithms(node: Node) -> Node | None:
-    """log(ab) = log a + log b and log(a^k) = k log a, for positive a."""
+def logarithm_of_product(node: Node) -> Node | None:
+    """log Πaᵢ = Σ log aᵢ, for positive aᵢ."""
+    inside = _argument(node, "log")
+    if isinstance(inside, ProductOver):
+        term = c.apply("log", inside.arg)
+        return c.canonical(SumOver(inside.index, logarithm_of_product(term) or term, *inside.conditions))
+    factors = map(c.base_and_exponent, c.split(inside).scalars if inside else ())
+    for base, k in ((base, k) for base, k in factors if isinstance(base, ProductOver)):
+        rest = c.apply("log", _exchange(node.args[0], [c.power(base, k)], ONE))
+        return c.add(
+            logarithm_of_product(rest) or rest, c.product(k, logarithm_of_product(Apply("log", base)) or ONE)
+        )
+    return None
+
+
+def logarithms(node: Node, positive: bool = False) -> Node | None:
+    """log(ab) = log a + log b and log(a^k) = k log a, where a is shown or taken to be `positive`."""
     inside = _argument(node, "log")
     if inside is None or isinstance(inside, Add):
         return None
+    if isinstance(inside, nodes.MapRows):
+        return c.canonical(said(inside, "logarithm") or node)
     coefficient, scalars, word = c.split(inside)
     factors = [Num(abs(coefficient)), *scalars, *(c.entry_factors(word[0]) if len(word) == 1 else ())]
     powers = [c.base_and_exponent(factor) for factor in factors if factor is not ONE]
-    taken = [(base, k) for base, k in powers if is_positive(base) or _one_minus_sigmoid(base) is not None]
+    taken = [(b, k) for b, k in powers if positive or is_positive(b) or _one_minus_sigmoid(b) is not None]
+    taken = [(base, k) for base, k in taken if base.symbols or not positive]
     if not taken or taken == [(inside, ONE)]:
         return None
     rest = _exchange(inside, [c.power(base, k) for base, k in taken], ONE)
-    return c.add(c.apply("log", rest), *(c.hadamard(k, c.apply("log", base)) for base, k in taken))
+    parts = [(k, c.apply("log", base)) for base, k in taken]
+    return c.add(c.apply("log", rest), *(c.hadamard(k, logarithms(part) or part) for k, part in parts))
 
 
 def reflected(node: Node, sign: int) -> Node | None:

@@ -7,7 +7,8 @@ from collections.abc import Sequence
 
 from derive.algebra import canonical as c
 from derive.core import nodes
-from derive.core.nodes import ONE, Add, Apply, Delta, Derivative, Mul, Named, Neg, Node, Reduce
+from derive.core.indices import Kronecker, SumOver
+from derive.core.nodes import ONE, Add, Apply, Call, Delta, Derivative, Mul, Named, Neg, Node
 from derive.notation.text import is_inner, tokens
 
 _LONG_LINE = 46  # tokens
@@ -34,13 +35,13 @@ class Names:
 
 
 def _wishes(part: Node) -> str:
-    if part.scalar:
+    if part.scalar and not part.indices:
         return "s q t c"
     difference = (
         isinstance(part, Add) and any(isinstance(term, Neg) for term in part.args) and ONE not in part.args
     )
     if 1 in part.shape:
-        probability = isinstance(part, Apply) and part.name == "sigmoid"
+        probability = isinstance(part, Call) and part.name in ("sigmoid", "softmax")
         return (
             "p q h"
             if probability
@@ -52,13 +53,15 @@ def _wishes(part: Node) -> str:
         )
     square = part.shape[0] == part.shape[1]
     return (
-        "P Q" if isinstance(part, Apply) else "M N" if square else "R E" if difference else "Z M"
+        "P Q" if isinstance(part, Call) else "M N" if square else "R E" if difference else "Z M"
     ) + " B C F"
 
 
 @c.cached
 def _nameable(node: Node) -> bool:
-    if not isinstance(node, Add | Apply | Reduce | Mul) or (node.shape[0] == 1 and not node.scalar):
+    if not isinstance(node, Add | Call | Mul | SumOver) or (node.shape[0] == 1 and not node.scalar):
+        return False
+    if node.indices and (len(node.indices) > 1 or not node.symbols):
         return False
     scaled = isinstance(node, Mul) and not is_inner(node) and any(arg.scalar for arg in node.args)
     return not scaled and _is_settled(node)
@@ -66,8 +69,8 @@ def _nameable(node: Node) -> bool:
 
 @c.cached
 def _is_settled(node: Node) -> bool:
-    """Is it free of differentials and of running indices?"""
-    return not isinstance(node, Delta | Derivative) and not node.indices and all(map(_is_settled, node.args))
+    """Is it free of derivatives?"""
+    return not isinstance(node, Delta | Derivative | Kronecker) and all(map(_is_settled, node.args))
 
 
 def _occurrences(line: Node) -> Counter[Node]:

@@ -10,7 +10,9 @@ from itertools import groupby
 from operator import mul
 
 from derive.algebra import canonical as c
-from derive.core import nodes
+from derive.algebra.sums import is_anonymous, renamed
+from derive.core import indices, nodes
+from derive.core.indices import Bound, Entry, Index, Kronecker, SumOver
 from derive.core.nodes import (
     HALF,
     ONE,
@@ -24,6 +26,7 @@ from derive.core.nodes import (
     Eye,
     Hadamard,
     Inverse,
+    MapRows,
     MatrixPower,
     Mul,
     Neg,
@@ -31,11 +34,14 @@ from derive.core.nodes import (
     Num,
     Power,
     Reduce,
+    ReduceRows,
+    Rows,
     Size,
     Sym,
     Transpose,
 )
 from derive.notation.text import decimal, text, tokens
+from derive.operations import is_linear
 
 _SMALL_DENOMINATOR = 16  # up to this, a number is written as a fraction even if it has a decimal
 _COMPLEMENT = re.compile(r"1 - \w+($|\(|\.?\^)")  # 1 - p, 1 - σ(z) and 1 - x² are read as one thing
@@ -47,17 +53,24 @@ class Presenter:
     A minus sign travels as a `Neg` at the front, which the operators of nodes move outward.
     """
 
-    def __init__(self, *models: Node) -> None:
+    def __init__(self, *models: Node, by_rows: bool = False) -> None:
         self.spelled: dict[Node, Node] = {}
         self.rank: dict[Node, int] = {}
         self.norms: set[Node] = set()
-        for node in nodes.walk(*models):
+        parts = list(nodes.walk(*models))
+        self.letters = [part for part in parts if isinstance(part, Index) and not is_anonymous(part)]
+        self._sums = [part for part in parts if isinstance(part, Add) and part.indices]
+        self.taken = nodes.names_in(*models)
+        # A reader who writes functions of rows has no use for vectors of ones.
+        self.by_rows = by_rows or any(isinstance(p, Rows | MapRows | ReduceRows) for p in parts)
+        for node in parts:
             form = c.canonical(node)
             self.rank.setdefault(form, len(self.rank))
             if isinstance(node, Reduce) and node.name == "norm2":
                 self.norms.add(c.base_and_exponent(form)[0])
             elif isinstance(node, nodes.Relation) or (
-                isinstance(node, Add | Reduce | Mul) and (isinstance(form, Add | Reduce) or c.is_closed(form))
+                isinstance(node, Add | Reduce | Mul | Bound)
+                and (isinstance(form, Add | Reduce | Bound) or c.is_closed(form))
             ):
                 self.spelled.setdefault(form, node)
         self.show = lru_cache(1 << 15)(self._show)
@@ -68,9 +81,17 @@ class Presenter:
         """`node` is canonical. The result has the same shape."""
         return self.show(node)
 
+    def model(self, form: Node) -> Node | None:
+        """The models' spelling of it, if they have one. A sum may have other letters there."""
+        if form not in self.spelled and form.indices and isinstance(form, Add):
+            alike = (model for model in self._sums if model.symbols == form.symbols)
+            found = (other for model in alike for other in indices.relettered(model, form))
+            return next((other for other in found if c.canonical(other) is form), None)
+        return self.spelled.get(form)
+
     def _show(self, node: Node) -> Node:
         own = self._sum(node) if isinstance(node, Add) else self._term(node)
-        model = self.spelled.get(node)
+        model = self.model(node)
         return model if model is not None and tokens(model) <= tokens(own) + 2 else own
 
     def _sum(self, node: Node) -> Node:
@@ -91,7 +112,11 @@ class Presenter:
             )
 
         parts = [(term, self(c.uniform(term) or term)) for term in node.args]
-        return Add(*(shown for _, shown in sorted(parts, key=place)))
+        terms = [shown for _, shown in sorted(parts, key=place)]
+        rows = list(map(_as_rows, terms)) if self.by_rows else terms
+        return Add(
+            *(rows if any(a is b and not a.scalar for a, b in zip(terms, rows, strict=True)) else terms)
+        )
 
     def _term(self, node: Node) -> Node:
         coefficient, scalars, word = c.split(node)
@@ -110,8 +135,15 @@ class Presenter:
         if isinstance(node, Add):
             form = c.canonical(node)
             return self(c.scale(-1, form)) if isinstance(form, Add) and self._gain(form) >= 0 else None
-        linear = isinstance(node, Reduce) and node.name in ("sum", "mean", "tr")
-        if linear or isinstance(node, Mul | Hadamard | Div | Transpose | Diag | Diagonal):
+        if c.is_choice(node):
+            other = node.func(node.args[0], *(self(c.scale(-1, c.canonical(b))) for b in node.args[1:]))
+            return (
+                other if tokens(other) < tokens(node) + (c.canonical(other.args[1]) in self.spelled) else None
+            )
+        if isinstance(node, SumOver):
+            negated = self._absorb(node.arg)
+            return negated and node.func(node.index, negated, *node.conditions)
+        if is_linear(node) or isinstance(node, Mul | Hadamard | Div | Transpose):
             for k, arg in enumerate(node.args[:1] if isinstance(node, Div) else node.args):
                 if node.args.count(arg) == 1 and (negated := self._absorb(arg)) is not None:
                     return node.func(*node.args[:k], negated, *node.args[k + 1 :])
@@ -122,7 +154,11 @@ class Presenter:
 
         def score(form: Node) -> int:
             shown = text(self(form))
-            return 4 * (form in self.spelled) - 2 * shown.startswith("-") + bool(_COMPLEMENT.match(shown))
+            return (
+                4 * (self.model(form) is not None)
+                - 2 * shown.startswith("-")
+                + bool(_COMPLEMENT.match(shown))
+            )
 
         return score(c.scale(-1, total)) - score(total)
 
@@ -130,6 +166,9 @@ class Presenter:
         """Sorts factors: the differential last, the rest short before long, then as in the models."""
         base = c.base_and_exponent(node)[0]
         length = -1 if isinstance(base, Num | Size | nodes.Pi) else 8 * arrays(base) + min(base.order[0], 7)
+        length = (
+            10_000 if isinstance(node, Bound) else length + 1000 * (_is_data(node) and node not in self.rank)
+        )
         return _moves(node), length, self.rank.get(base, len(self.rank))
 
     def _show_scalars(self, scalars: Sequence[Node]) -> tuple[list[Node], list[Node]]:
@@ -179,10 +218,21 @@ class Presenter:
             return None
         return Reduce("norm2", half) ** Num(2 * exponent.value)
 
+    def _is_by_rows(self, matrix: Node) -> bool:
+        return (
+            1 not in matrix.shape
+            and not isinstance(matrix, Transpose)
+            and (self.by_rows or any(isinstance(p, MapRows) for p in nodes.walk(matrix)))
+        )
+
     def _word(self, word: Iterable[Node]) -> Node:
-        factors = []
+        factors: list[Node] = []
         for atom, run in groupby(word):
             times = len(list(run))
+            if isinstance(atom, nodes.Ones) and factors and self._is_by_rows(factors[-1]):
+                sign, shown = _unsigned(factors.pop())
+                factors.append(ReduceRows("rowsum", shown) * sign)
+                continue
             sign, shown = _unsigned(self._atom(atom))
             factors.append(sign**times * (MatrixPower(times, shown) if times > 1 else shown))
         return _product(factors)
@@ -210,9 +260,31 @@ class Presenter:
                 )
             case Diagonal(matrix):
                 return _best(Diagonal(self(m)) for m in (matrix, c.transpose(matrix)))
+            case Entry(array, subscripts):
+                return Entry(self(array) if array.args else array, *map(self._subscript, subscripts))
+            case Kronecker():
+                return Kronecker(
+                    *sorted(map(self._subscript, node.args), key=lambda s: (isinstance(s, Index), text(s)))
+                )
+            case Bound():
+                return self.spelled.get(node) or self._bound(node)
             case Diag() | Inverse() | nodes.Call() | nodes.Relation():
                 return self.spelled.get(node) or node.func(*map(self, node.args))
         return node
+
+    def _subscript(self, node: Node) -> Node:
+        shifted = indices.offset(node)
+        return shifted[0] + shifted[1] if shifted else self(node)
+
+    def _bound(self, node: Bound) -> Node:
+        """With the letter that the reader runs over this size, if that is free."""
+        taken = self.taken | {index.name for index in indices.free(node)}
+        like = [own for own in self.letters if (own.dim, own.first) == (node.index.dim, node.index.first)]
+        name = nodes.fresh_name("i j k l r s t p q", taken | {own.name for own in self.letters})
+        index = next((own for own in like if own.name not in taken), [*like, node.index][0].but(name=name))
+        body, *conditions = (self(renamed(part, node.index, index)) for part in node.args[1:])
+        whole = node.func(index, body, *conditions)
+        return nodes.reassemble(whole, whole.args)
 
     def _closed(self, word: c.Word) -> Node:
         forms = []
@@ -227,6 +299,20 @@ class Presenter:
             sign, shown = _unsigned(self(c.hadamard(c.transpose(word[0]), word[1])))
             forms.append(Reduce("sum", shown) * sign)
         return _best(forms)
+
+
+def _as_rows(term: Node) -> Node:
+    match term:
+        case Neg(inside):
+            return -_as_rows(inside)
+        case Mul(args=(nodes.Ones() as column, row)) if not row.scalar:
+            return Rows(column.shape[0], row)
+    return term
+
+
+def _is_data(node: Node) -> bool:
+    """Is it such as xᵢⱼ, which books write last?"""
+    return isinstance(node, Entry) and len(node.subscripts) > 1
 
 
 def _product(factors: Sequence[Node]) -> Node:
@@ -244,13 +330,14 @@ def _moves(node: Node) -> bool:
 def _best(forms: Iterable[Node]) -> Node:
     """Of equal spellings: one that ends in the differential, then the shortest."""
 
-    def cost(form: Node) -> tuple[int, int, str]:
+    def cost(form: Node) -> tuple[int, int, bool, str]:
         last = form
         while isinstance(last, Neg | Reduce | Mul):
             last = last.args[-1]
         return (
             (0 if isinstance(last, Delta) else 1 if _moves(last) else 2),
             tokens(form),
+            not isinstance(last, nodes.Call | Delta),
             text(form).swapcase(),
         )
 
@@ -283,7 +370,7 @@ def _transposes(node: Node) -> int:
 
 def _is_flipped(atom: Node) -> bool:
     """Does it read better as the transpose of something?"""
-    if atom.scalar or not isinstance(atom, nodes.Entrywise | Inverse | Transpose):
+    if atom.scalar or not isinstance(atom, nodes.Entrywise | Inverse | Transpose | SumOver):
         return False
     if isinstance(atom, Transpose):
         return not isinstance(atom.arg, Sym)

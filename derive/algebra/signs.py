@@ -142,6 +142,10 @@ def definiteness(node: Node) -> int:
     match node:
         case Sym():
             return SYMMETRIES.index(node.assumption) if node.assumption in SYMMETRIES else 0
+        case indices.Entry(Sym() as family):
+            return definiteness(family)
+        case indices.SumOver(_, arg):
+            return min(definiteness(arg), 1 if node.conditions else 2)
         case nodes.Eye():
             return 2
         case nodes.Diag(arg):

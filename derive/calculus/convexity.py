@@ -7,16 +7,18 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from derive.algebra import canonical as c
+from derive.algebra import identities
 from derive.algebra.factoring import expand
+from derive.algebra.forms import matrix_form
 from derive.algebra.signs import is_positive, sign_of
-from derive.algebra.tidy import Tidier
+from derive.algebra.simplify import Simplifier, everywhere
 from derive.calculus.adjoint import Pairing
 from derive.calculus.curvature import Curvature, combined, curvature, has_convex_domain, is_smooth, on_domain
 from derive.calculus.differential import differential, per_unit
 from derive.calculus.hessian import directions
 from derive.calculus.problem import AT_LEAST, AT_MOST, EQUALS, Claim, Piece, Problem, Writer, formula, stated
 from derive.check.chords import Chord, chords, spelled
-from derive.core import nodes
+from derive.core import indices, nodes
 from derive.core.nodes import ZERO, D, Node, Sym
 from derive.derivation import Step
 from derive.message import Math, Message
@@ -58,7 +60,11 @@ class _Part:
 
 
 def convexity(problem: Problem) -> Convexity:
-    if (parts := _argue(problem)) is not None:
+    parts = _argue(problem)
+    if parts is None and (matrices := matrix_form(problem.expression)) not in (None, problem.expression):
+        problem = replace(problem, expression=matrices, written=problem.expression)
+        parts = _argue(problem)
+    if parts is not None:
         sign = combined([part.sign for part in parts]) or 0
         steps = _write(problem, parts)
         if all(step.status != "failed" for step in steps):
@@ -77,11 +83,12 @@ def convexity(problem: Problem) -> Convexity:
 
 def _argue(problem: Problem) -> list[_Part] | None:
     """The whole by its Hessian, or else term by term."""
-    variables, tidier = problem.variables, Tidier(problem.expression)
+    variables, simplifier = problem.variables, Simplifier(problem.expression)
     if not has_convex_domain(problem.expression, variables):
         return None
-    whole = tidier.recognise(c.canonical(problem.expression))
-    for pieces in dict.fromkeys([(whole,), c.terms(whole), c.terms(expand(whole, tidier.kept))]):
+    whole = simplifier.recognise(c.canonical(problem.expression))
+    split = expand(simplifier.recognise(everywhere(whole, identities.logarithms)))
+    for pieces in dict.fromkeys([(whole,), *map(c.terms, (whole, expand(whole, simplifier.kept), split))]):
         parts = [_settle(problem, piece) for piece in pieces if not piece.symbols.isdisjoint(variables)]
         if all(parts) and combined([part.sign for part in parts if part]) is not None:
             return [part for part in parts if part]
@@ -99,7 +106,7 @@ def _settle(problem: Problem, form: Node) -> _Part | None:
 
 def _second_differentials(problem: Problem, form: Node) -> Iterator[Node]:
     """Spellings of the curvature along the problem's directions. One of them may show its sign."""
-    tidier = Tidier(problem.expression)
+    simplifier = Simplifier(problem.expression)
     along = {nodes.delta(variable): direction for variable, direction in directions(problem).items()}
 
     def move(node: Node) -> Node:
@@ -107,16 +114,16 @@ def _second_differentials(problem: Problem, form: Node) -> Iterator[Node]:
 
     def spellings(second: Node) -> Iterator[Node]:
         yield second
-        yield tidier(second)
-        yield expand(tidier(second), tidier.kept)
+        yield simplifier(second)
+        yield expand(simplifier(second), simplifier.kept)
         if len(along) > 1:
             yield _completed_squares(expand(second), [v for v in along.values() if v.scalar])
 
-    if len(problem.variables) == 1:
+    if len(problem.variables) == 1 and not indices.has_indices(form):
         ((moved, direction),) = along.items()
-        g = tidier(Pairing.of(differential(form, *problem.variables)).coefficient(moved))
-        yield from spellings(c.total(c.hadamard(direction, tidier(move(g)))))
-    yield from spellings(move(tidier(move(tidier(form)))))
+        g = simplifier(Pairing.of(differential(form, *problem.variables)).coefficient(moved))
+        yield from spellings(c.total(c.hadamard(direction, simplifier(move(g)))))
+    yield from spellings(move(simplifier(move(simplifier(form)))))
 
 
 def _completed_squares(form: Node, scalars: list[Sym]) -> Node:
@@ -189,7 +196,7 @@ def _signs_used(second: Node, part: _Part) -> dict[str, str]:
 def _quadratic_form(problem: Problem) -> Math:
     """v'Hv."""
     (first, v), *others = directions(problem).items()
-    if others or first.shape[1] != 1:
+    if others or first.shape[1:] != (1,):
         return Math(
             "<v, H v>" if others else f"<{v}, H[{v}]>",
             r"\langle v, H v \rangle" if others else rf"\langle {math(v).latex}, H[{math(v).latex}] \rangle",

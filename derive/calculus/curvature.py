@@ -9,7 +9,7 @@ from fractions import Fraction
 
 from derive.algebra import canonical as c
 from derive.algebra.signs import definiteness, is_nonnegative, is_positive, sign_of
-from derive.algebra.tidy import Tidier
+from derive.algebra.simplify import Simplifier
 from derive.core import nodes
 from derive.core.indices import Entry, SumOver
 from derive.core.nodes import HALF, Add, Apply, Call, Hadamard, Inverse, Mul, Node, Num, Power, Reduce, Sym
@@ -103,6 +103,8 @@ def _log_convex(node: Node, variables: tuple[Sym, ...]) -> bool:
         return is_nonnegative(node)
     if isinstance(node, Apply):
         return node.name == "exp" and curvature(node.arg, variables) in (0, 1)
+    if isinstance(node, SumOver):
+        return _log_convex(node.arg, variables)
     return isinstance(node, Add | Mul | Hadamard | nodes.Transpose) and all(
         _log_convex(arg, variables) for arg in node.args
     )
@@ -110,7 +112,7 @@ def _log_convex(node: Node, variables: tuple[Sym, ...]) -> bool:
 
 def has_convex_domain(expression: Node, variables: tuple[Sym, ...]) -> bool:
     """Does every condition for being defined hold always, or say that a concave function is positive?"""
-    recognise = Tidier().recognise
+    recognise = Simplifier().recognise
     for node in nodes.walk(expression):
         if node.symbols.isdisjoint(variables):
             continue

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, partial
 
 from derive.algebra.canonical import canonical
@@ -11,7 +11,7 @@ from derive.core import nodes
 from derive.core.nodes import ONE, D, Div, Hadamard, Mul, Named, Node, Sym, hadamard, plus
 from derive.errors import InputError
 from derive.message import Message
-from derive.operations import record
+from derive.operations import OPERATIONS, record
 from derive.operations.arithmetic import K, U, V
 from derive.operations.elementwise import Function
 from derive.operations.operation import Inward, Operation, Rule, operands
@@ -23,22 +23,28 @@ def _chain(function: Function, d: Inward, *arguments: Node) -> Node:
     return inner / outer.bottom if isinstance(outer, Div) and outer.top is ONE else hadamard(outer, inner)
 
 
-def _entry_factors(u: Node, sign: int = 1) -> list[tuple[int, Node]]:
+def entry_factors(u: Node, sign: int = 1) -> list[tuple[int, Node]]:
     """The factors of an elementwise product or quotient, with 1 above the line and -1 below it."""
     if isinstance(u, Div):
-        return _entry_factors(u.top, sign) + _entry_factors(u.bottom, -sign)
+        return entry_factors(u.top, sign) + entry_factors(u.bottom, -sign)
     if isinstance(u, Hadamard) or (
         isinstance(u, Mul) and any(arg.scalar for arg in u.args) and len(u.args) == 2
     ):
-        return [factor for arg in u.args for factor in _entry_factors(arg, sign)]
+        return [factor for arg in u.args for factor in entry_factors(arg, sign)]
     return [(sign, u)]
 
 
 LOGARITHM = Rule(
     "logarithm",
-    lambda d, u: plus(*(d(factor) * sign / factor for sign, factor in _entry_factors(u))),
-    lambda varies, u: len(_entry_factors(u)) > 1,
+    lambda d, u: plus(*(d(factor) * sign / factor for sign, factor in entry_factors(u))),
+    lambda varies, u: len(entry_factors(u)) > 1,
     sample=nodes.Apply("log", U / V),
+)
+_LOGDET = OPERATIONS["logdet"].rules[0]
+LOG_OF_DETERMINANT = replace(
+    _LOGDET,
+    formula=lambda d, det: _LOGDET.formula(d, det.arg),
+    when=lambda varies, u: isinstance(u, nodes.Reduce) and u.name == "det",
 )
 KNOWN = Rule("known", lambda d: nodes.ZERO)
 
@@ -49,7 +55,7 @@ def rules_of(operation: Operation) -> tuple[Rule, ...]:
         return operation.rules
     sample = operation.node(operation.name, *[K] * (operation.arity - 1), U)
     chain = Rule("chain", partial(_chain, operation), sample=sample)
-    return (LOGARITHM, chain) if operation.name == "log" else (chain,)
+    return (LOGARITHM, LOG_OF_DETERMINANT, chain) if operation.name == "log" else (chain,)
 
 
 @dataclass

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from derive.algebra import canonical as c
-from derive.algebra.tidy import Tidier
+from derive.algebra.simplify import Simplifier
 from derive.calculus.differential import differential, per_unit
 from derive.calculus.hessian import directions
 from derive.calculus.problem import Problem
@@ -14,7 +14,7 @@ from derive.derivation import DerivationError
 
 def partials(problem: Problem, value: Node) -> list[Node] | None:
     """The derivative by each variable, all scalars; None if they cannot be checked."""
-    deltas, recognise = list(map(nodes.delta, problem.variables)), Tidier().recognise
+    deltas, recognise = list(map(nodes.delta, problem.variables)), Simplifier().recognise
     found = [problem.present(recognise(per_unit(differential(value, v), v))) for v in problem.variables]
     whole = nodes.plus(*(partial * dv for partial, dv in zip(found, deltas, strict=True)))
     return found if holds(problem, nodes.D(problem.expression, *problem.variables), whole) else None

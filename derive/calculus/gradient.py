@@ -1,38 +1,29 @@
-"""The gradient: simplify, differentiate, isolate the differential, tidy, and read it off."""
+"""The gradient: simplify, differentiate, isolate the differential, simplify again, and read it off."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import lru_cache, partial
 
 from derive.algebra import canonical as c
 from derive.algebra.signs import is_positive
-from derive.algebra.tidy import Tidier, cost, function_values
+from derive.algebra.simplify import cost
 from derive.calculus.differential import per_unit
-from derive.calculus.narrate import isolate, paired, push_inward
-from derive.calculus.problem import EQUALS, Claim, Problem, Writer, equation, formula, sentences
-from derive.core import nodes
-from derive.core.nodes import HALF, ONE, Add, Apply, D, Mul, Node, Num, Power, Reduce, Sym
+from derive.calculus.isolate import isolate, over, paired
+from derive.calculus.narrate import Narrator
+from derive.calculus.partials import Partials, general_entry, view_by
+from derive.calculus.passage import Form, by_index, to_matrices, to_vector
+from derive.calculus.problem import EQUALS, Claim, Problem, Writer, equation, sentences
+from derive.calculus.simplify import labelled, simplified, simplify_objective
+from derive.core import indices, nodes
+from derive.core.nodes import HALF, Add, Apply, D, Grad, Node, Num, Power, Reduce, Sym
 from derive.derivation import Derivation
 from derive.message import Math, Message
 from derive.notation.latex import math
-from derive.notation.text import text
-from derive.operations import call, said
-from derive.operations.arithmetic import COLUMN, U
+from derive.notation.text import text, tokens
+from derive.operations import said
 
-_exp, _log, _sigmoid, _softplus = (partial(Apply, name) for name in ("exp", "log", "sigmoid", "softplus"))
-# Shown as the reason where `identities` recognised a function. The tests check each of them.
-IDENTITIES = {
-    "sigmoid": (ONE / (ONE + _exp(-U)), _sigmoid(U)),
-    "softplus": (_softplus(U), _log(ONE + _exp(U)), -_log(_sigmoid(-U)), -_log(ONE - _sigmoid(U))),
-    "tanh": ((_exp(U) - _exp(-U)) / (_exp(U) + _exp(-U)), Apply("tanh", U)),
-    "complement": (_sigmoid(-U), ONE - _sigmoid(U)),
-    "reflected": (_softplus(-U), _softplus(U) - U),
-    "softmax": (call("softmax", COLUMN), _exp(COLUMN) / Reduce("sum", _exp(COLUMN))),
-    "logsumexp": (call("logsumexp", COLUMN), _log(Reduce("sum", _exp(COLUMN)))),
-    "log-softmax": (_log(call("softmax", COLUMN)), COLUMN - call("logsumexp", COLUMN)),
-}
+_MUCH_SHORTER = 12  # tokens saved, from which simplifying is called cancelling
 
 
 @dataclass(frozen=True, repr=False)
@@ -42,112 +33,119 @@ class Gradient(Derivation):
     brief: Node = nodes.ZERO
 
 
-def identity_reasons(used: Iterable[str]) -> list[Message]:
-    return [
-        Message("steps.identity", identity=equation(*IDENTITIES[name]))
-        if name in IDENTITIES
-        else Message(f"steps.{name}")
-        for name in used
-    ]
-
-
-@lru_cache(maxsize=16)
-def tidy(problem: Problem, form: Node, *models: Node) -> tuple[Node, list[Message]]:
-    """A canonical expression, tidied, with the identities that this took.
-
-    Where the objective is a product or quotient that appears in it, the objective's symbol stands there.
-    """
-    tidier, whole = Tidier(problem.expression, *models), c.canonical(problem.expression)
-    if sum(not factor.symbols.isdisjoint(problem.variables) for factor in c.split(whole).scalars) > 1:
-        form = nodes.rewrite(
-            form, lambda node, args: _abbreviate(c.rebuild(node, args), whole, Sym(problem.label))
-        )
-    return tidier(form), identity_reasons(tidier.used)
-
-
-def _abbreviate(node: Node, whole: Node, label: Sym) -> Node:
-    own = dict(map(c.base_and_exponent, c.split(node).scalars if isinstance(node, Mul) else ()))
-    for base, exponent in map(c.base_and_exponent, c.split(whole).scalars):
-        k = own.get(base)
-        if base.symbols and not (
-            isinstance(k, Num) and isinstance(exponent, Num) and k.value / exponent.value >= 1
-        ):
-            return node
-    return c.product(label, node, c.reciprocal(whole))
-
-
-def labelled(problem: Problem, shown: Node) -> Node:
-    """For a line: the objective's symbol carries its meaning."""
-    return nodes.replace(shown, {Sym(problem.label): problem.named})
-
-
-def simplify(writer: Writer) -> Node:
-    """Write the objective in the functions that make it short and its derivative plain."""
-    problem = writer.problem
-    tidier, form = Tidier(problem.expression), c.canonical(problem.expression)
-    known = tidier.recognise(form)
-    if known is not form:
-        writer.equals(sentences(*identity_reasons(tidier.used)), problem.present(known), list(tidier.used))
-    short = tidier(known) if function_values(known) else known
-    if len(function_values(short)) < len(function_values(known)) and cost(short) < cost(known):
-        mirrored = any(node.name == "softplus" for node in function_values(known) - function_values(short))
-        reasons = [*identity_reasons(["reflected"] * mirrored), Message("steps.cancel")]
-        writer.equals(sentences(*reasons), problem.present(short), ["tidy"])
-    return writer.last
-
-
-def gradient(problem: Problem, variable: Sym) -> Gradient:
-    writer, moved = Writer(problem), nodes.delta(variable)
+def gradient(problem: Problem, variable: Sym, form: Form = None) -> Gradient:
+    writer = Writer(by_index(problem) if form == "index" else problem)
     writer.state("definition", Message("steps.objective"), problem.named, EQUALS, problem.expression)
-    differential = push_inward(writer, problem.named, simplify(writer), (variable,))
-    rules: list[str] = []
+    if writer.problem is not problem:
+        writer.last, problem = problem.expression, writer.problem
+        writer.equals(Message("steps.as-sums"), problem.expression, ["index-form"])
+    target = general_entry(problem, variable)
+    view = view_by(problem, target)
+    line = Narrator(writer, view).derive(problem.named, simplify_objective(writer))
+    g, shown = (
+        _collect_terms(writer, line)
+        if isinstance(view, Partials)
+        else (_read_off(writer, line, target), None)
+    )
+    notes = list(conditions(problem, variable))
+    notes += [Message("steps.symmetric-convention", name=math(variable))] * variable.symmetric
+
+    subject, whole = problem.operator("gradient", variable), _written_out(problem, g)
+    own = indices.free(target)
+    vector = to_vector(writer, subject, variable, own, whole)
+    brief, whole = (g, indices.closed(whole, own)) if vector is None else (vector, vector)
+    own, body = indices.opened(whole)
+    result = indices.closed(shown if shown and body is c.canonical(shown) else problem.present(body), own)
+    matrices = to_matrices(writer, subject, result, form)
+    if form == "matrix" and matrices is not None:
+        brief, result = c.canonical(matrices), matrices
+    if own := indices.opened(problem.result(result))[0]:
+        subject = math(Grad(problem.named, indices.entry(variable, *own)))
+    done = writer.finish(Message("steps.gradient", name=math(variable)), subject, result, notes)
+    return Gradient(**vars(done), brief=brief)
+
+
+def _written_out(problem: Problem, g: Node) -> Node:
+    return c.substitute(g, {Sym(problem.label): c.canonical(problem.hidden)})
+
+
+def _simplifying(before: Node, after: Node) -> Message:
+    return Message("steps.collect" if cost(after) > cost(before) - _MUCH_SHORTER else "steps.cancel")
+
+
+def _collect_terms(writer: Writer, line: Node) -> tuple[Node, Node]:
+    """The result, and its spelling. No line is written that only reorders the last."""
+    problem, raw = writer.problem, c.canonical(line)
+    g, identities = simplified(problem, raw)
+    shown = problem.present(g)
+    if g is raw and tokens(shown) >= tokens(line):
+        return g, line
+    writer.equals(sentences(_simplifying(raw, g), *identities), labelled(problem, shown), ["simplify"])
+    return g, shown
+
+
+def _read_off(writer: Writer, differential: Node, target: Node) -> Node:
+    """Write the lines from the differential to ⟨G, dX⟩, and then G, which is returned."""
+    problem, own = writer.problem, indices.free(target)
+    variable = next(s for s in target.symbols if isinstance(s, Sym))
+    own = list(target.args[1:]) if own else []
+    moved = indices.entry(nodes.delta(variable), *own)
     if variable.scalar:
-        raw = per_unit(differential, variable)
+        raw, reasons, rules = per_unit(differential, variable), list[Message](), list[str]()
     else:
-        raw, rules = isolate(writer, differential, moved)
-    g, identities = tidy(problem, raw)
+        raw, reasons, rules = isolate(writer, differential, nodes.delta(variable), own)
+    g, identities = simplified(problem, raw)
 
     def collect(reason: Message, form: Node, rules: list[str]) -> list[str]:
         """Write ⟨form, dX⟩, unless the last line says that already. Returns the rules still to be shown."""
-        line = paired(problem.present, form, moved)
-        if text(line) == text(writer.last):
+        line = over(own, paired(problem.present, form, moved))
+        if text(indices.unshadowed(line)) == text(indices.unshadowed(writer.last)):
             return rules
         writer.equals(reason, labelled(problem, line), rules)
         return []
 
+    gathered = {
+        node
+        for node in nodes.walk(writer.last)
+        if isinstance(node, indices.Entry) and moved.symbols <= node.symbols
+    }
+    if own and [text(node) for node in gathered] != [text(moved)]:
+        rules = collect(sentences(*reasons, Message("steps.gather", d=math(moved))), raw, rules)
+    elif reasons:
+        rules = collect(sentences(*reasons), raw, rules)
     if variable.scalar:
-        rules = collect(sentences(Message("steps.scalar-variable", d=math(moved)), *identities), g, ["tidy"])
+        reason = sentences(Message("steps.scalar-variable", d=math(moved)), *identities)
+        rules = collect(reason, g, ["simplify"])
     elif g is not raw or (isinstance(writer.last, Add) and not isinstance(g, Add)):
-        reason = Message("steps.collect" if cost(g) > cost(raw) - 12 else "steps.cancel")
-        rules = collect(sentences(reason, *identities), g, [*rules, "tidy"])
-    notes = list(conditions(problem, variable))
-    if variable.symmetric:
-        if c.transpose(g) is not g:
-            g = tidy(problem, c.product(HALF, c.add(g, c.transpose(g))))[0]
-            rules = collect(Message("steps.symmetrise", d=math(moved)), g, [*rules, "symmetrise"])
-        notes.append(Message("steps.symmetric-convention", name=math(variable)))
+        rules = collect(sentences(_simplifying(raw, g), *identities), g, [*rules, "simplify"])
+    if variable.symmetric and (mirror := mirrored(g, target)) is not g:
+        g = simplified(problem, c.product(HALF, c.add(g, mirror)))[0]
+        rules = collect(Message("steps.symmetrise", d=math(moved)), g, [*rules, "symmetrise"])
 
-    subject, shown = problem.operator("gradient", variable), labelled(problem, problem.present(g))
-    reading = formula(D(problem.named, variable), EQUALS, _reading(subject, moved))
-    claims = [Claim((writer.last, nodes.inner(shown, moved)))]
-    claims += [Claim((shown, shown.T))] * variable.symmetric
-    writer.write(
-        Message("steps.read-off", rule=reading),
-        subject,
-        EQUALS,
-        shown,
-        claims=claims,
-        rules=[*rules, "read-off"],
-    )
-    whole = problem.present(c.substitute(g, {Sym(problem.label): c.canonical(problem.expression)}))
-    done = writer.finish(Message("steps.gradient", name=math(variable)), subject, whole, notes)
-    return Gradient(**vars(done), brief=g)
+    subject = math(Grad(problem.named, target)) if own else problem.operator("gradient", variable)
+    shown = labelled(problem, problem.present(g))
+    reading = equation(D(problem.named, variable), _reading(subject, moved, own))
+    claims = [Claim((writer.last, over(own, nodes.inner(shown, moved))))]
+    claims += [Claim((shown, mirrored(shown, target, plain=True)))] * variable.symmetric
+    reason = Message("steps.read-off", rule=reading)
+    writer.write(reason, subject, EQUALS, shown, claims=claims, rules=[*rules, "read-off"])
+    return g
 
 
-def _reading(subject: Math, moved: Node) -> Math:
+def mirrored(g: Node, target: Node, plain: bool = False) -> Node:
+    """The transpose of a matrix, or the entry across the diagonal from a general one."""
+    if not target.scalar:
+        return g.T if plain else c.transpose(g)
+    swapped = indices.put(g, dict(zip(target.args[-2:], target.args[:-3:-1], strict=True)))
+    return swapped if plain else c.canonical(swapped)
+
+
+def _reading(subject: Math, moved: Node, own: list[Node]) -> Math:
     """∇J'dw, or tr(∇J'dW)."""
-    shown = math(nodes.inner(Sym("G", moved.shape), moved))
-    return Math(shown.replace("G", subject, 1), shown.latex.replace("G", subject.latex, 1))
+    slot = Sym("Ω", moved.shape)
+    shown = math(over(own, nodes.inner(slot, moved)))
+    plain, typeset = (f"({subject})", rf"\left({subject.latex}\right)") if own else (subject, subject.latex)
+    return Math(shown.replace("Ω", plain, 1), shown.latex.replace(math(slot).latex, typeset, 1))
 
 
 def conditions(problem: Problem, variable: Sym, second: bool = False) -> Iterator[Message]:

@@ -7,6 +7,7 @@ from itertools import permutations
 from derive.algebra import canonical as c
 from derive.calculus.adjoint import Pairing, is_linear
 from derive.core import nodes
+from derive.core.indices import Stack, SumOver
 from derive.core.nodes import ONE, Add, Combine, Delta, Diag, Diagonal, Hadamard, Node, Num
 
 
@@ -23,7 +24,11 @@ def jacobian(linear: Node, moved: Delta) -> Node:
     if linear is moved:
         return nodes.Eye(moved.shape[0])
     if linear.scalar:
-        return c.transpose(Pairing.of(linear).coefficient(moved))
+        if isinstance(g := Pairing.of(linear).coefficient(moved), Stack):
+            raise NoFormula
+        return c.transpose(g)
+    if isinstance(linear, SumOver):
+        return c.rebuild(linear, [linear.index, jacobian(linear.arg, moved), *linear.conditions])
     if isinstance(linear, Add):
         return c.add(*(jacobian(term, moved) for term in linear.args))
     scalar, constant, before, atom, after = _parts(linear)
@@ -45,7 +50,7 @@ def jacobian(linear: Node, moved: Delta) -> Node:
         inside = c.add(
             *(_weighted(mask, u, moved) for mask, u in zip(masks, branches, strict=True) if is_linear(u))
         )
-    elif isinstance(atom, Add | Delta):
+    elif isinstance(atom, Add | Delta | SumOver):
         inside = jacobian(atom, moved)
     else:
         raise NoFormula

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+from derive.algebra.definitions import Definitions
+from derive.algebra.forms import aliased
 from derive.algebra.naming import Names
 from derive.algebra.present import Presenter
 from derive.check.checker import Check, Checker, Status, combine
-from derive.core import nodes
+from derive.core import indices, nodes
+from derive.core.indices import Alias, Index, definition
 from derive.core.nodes import Named, Node, Sym
 from derive.derivation import Derivation, Step, assumptions_of
 from derive.message import Math, Message
@@ -36,6 +39,7 @@ class Problem:
     label: str = "J"
     inferred: tuple[str, ...] = ()
     symbols: Mapping[str, Any] = field(default_factory=dict)  # the user's own SymPy symbols, by name
+    written: Node | None = None  # the objective as the reader wrote it, if this is another form
 
     @property
     def named(self) -> Named:
@@ -47,7 +51,44 @@ class Problem:
 
     @cached_property
     def present(self) -> Presenter:
-        return Presenter(self.expression)
+        return Presenter(*self.models)
+
+    @cached_property
+    def definitions(self) -> Definitions:
+        return Definitions(self.expression)
+
+    @cached_property
+    def hidden(self) -> Node:
+        """The objective, with a symbol for each definition."""
+        return self.definitions.hide(self.expression)
+
+    @cached_property
+    def models(self) -> tuple[Node, ...]:
+        """What the reader wrote, whose spelling is kept."""
+        return (self.hidden, *self.definitions.bodies.values())
+
+    @cached_property
+    def parts(self) -> list[Node]:
+        return list(nodes.walk(*self.models))
+
+    def result(self, node: Node) -> Node:
+        """As it is printed on its own, where a free index must be i, j or k, and those are in order."""
+        own, body = indices.opened(node)
+        names = [index.name for index in own]
+        if names != sorted(set(names) & set("ijk")) and len(own) <= 3:
+            letters = [index.but(name=name) for index, name in zip(own, "ijk"[len(own) < 3 :], strict=False)]
+            node = indices.closed(indices.put(body, dict(zip(own, letters, strict=True))), letters)
+        return indices.with_limits(self.spelled(node))
+
+    def varies(self, node: Node) -> bool:
+        return not node.symbols.isdisjoint((*self.variables, *self.definitions.depending_on(*self.variables)))
+
+    def spelled(self, node: Node, around: Iterable[Index] = ()) -> Node:
+        """As it is printed: with the reader's definitions, distinct letters, and X for the rows xᵢ."""
+        node = self.definitions.show(node)
+        if not (self.written or indices.has_indices(self.expression)):
+            return indices.unshadowed(node, around)
+        return aliased(indices.unshadowed(node, around), self.written or self.expression, self.taken)
 
     @cached_property
     def arrays(self) -> tuple[Sym, ...]:
@@ -56,7 +97,7 @@ class Problem:
 
     @cached_property
     def taken(self) -> set[str]:
-        return nodes.names_in(self.named)
+        return nodes.names_in(self.named) | indices.letters(self.named)
 
     @cached_property
     def setting(self) -> tuple[Message, ...]:
@@ -121,7 +162,10 @@ class Writer:
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
         self.lines: list[_Line] = []
-        self.last: Node = problem.expression
+        self.last: Node = problem.hidden
+        self.lead: Node | None = None  # of the next line, if that starts a chain
+        self.checker: Checker | None = None  # if the lines hold only on a part of the objective's domain
+        self.notes: list[Message] = []
         self.defined = {problem.label}  # names that need no "where"
 
     def state(self, status: Status, reason: Message, lead: Piece, *pieces: Piece) -> None:
@@ -140,16 +184,17 @@ class Writer:
     ) -> None:
         """`uses` are assumptions that the argument rests on, whether or not the checker finds a need."""
         rules = tuple(dict.fromkeys(rules))
-        self.lines.append(_Line(lead, pieces, reason, tuple(claims), rules, None, checker, uses or {}))
-
-    def equals(
-        self, reason: Message, after: Node, rules: Sequence[str] = (), lead: Node | None = None
-    ) -> None:
-        """Continue a chain of equalities, or start one from `lead`."""
-        self.write(
-            reason, lead or EMPTY, EQUALS, after, claims=[Claim((lead or self.last, after))], rules=rules
+        self.lines.append(
+            _Line(lead, pieces, reason, tuple(claims), rules, None, checker or self.checker, uses or {})
         )
-        self.last = after
+
+    def restart(self, lead: Node) -> None:
+        self.lead = self.last = lead
+
+    def equals(self, reason: Message, after: Node, rules: Sequence[str] = ()) -> None:
+        """Continue a chain of equalities."""
+        self.write(reason, self.lead or EMPTY, EQUALS, after, claims=[Claim((self.last, after))], rules=rules)
+        self.lead, self.last = None, after
 
     def steps(self) -> tuple[Step, ...]:
         derived = [line for line in self.lines if line.status is None]
@@ -162,21 +207,36 @@ class Writer:
         )
 
     def _step(self, line: _Line, name: Callable[[Node], Node], defined: set[str]) -> Step:
-        lead, *pieces = (name(p) if isinstance(p, Node) else p for p in (line.lead, *line.pieces))
+        around = indices.free(*(side for claim in line.claims for side in claim.sides))
+
+        def spelled(node: Node) -> Node:
+            return (
+                self.problem.spelled(name(node), around)
+                if line.status is None
+                else self.problem.definitions.show(node)
+            )
+
+        lead, *pieces = (spelled(p) if isinstance(p, Node) else p for p in (line.lead, *line.pieces))
         shown = [piece for piece in (lead, *pieces) if isinstance(piece, Node)]
         if isinstance(lead, Named) and line.status == "definition":
             defined.add(lead.name)
         new = {
             node.name: node
             for node in nodes.walk(*shown)
-            if isinstance(node, Named) and node.name not in defined
+            if isinstance(node, Named) and not isinstance(node, Alias) and node.name not in defined
         }
         defined.update(new)
-        where = tuple(formula(named, EQUALS, named.arg) for named in new.values())
+        where = tuple(equation(*definition(named)) for named in new.values())
         if line.status is not None:
             return Step(formula(lead), formula(*pieces), line.reason, Check(line.status), where=where)
 
-        claims = [Claim(tuple(map(name, claim.sides)), claim.relation) for claim in line.claims]
+        claims = [
+            Claim(
+                tuple(indices.closed(spelled(side), indices.free(*claim.sides)) for side in claim.sides),
+                claim.relation,
+            )
+            for claim in line.claims
+        ]
 
         def holds(checker: Checker) -> Check:
             return combine(*(getattr(checker, claim.relation)(*claim.sides) for claim in claims))
@@ -203,7 +263,8 @@ class Writer:
         steps = self.steps()
         used = stated(assumptions_of(steps))
         uses = [Message("steps.uses", assumptions=used)] if used else []
-        problem = self.problem
+        problem, notes = self.problem, [*self.notes, *notes]
+        result = problem.result(result)
         return Derivation(
             title, formula(subject), result, steps, (*uses, *notes), problem.setting, left, problem.symbols
         )

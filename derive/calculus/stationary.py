@@ -9,7 +9,7 @@ from derive.algebra import canonical as c
 from derive.algebra.factoring import content, expand
 from derive.algebra.present import Presenter
 from derive.algebra.signs import definiteness, is_positive
-from derive.algebra.tidy import Tidier, cost
+from derive.algebra.simplify import Simplifier, cost
 from derive.calculus.adjoint import Pairing
 from derive.calculus.differential import differential
 from derive.calculus.jacobian import NoFormula, jacobian
@@ -25,10 +25,12 @@ from derive.calculus.problem import (
 )
 from derive.check.checker import Checker
 from derive.core import nodes
+from derive.core.indices import Stack
 from derive.core.nodes import ONE, ZERO, Node, Num, Sym
 from derive.derivation import Derivation
 from derive.message import Math, Message
 from derive.notation.latex import math
+from derive.operations import said
 
 
 @dataclass(frozen=True, repr=False)
@@ -44,6 +46,8 @@ class Solution(Derivation):
 
 
 def stationary_point(problem: Problem, gradient: Derivation, variable: Sym) -> Solution | None:
+    if isinstance(gradient.expression, Stack):
+        return None
     solution = _linear(problem, gradient, variable) or _eigenproblem(problem, gradient, variable)
     # A formula with no value at any point, such as the inverse of an outer product, is no solution.
     return solution if solution and (solution.verified or solution.failed) else None
@@ -52,7 +56,7 @@ def stationary_point(problem: Problem, gradient: Derivation, variable: Sym) -> S
 def affine(form: Node, variable: Sym) -> tuple[Node, Node, Node] | None:
     """A, B and C, if `form` is A X B - C for constant A, B and C."""
     moved = nodes.delta(variable)
-    linear = Tidier(form).recognise(c.canonical(differential(form, variable)))
+    linear = Simplifier(form).recognise(c.canonical(differential(form, variable)))
     linear = linear if variable not in linear.symbols else expand(linear)
     if (
         variable in linear.symbols
@@ -78,8 +82,8 @@ def affine(form: Node, variable: Sym) -> tuple[Node, Node, Node] | None:
 
 
 def _is_jump(node: Node, variable: Sym) -> bool:
-    """sign and step have no slope, yet are not constant."""
-    return isinstance(node, nodes.Apply) and variable in node.symbols
+    """sign and step have the derivative 0, yet are not constant."""
+    return isinstance(node, nodes.Entrywise) and said(node, "kink") is not None and variable in node.symbols
 
 
 def _around(term: Node, moved: Node) -> tuple[Node, Node, Node] | None:
@@ -105,12 +109,12 @@ def _linear(problem: Problem, gradient: Derivation, variable: Sym) -> Solution |
     found = affine(c.product(g, *map(c.reciprocal, divisors)), variable)
     if found is None:
         return None
-    tidier, present = Tidier(problem.expression), problem.present
-    a, b, rhs = (tidier(part) for part in found)
+    simplifier, present = Simplifier(problem.expression), problem.present
+    a, b, rhs = (simplifier(part) for part in found)
     common = c.product(_scale_of(a), _scale_of(b))
-    a, b = (tidier(_divided(part, _scale_of(part))) for part in (a, b))
-    rhs = tidier(_divided(rhs, common))
-    whole = tidier(c.product(c.inverse(a), rhs, c.inverse(b)))
+    a, b = (simplifier(_divided(part, _scale_of(part))) for part in (a, b))
+    rhs = simplifier(_divided(rhs, common))
+    whole = simplifier(c.product(c.inverse(a), rhs, c.inverse(b)))
     factors = [present(part) for part in (a, b)]
     lhs = (ONE if _is_identity(a) else factors[0]) * variable * (ONE if _is_identity(b) else factors[1])
     solution = Presenter(problem.expression, lhs, present(rhs))(whole)
@@ -118,8 +122,12 @@ def _linear(problem: Problem, gradient: Derivation, variable: Sym) -> Solution |
     writer = Writer(problem)
     scale = present(c.product(common, *divisors))
     claim = Claim((gradient.expression, scale * (lhs - present(rhs))))
-    key = "steps.set-to-zero" if scale is ONE else "steps.divide-out"
-    reason = Message(key, gradient=formula(gradient.subject, EQUALS, gradient.expression), factor=math(scale))
+    fraction = isinstance(scale.arg if isinstance(scale, nodes.Neg) else scale, nodes.Div)
+    key = "steps.set-to-zero" if scale is ONE else "steps.multiply-out" if fraction else "steps.divide-out"
+    factor = present(c.reciprocal(c.canonical(scale))) if fraction else scale
+    reason = Message(
+        key, gradient=formula(gradient.subject, EQUALS, gradient.expression), factor=math(factor)
+    )
     writer.write(
         reason,
         formula(gradient.subject, EQUALS, ZERO, IFF),
@@ -193,10 +201,10 @@ def _eigenproblem(problem: Problem, gradient: Derivation, variable: Sym) -> Solu
     forms = [quadratic_form(part, variable) for part in (c.product(whole, bottom), bottom)]
     if forms[0] is None or forms[1] is None:
         return None
-    tidier, present = Tidier(problem.expression), problem.present
+    simplifier, present = Simplifier(problem.expression), problem.present
     # (A + A')/2 and (B + B')/2 have the same eigenproblem without their halves.
     halves = all(c.split(content(form)[0]).coefficient == nodes.HALF.value for form in forms if form)
-    a, b = (tidier(c.scale(1 + halves, form)) for form in forms if form)
+    a, b = (simplifier(c.scale(1 + halves, form)) for form in forms if form)
     left, right = (present(c.product(matrix, variable)) for matrix in (a, b))
     j, value = problem.named, Sym(nodes.fresh_name("lambda mu nu", problem.taken))
 

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from derive.algebra import canonical as c
 from derive.algebra.present import Presenter
-from derive.algebra.tidy import Tidier
+from derive.algebra.simplify import Simplifier
 from derive.calculus.adjoint import Pairing
 from derive.calculus.differential import differential
 from derive.calculus.jacobian import NoFormula, jacobian
@@ -31,7 +31,7 @@ def written_out(root: Node) -> Node:
 def tidied(node: Node, *models: Node) -> Node:
     """In its shortest spelling, which follows that of the `models`."""
     plain = [written_out(model) for model in models if not has_derivative(model)]
-    return Presenter(*plain)(Tidier(*plain)(c.canonical(written_out(node))))
+    return Presenter(*plain)(Simplifier(*plain)(c.canonical(written_out(node))))
 
 
 @lru_cache(maxsize=256)

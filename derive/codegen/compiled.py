@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from derive.algebra.canonical import canonical
-from derive.algebra.tidy import Tidier
+from derive.algebra.simplify import Simplifier
 from derive.calculus.hessian import directions
 from derive.codegen import support
 from derive.codegen.program import Program
@@ -135,7 +135,7 @@ class Compiled:
     def _stable_objective(self) -> Node:
         """The objective as it was typed, but for the functions that `identities` recognise in it."""
         problem, form = self.problem, canonical(self.problem.expression)
-        known = Tidier().recognise(form)
+        known = Simplifier().recognise(form)
         if known is form or not problem.checker.equal(problem.expression, problem.present(known)).passed:
             return problem.expression
         return problem.present(known)

@@ -37,7 +37,7 @@ from derive.core.nodes import (
     Sym,
     Transpose,
 )
-from derive.operations import FUNCTIONS
+from derive.operations import FUNCTIONS, said
 
 _PASSING = Add | Neg | Mul | Hadamard | Div | Transpose | Diag | Diagonal | Named
 _PASSING_REDUCTIONS = ("sum", "mean", "tr", "norm2")
@@ -145,6 +145,8 @@ class Lowering:
                 return self._scaled(scalars, self._diagonal(chain, keep), keep)
             case Reduce(name, inside):
                 return self._reduce(name, inside, keep)
+        if (definition := said(node, "definition")) is not None:
+            return self.lower(definition, keep)
         raise TypeError(f"no code for {type(node).__name__}")
 
     def _sum(self, node: Node, keep: bool) -> Scaled:

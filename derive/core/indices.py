@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
+from itertools import islice, product
 from typing import Any, Self
 
 from derive.core import nodes
 from derive.core.nodes import Dim, Named, Node, Shape, Size, Sym
+
+_MOST_WAYS = 12
 
 
 class Index(Node):
@@ -240,9 +244,101 @@ def put(root: Node, changes: Mapping[Any, Node]) -> Node:
 
 
 def as_number(index: Index, root: Node) -> bool:
-    """Is it used other than in a subscript?"""
-    subscripted = {node for node in nodes.walk(root) if isinstance(node, Entry | Kronecker)}
-    return (
-        any(index in node.args[isinstance(node, Bound) :] for node in nodes.walk(root, skip=subscripted))
-        or root is index
-    )
+    """Is it used other than in a subscript, or beside another index in a condition?"""
+    compared = {
+        node for node in nodes.walk(root) if isinstance(node, nodes.Relation) and len(node.indices) > 1
+    }
+    subscripted = {node for node in nodes.walk(root) if isinstance(node, Entry | Kronecker | Named)}
+    parts = nodes.walk(root, skip=subscripted | compared)
+    return root is index or any(index in node.args[isinstance(node, Bound) :] for node in parts)
+
+
+def offset(subscript: Node) -> tuple[Index, int] | None:
+    """The index and the whole number that is added to it, if the subscript is such a sum."""
+    terms = subscript.args if isinstance(subscript, nodes.Add) else (subscript,)
+    own = [term for term in terms if isinstance(term, Index)]
+    numbers = [nodes.rational(term) for term in terms if term not in own]
+    return (own[0], int(sum(filter(None, numbers)))) if len(own) == 1 and None not in numbers else None
+
+
+def placed(root: Node, index: Index, position: Node) -> Node:
+    """`root` where the index is at `position`, which is any subscript."""
+    shifted = offset(position)
+    number = position + (index.first - (shifted[0].first if shifted else 0))
+    stand_in = index.but(name="position")
+
+    def rule(node: Node, args: list[Node]) -> Node:
+        if isinstance(node, Entry | Kronecker):
+            whole = isinstance(node, Entry)
+            pairs = list(zip(node.args, args, strict=True))[whole:]
+            args[whole:] = [put(old, {index: stand_in}) if offset(old) else new for old, new in pairs]
+        return node.func(*args)
+
+    unbound = put(root, {index: (index := index.but(name="index"))})
+    return put(nodes.rewrite(unbound, rule), {index: number, stand_in: position})
+
+
+def relettered(model: Node, like: Node) -> Iterator[Node]:
+    """`model` with its free indices replaced by those of `like`, in each of the first few ways that fit."""
+    own, letters = free(model), free(like)
+    choices = ([k for k in letters if (k.dim, k.first) == (index.dim, index.first)] for index in own)
+    for chosen in islice(product(*choices), _MOST_WAYS):
+        yield put(model, dict(zip(own, chosen, strict=True)))
+
+
+def has_indices(*roots: Node) -> bool:
+    return any(isinstance(node, Index | Entry) for node in nodes.walk(*roots))
+
+
+class Alias(Named):
+    """Another name for the same array: X, whose rows are xᵢ. It needs no definition."""
+
+
+@lru_cache(maxsize=1 << 14)
+def _binds(node: Node) -> bool:
+    return isinstance(node, Bound) or (not isinstance(node, Named) and any(map(_binds, node.args)))
+
+
+def unshadowed(root: Node, around: Iterable[Index] = ()) -> Node:
+    """With no bound index that has the letter of one outside it, and with no limits that may be left out."""
+
+    def visit(node: Node, scope: tuple[Index, ...]) -> Node:
+        if not _binds(node):
+            return node
+        if not isinstance(node, Bound):
+            return node.func(*(visit(arg, scope) for arg in node.args))
+        taken = any(index.name == node.index.name for index in scope)
+        own = fresh_index(node.index, node, *scope, wishes="j k l i r s t p q") if taken else node.index
+        own = own.but(limits=False)
+        return node.func(own, *(visit(put(arg, {node.index: own}), (*scope, own)) for arg in node.args[1:]))
+
+    return visit(root, (*around, *free(root)))
+
+
+def with_limits(root: Node) -> Node:
+    """With limits on a sum whose size is used as a number, unless as a divisor that is usually left so."""
+    parts = [node for node in nodes.walk(root) if not isinstance(node, nodes.Div)]
+    counted = {node.dim for node in parts if isinstance(node, Size)}
+    divisors = {node.bottom for node in nodes.walk(root) if isinstance(node, nodes.Div)}
+    above = {node.dim for node in nodes.walk(root, skip=divisors) if isinstance(node, Size)}
+    counted = {dim for dim in counted if dim in above or dim not in ("n", "m", "N")}
+    sums = (node.index for node in parts if isinstance(node, Bound) and not isinstance(node, Stack))
+    return nodes.replace(root, {index: index.but(limits=True) for index in sums if index.dim in counted})
+
+
+def definition(named: Named) -> tuple[Node, Node]:
+    """The two sides that define a name: p_i = …, or h(x) = …"""
+    if isinstance(named, Invoked):
+        return named.definition(*named.definition.parameters), named.definition.body
+    own, body = opened(named.arg)
+    return entry(named, *own), body
+
+
+def definitions(*roots: Node) -> list[tuple[Node, Node]]:
+    """Those of the names in `roots`, each after those that it uses."""
+    found = {
+        node.name: node
+        for node in nodes.walk(*roots)
+        if isinstance(node, Named) and not isinstance(node, Alias)
+    }
+    return [definition(named) for named in found.values()]

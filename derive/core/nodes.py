@@ -250,6 +250,7 @@ class Relation(Entrywise):
 
 
 RELATIONS = {"=": eq, "!=": ne, "<": lt, "<=": le, ">": gt, ">=": ge}
+MIRRORED = {"=": "=", "!=": "!=", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
 
 
 class Call(Node):
@@ -543,7 +544,10 @@ def reassemble(node: Node, args: Sequence[Node]) -> Node:
 
 
 def replace(root: Node, changes: Mapping[Any, Node]) -> Node:
-    return rewrite(root, lambda node, args: changes[node] if node in changes else node.func(*args))
+    done = dict(changes)
+    for node in walk(root, skip=changes):
+        done[node] = node.func(*(done[arg] for arg in node.args)) if node.args else node
+    return done[root]
 
 
 def dimensions(*roots: Node) -> list[Dim]:

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from fractions import Fraction
 from functools import lru_cache, reduce
 
-from derive.core.indices import Bound, Entry, Index, Invoked, Kronecker, Stack, SumOver
+from derive.core.indices import Bound, Entry, Index, Invoked, Kronecker, Stack, SumOver, free
 from derive.core.nodes import (
     ONE,
     Add,
@@ -118,7 +118,8 @@ def _plain(node: Node) -> bool:
     """Is it a scalar with no array and no differential inside?"""
     return (
         node.scalar
-        and not isinstance(node, D | Delta | Grad | Entry | Bound | Invoked | Kronecker)
+        and not node.indices
+        and not isinstance(node, D | Delta | Grad | Entry | Bound | Invoked)
         and (isinstance(node, Named) or all(map(_plain, node.args)))
     )
 
@@ -154,6 +155,8 @@ def _level(node: Node) -> int:
             return _RELATION
         case Mul() | Hadamard() | Div() | Bound() | Derivative():
             return _PRODUCT
+        case Named() if any(map(_is_raised, free(node)[:1])) and not isinstance(node, Invoked):
+            return _POWER
         case Entry(_, subscripts) if any(map(_is_raised, subscripts)):
             return _POWER
         case Power() | MatrixPower() | Transpose() | Inverse() | Reduce("norm1" | "norm2") | Delta():
@@ -299,6 +302,8 @@ def latex(node: Node) -> str:
             return r"\mathrm{d}" + symbol(name)
         case Invoked(name):
             return symbol(name) + brackets(", ".join(map(latex, node.arguments)))
+        case Named(name) if node.indices:
+            return _entry(Sym(name), tuple(free(node)))
         case Sym(name) | Named(name):
             return symbol(name)
         case Index():

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from decimal import Context, Decimal
 from fractions import Fraction
 from functools import lru_cache
@@ -10,6 +11,7 @@ from functools import lru_cache
 from derive.core import indices
 from derive.core.indices import Bound, Entry, Index, Invoked, Kronecker, Stack, SumOver
 from derive.core.nodes import (
+    MIRRORED,
     Add,
     Call,
     D,
@@ -120,6 +122,8 @@ def _product(node: Node) -> str:
     factors = node.args
     while isinstance(factors[0], Mul) and factors[0].scalar and not is_inner(factors[0]):
         factors = (*factors[0].args, *factors[1:])
+    while isinstance(factors[0], Mul) and ends_open(factors[0]):
+        factors = (*factors[0].args, *factors[1:])
     parts = []
     for index, factor in enumerate(factors):
         before, last = factors[:index], index == len(factors) - 1
@@ -130,7 +134,9 @@ def _product(node: Node) -> str:
             bare = scaled and last and not is_inner(before[-1])
         else:
             bare = not before or not (isinstance(factor, Div) or _ends_entrywise(factor))
-        bare = bare and (last or not (_ends_entrywise(factor) or ends_open(factor)))
+        bare = bare and (
+            last or not (_ends_entrywise(factor) or ends_open(factor) or isinstance(factor, Grad))
+        )
         parts.append(_operand(factor, _PRODUCT if bare else _POWER))
     return "*".join(parts)
 
@@ -159,7 +165,7 @@ def _dividend(top: Node, bottom: Node) -> str:
         isinstance(last, SumOver | Mul | Hadamard) and not (isinstance(last, SumOver) and bottom.indices)
     ):
         last = last.arg if isinstance(last, SumOver) else last.args[-1]
-    return _operand(top, _POWER if ends_open(last) else _PRODUCT)
+    return _operand(top, _POWER if ends_open(last) or isinstance(top, Grad) else _PRODUCT)
 
 
 def limits(node: Bound) -> tuple[Node | None, Node | None, list[Node]]:
@@ -167,6 +173,8 @@ def limits(node: Bound) -> tuple[Node | None, Node | None, list[Node]]:
     index, others = node.index, list[Node]()
     ends: dict[str, Node] = {}
     for holds in node.conditions:
+        if isinstance(holds, Relation) and holds.right is index:
+            holds = Relation(MIRRORED[holds.sign], index, holds.left)
         if (
             isinstance(holds, Relation)
             and holds.left is index
@@ -210,6 +218,8 @@ def text(node: Node) -> str:
             return "d" + name
         case Invoked(name):
             return f"{name}({', '.join(map(text, node.arguments))})"
+        case Named(name) if node.indices:
+            return _entry(Sym(name), tuple(indices.free(node)))
         case Sym(name) | Named(name):
             return name
         case Index():
@@ -277,6 +287,11 @@ def text(node: Node) -> str:
                 f"{'sum' if isinstance(node, SumOver) else 'prod'}_{_range(node)} {_operand(body, _PRODUCT)}"
             )
     raise TypeError(f"no text for {type(node).__name__}")
+
+
+def carrying(spell: Callable[[Node], str], joint: str, *sides: Node) -> str:
+    """An expression or an equation, after the definitions that make it complete in itself."""
+    return joint.join(" = ".join(map(spell, pair)) for pair in [*indices.definitions(*sides), sides])
 
 
 Node.spell = staticmethod(text)

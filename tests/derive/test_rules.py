@@ -7,10 +7,9 @@ import pytest
 
 from derive import DerivationError, Objective
 from derive.algebra import canonical
-from derive.calculus import differential, gradient, narrate
+from derive.calculus import differential, gradient, isolate, simplify
 from derive.check.checker import Checker
 from derive.core.nodes import Apply, Grad, Sym
-from derive.notation.parse import parse
 from derive.operations import FUNCTIONS, scalars
 from derive.operations.table import OPERATIONS, OPERATORS
 
@@ -119,15 +118,15 @@ def test_a_spelling_of_a_derivative_is_used_only_if_sympy_confirms_it(name):
     assert Checker(u).equal(function.derivative(u), scalars.derivative(wrong, u)).passed
 
 
-def test_broken_tidying_fails_at_its_step(monkeypatch):
-    right = gradient.tidy
+def test_broken_simplifying_fails_at_its_step(monkeypatch):
+    right = gradient.simplified
 
-    def tidy(*arguments):
+    def simplified(*arguments):
         form, reasons = right(*arguments)
         return canonical.scale(3, form), reasons
 
-    monkeypatch.setattr(gradient, "tidy", tidy)
-    assert_caught("w'*A*w", "tidy")
+    monkeypatch.setattr(gradient, "simplified", simplified)
+    assert_caught("w'*A*w", "simplify")
 
 
 def test_a_node_without_a_rule_is_an_error_and_never_a_zero():
@@ -136,14 +135,13 @@ def test_a_node_without_a_rule_is_an_error_and_never_a_zero():
         differential.differential(Grad(Apply("exp", w), w), w)
 
 
-@pytest.mark.parametrize("line", gradient.IDENTITIES.values())
+@pytest.mark.parametrize("line", simplify.IDENTITIES.values())
 def test_the_identities_in_reasons_are_true(line):
     for left, right in pairwise(line):
         assert Checker(left).equal(left, right).passed
 
 
-@pytest.mark.parametrize("sides", narrate.CROSSING_IDENTITIES.values())
+@pytest.mark.parametrize("sides", isolate.CROSSING_IDENTITIES.values())
 def test_the_regroupings_in_reasons_are_true(sides):
-    shapes = dict.fromkeys("abc", ("n",)) | dict.fromkeys("ABC", ("n", "d"))
-    for left, right in pairwise(parse(side, shapes)[0] for side in sides):
+    for left, right in pairwise(sides):
         assert Checker(left).equal(left, right).passed

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import partial
+from itertools import chain
 
 from derive.algebra import canonical as c
 from derive.algebra import identities
 from derive.algebra.factoring import content, expand, shares
 from derive.algebra.present import plainly
+from derive.algebra.sums import anonymous, joined_sums
 from derive.core import nodes
+from derive.core.indices import SumOver
 from derive.core.nodes import ONE, Add, Apply, Hadamard, Inverse, Mul, Node, Power
 from derive.notation.text import text, tokens
 
@@ -17,8 +20,11 @@ from derive.notation.text import text, tokens
 _EFFORT = 1500
 _GROUPS = 4
 _FAMILIAR = 6  # tokens
-_LARGEST = 1500  # nodes in a part, above which only its own parts are tidied
+_CONSTANT_TERM = 6  # tokens that it is worth to write Σ(aᵢ + b) as Σaᵢ + nb
+_LARGEST = 1500  # nodes in a part, above which only its own parts are simplified
 
+Used = dict[str, None]  # an ordered set, which is replaced and never changed
+Memory = dict[Node, tuple[Node, Used]]
 Identity = Callable[[Node], Node | None]
 
 
@@ -64,40 +70,78 @@ def _sums(node: Node) -> frozenset[Node]:
     return frozenset([node] * isinstance(node, Add)).union(*map(_sums, node.args))
 
 
-class Tidier:
-    """Works on canonical expressions. `used` names the identities that were applied.
+def everywhere(root: Node, identity: Identity) -> Node:
+    def rule(node: Node, args: list[Node]) -> Node:
+        node = node if tuple(args) == node.args else c.rebuild(node, args)
+        return identity(node) or node
+
+    return nodes.rewrite(root, rule)
+
+
+@c.cached
+def _repeating(node: Node) -> frozenset[Node]:
+    """The bodies of sums over an index that have a term without it."""
+    own = (
+        isinstance(node, SumOver)
+        and node.scalar
+        and any(node.index not in t.indices for t in c.terms(node.arg))
+    )
+    return frozenset(node.args[1:2] if own and not node.conditions else ()).union(*map(_repeating, node.args))
+
+
+class Simplifier:
+    """Works on canonical expressions. `used` names the identities that its results rest on.
 
     The sums in `models` are what the reader already knows, so they are multiplied out last.
     """
 
-    def __init__(self, *models: Node) -> None:
+    def __init__(self, *models: Node, spared: Collection[str] = ()) -> None:
         forms = [c.canonical(node) for node in nodes.walk(*models) if isinstance(node, Add)]
+        forms += [other for form in forms for other in anonymous(form)]
         signed = [c.scale(sign, form) for form in forms for sign in (1, -1)]
         self.kept = frozenset([*signed, *map(c.transpose, signed)])
-        self.used: dict[str, None] = {}
+        self.identities = {name: each for name, each in identities.ALWAYS.items() if name not in spared}
+        self.used: Used = {}
         self.effort = _EFFORT
-        self._tidied: dict[Node, Node] = {}
-        self._recognised: dict[Node, Node] = {}
-        self._factored: dict[Node, Node] = {}
+        self._simplified: Memory = {}
+        self._recognised: Memory = {}
+        self._factored: Memory = {}
 
     def __call__(self, node: Node) -> Node:
-        for part in nodes.walk(node, skip=self._tidied):
-            self._tidied[part] = self._improve(c.rebuild(part, [self._tidied[arg] for arg in part.args]))
-        return self._tidied[node]
+        return self._upwards(node, self._simplified, lambda part, args: self._improve(c.rebuild(part, args)))
 
     def recognise(self, node: Node) -> Node:
         """Only the identities that are always applied."""
-        for part in nodes.walk(node, skip=self._recognised):
-            args = tuple(self._recognised[arg] for arg in part.args)
+
+        def step(part: Node, args: tuple[Node, ...]) -> Node:
             form = part if args == part.args else c.rebuild(part, args)
             better = self._known(part) if form is part else form
-            self._recognised[part] = part if better is None else self.recognise(better)
-        return self._recognised[node]
+            return part if better is None else self.recognise(better)
+
+        return self._upwards(node, self._recognised, step)
+
+    def _upwards(self, root: Node, memory: Memory, step: Callable[[Node, tuple[Node, ...]], Node]) -> Node:
+        before = self.used
+        for part in () if root in memory else nodes.walk(root, skip=memory):
+            self.used = {name: None for arg in part.args for name in memory[arg][1]}
+            memory[part] = step(part, tuple(memory[arg][0] for arg in part.args)), self.used
+        self.used = before | memory[root][1]
+        return memory[root][0]
+
+    def _best(self, options: Iterable[Node], key: Callable[[Node], float]) -> Node:
+        """The least of the options. What was used in making the others is forgotten."""
+        before, self.used, found = self.used, {}, []
+        for option in options:
+            found.append((option, self.used))
+            self.used = {}
+        best, used = min(found, key=lambda pair: key(pair[0]))
+        self.used = before | used
+        return best
 
     def _known(self, node: Node) -> Node | None:
-        for name, identity in identities.ALWAYS.items():
+        for name, identity in self.identities.items():
             if (better := identity(node)) is not None and better is not node:
-                self.used[name] = None
+                self.used = self.used | {name: None}
                 return better
         if c.is_closed(node) and len(node.args) == 2:  # a'b is the sum of a ⊙ b
             entries = self._known(c.hadamard(c.transpose(node.args[0]), node.args[1]))
@@ -106,17 +150,11 @@ class Tidier:
 
     def _cost(self, node: Node) -> float:
         """A sum that the reader already knows is quicker to read than its length says."""
-        return cost(node) - sum(
-            min(tokens(plainly(total)) - 0.8, _FAMILIAR) for total in _sums(node) & self.kept
+        return (
+            cost(node)
+            + _CONSTANT_TERM * len(_repeating(node) - self.kept)
+            - sum(min(tokens(plainly(total)) - 0.8, _FAMILIAR) for total in _sums(node) & self.kept)
         )
-
-    @staticmethod
-    def _everywhere(root: Node, identity: Identity) -> Node:
-        def rule(node: Node, args: list[Node]) -> Node:
-            node = node if tuple(args) == node.args else c.rebuild(node, args)
-            return identity(node) or node
-
-        return nodes.rewrite(root, rule)
 
     def _improve(self, node: Node) -> Node:
         if not node.args:
@@ -124,22 +162,36 @@ class Tidier:
         node = self.recognise(node)
         while self.effort > 0 and node.order[0] < _LARGEST:
             known = function_values(node)
-            options = (node, *map(self.recognise, self._candidates(node)))
-            best = min(options, key=lambda f: self._cost(f) + sum(map(_novelty, function_values(f) - known)))
-            if self._cost(best) >= self._cost(node):
+            best = self._best(
+                chain([node], map(self.recognise, self._candidates(node))),
+                partial(self._cost_beside, known),
+            )
+            if best is node:
                 break
-            for gone in known - function_values(best):
-                if gone.name == "sigmoid" and c.apply("sigmoid", c.scale(-1, gone.arg)) in function_values(
-                    best
-                ):
-                    self.used["complement"] = None
+            mirrors = (
+                c.apply("sigmoid", c.scale(-1, f.arg))
+                for f in known - function_values(best)
+                if f.name == "sigmoid"
+            )
+            if not function_values(best).isdisjoint(mirrors):
+                self.used = self.used | {"complement": None}
             node = best
         return node
+
+    def _cost_beside(self, known: frozenset[Node], node: Node) -> float:
+        return self._cost(node) + sum(map(_novelty, function_values(node) - known))
 
     def _candidates(self, node: Node) -> Iterator[Node]:
         if isinstance(node, Add):
             yield self._factor(node)
-        if (scaled := self._everywhere(node, identities.outer_products)) is not node:
+            yield from self._joined(node)
+        if isinstance(node, SumOver) and node.arg in _repeating(node):
+            constant = c.add(
+                nodes.ZERO, *(term for term in c.terms(node.arg) if node.index not in term.indices)
+            )
+            parts = (constant, c.subtract(node.arg, constant))
+            yield c.add(*(c.rebuild(node, [node.index, part, *node.conditions]) for part in parts))
+        if (scaled := everywhere(node, identities.outer_products)) is not node:
             yield scaled
         if (summed := identities.row_sums(node)) is not None:
             yield summed
@@ -148,7 +200,9 @@ class Tidier:
         sums = list(_sums_within(node))
         if isinstance(node, Add) or sums:
             for variant in self._variants(node):
+                used = self.used
                 for expanded in dict.fromkeys(expand(variant, kept) for kept in (self.kept, frozenset())):
+                    self.used = used
                     yield self._factor(self.recognise(expanded))
         else:
             yield from self._variants(node)
@@ -157,35 +211,49 @@ class Tidier:
             for denominators in (False, True):
                 common, rest = content(total, denominators, entrywise=True)
                 if common is not ONE:
-                    rest = min(rest, self._factor(expand(rest)), key=self._cost)
+                    rest = self._best(chain([rest], map(self._factor, [expand(rest)])), self._cost)
                     yield c.substitute(node, {total: c.hadamard(common, rest)})
 
-    def _variants(self, node: Node) -> list[Node]:
+    def _joined(self, total: Node) -> Iterator[Node]:
+        """Sums over one range, as one sum with its body simplified."""
+
+        def within(part: Node) -> Node | None:
+            return (
+                c.rebuild(part, [part.index, self(part.arg), *part.conditions])
+                if isinstance(part, SumOver)
+                else None
+            )
+
+        for joined in joined_sums(total):
+            self.effort -= len(total.args)
+            yield everywhere(joined, within)
+
+    def _variants(self, node: Node) -> Iterator[Node]:
         """The same expression with its functions written in other terms, which may then cancel."""
-        if not any(isinstance(part, Apply) for part in nodes.walk(node)):
-            return [node]
-        split = self.recognise(self._everywhere(node, identities.logarithms))
-        mirrors = [partial(identities.reflected, sign=sign) for sign in (1, -1)]
-        variants = [
-            node,
-            split,
-            *(self._everywhere(split, mirror) for mirror in mirrors),
-            self._everywhere(split, identities.pythagoras),
-        ]
-        return list(
-            dict.fromkeys([*variants, self._everywhere(expand(node, self.kept), identities.exponentials)])
-        )
+        yield node
+        if any(isinstance(part, Apply) for part in nodes.walk(node)):
+            split, used = self.recognise(everywhere(node, identities.logarithms)), self.used
+            rewrites = [partial(identities.reflected, sign=sign) for sign in (1, -1)] + [
+                partial(identities.pythagoras)
+            ]
+            others = [split, *(everywhere(split, rewrite) for rewrite in rewrites)]
+            merged = everywhere(expand(node, self.kept), identities.exponentials)
+            for variant in (other for other in dict.fromkeys([*others, merged]) if other is not node):
+                self.used = used if variant in others else {}
+                yield variant
 
     def _factor(self, total: Node) -> Node:
         """Greedily take out what terms share, for as long as that shortens the sum."""
         if not isinstance(total, Add) or self.effort <= 0:
             return total
+        before = self.used
         if total not in self._factored:
-            self._factored[total] = total
+            self._factored[total], self.used = (total, {}), {}
             self.effort -= len(total.args)
-            best = min(map(self.recognise, self._groupings(total)), key=self._cost, default=total)
-            self._factored[total] = self._factor(best) if self._cost(best) < self._cost(total) else total
-        return self._factored[total]
+            best = self._best(chain([total], map(self.recognise, self._groupings(total))), self._cost)
+            self._factored[total] = (total if best is total else self._factor(best)), self.used
+        self.used = before | self._factored[total][1]
+        return self._factored[total][0]
 
     def _groupings(self, total: Node) -> Iterator[Node]:
         groups: dict[tuple[str, Node], dict[Node, Node]] = {}
@@ -206,9 +274,7 @@ class Tidier:
 
     def _inside(self, rest: Node) -> Node:
         """What is left once a factor is out may cancel when it is multiplied out."""
-        return min(
-            (self._factor(form) for form in dict.fromkeys([rest, expand(rest, self.kept)])), key=self._cost
-        )
+        return self._best(map(self._factor, dict.fromkeys([rest, expand(rest, self.kept)])), self._cost)
 
 
 def _sums_within(node: Node) -> Iterator[Node]:
