@@ -26,6 +26,7 @@ from derive.core.nodes import (
     Size,
     Sym,
 )
+from derive.core.positions import FromZero
 from derive.notation import constants
 from derive.notation.functions import FILLED
 from derive.notation.program import Count
@@ -107,7 +108,9 @@ class Builder:
             case "shifted":
                 return self.node(tree.parts[0]) + int(tree.token)
             case "position":
-                shift = int(tree.token) - self.sizes.first(self.axes[tree])
+                shift = int(tree.token) - (first := self.sizes.first(self.axes[tree]))
+                if not (first or tree.parts):
+                    return FromZero(shift)
                 dim, extra = self.sizes.counts[tree.parts[0].token] if tree.parts else (0, 0)
                 return counted((dim, extra - shift))
             case "matrix":

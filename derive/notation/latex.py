@@ -41,6 +41,7 @@ from derive.core.nodes import (
     Transpose,
     Zero,
 )
+from derive.core.positions import numbered
 from derive.message import Math
 from derive.notation.text import ACCENTS, ends_open, is_inner, is_scaling, limits, numeral, text, tokens
 from derive.operations import OPERATIONS
@@ -246,7 +247,7 @@ def _call(name: str, *args: Node) -> str:
     match name:
         case "sqrt":
             return rf"\sqrt{{{inside}}}"
-        case "abs":
+        case "abs" if 1 in arg.shape:  # bars around a matrix are its determinant
             return brackets(inside, r"\lvert", r"\rvert")
         case "norm1" | "norm2":
             kind = "_{1}" if name == "norm1" else "" if 1 in arg.shape else "_{F}"
@@ -339,6 +340,10 @@ def latex(node: Node) -> str:
             return _quotient(node)
         case Power(Reduce("norm1" | "norm2") as norm, exponent) if exponent.scalar:
             return f"{latex(norm)}^{{{_exponent(exponent)}}}"
+        case Power(Call("log") as base, exponent) if not isinstance(exponent, Num):
+            return (
+                brackets(latex(base)) + "^{" + r"\circ " * (1 not in base.shape) + _exponent(exponent) + "}"
+            )
         case Power(base, exponent):
             # A matrix has two kinds of power, so the elementwise one is marked.
             return _raised(base, r"\circ " * (1 not in base.shape) + _exponent(exponent))
@@ -371,7 +376,7 @@ def latex(node: Node) -> str:
         case Grad(arg):
             return _partial(arg, node.by)
         case Entry(array, subscripts):
-            return _entry(array, subscripts)
+            return _entry(array, numbered(array, subscripts))
         case Kronecker():
             return rf"\delta_{{{_subscripts(node.args)}}}"
         case Rows(inside) | Stack(_, inside):

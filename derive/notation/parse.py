@@ -14,12 +14,14 @@ import sympy
 from derive.core import indices, nodes
 from derive.core.indices import Index, Invoked
 from derive.core.nodes import SCALAR, Named, Node, Shape, Size, Sym
+from derive.core.positions import counted_from_zero
 from derive.errors import InputError, NotationError
 from derive.message import Code, Message
 from derive.notation import shapes as solver
 from derive.notation.build import Builder, counted
 from derive.notation.declarations import Shapes, by_name, declared, is_square, symbols
-from derive.notation.program import IDENTITY, Count, Role, Setting, Source
+from derive.notation.program import IDENTITY as IDENTITY
+from derive.notation.program import Count, Role, Setting, Source
 from derive.notation.resolve import resolve
 from derive.notation.resolve.names import as_product
 from derive.notation.shapes.sizes import count_of
@@ -69,6 +71,7 @@ class Scope:
             counts=counts,
             indices=tuple(part for part in parts if isinstance(part, Index)),
             functions={part.name: part.definition for part in parts if isinstance(part, Invoked)},
+            from_zero=counted_from_zero(*self.names.values(), *self.context),
             closed=True,
         )
 

@@ -39,6 +39,7 @@ class Setting:
     given: Mapping[str, Collection[int]] = field(default_factory=dict)  # how many axes each array may have
     counts: Mapping[str, Count] = field(default_factory=dict)
     indices: tuple[Index, ...] = ()
+    from_zero: Collection[Dim] = ()  # the axes whose entries are counted from 0
     functions: Mapping[str, Definition] = field(default_factory=dict)
     closed: bool = False
     calculus: bool = False  # formulas may hold derivatives, and differentials by the `variables`

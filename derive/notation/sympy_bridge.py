@@ -72,14 +72,8 @@ class _ToSympy:
             case indices.Stack(index, body):
                 shift = index.first * self.numbered
                 return self.entry(body, places[1:]).subs(_letter(index), places[0] + shift)
-            case indices.Bound(index, body):
-                kind, neutral = (sympy.Sum, 0) if isinstance(node, indices.SumOver) else (sympy.Product, 1)
-                holds = sympy.And(*(self.relation(condition, []) for condition in node.conditions))
-                first, term = (
-                    index.first * self.numbered,
-                    sympy.Piecewise((self.entry(body, places), holds), (neutral, True)),
-                )
-                return kind(term, (_letter(index), first, self.size(index.dim) - 1 + first))
+            case indices.Bound():
+                return self.over(node, places)
             case indices.Kronecker():
                 return sympy.KroneckerDelta(*map(self.position, node.args))
             case nodes.Relation():
@@ -99,6 +93,26 @@ class _ToSympy:
         return (
             self(node)[tuple(0 if dim == 1 else next(rest) for dim in node.shape)] if places else self(node)
         )
+
+    def over(self, node: indices.Bound, places: list[Any]) -> Any:
+        """A condition that bounds the index is a limit, and any other is a case of the term."""
+        index, cases = node.index, []
+        skipped = 0 if self.numbered else index.first  # by which the symbol is less than the index
+        ends = {">=": index.first - skipped, "<=": self(index.last) - skipped}
+        bounded = set[str]()
+        for holds in node.conditions:
+            if (
+                isinstance(holds, nodes.Relation)
+                and holds.sign in ends.keys() - bounded
+                and _is_limit(holds, index)
+            ):
+                ends[holds.sign] = self(holds.right) - skipped
+                bounded.add(holds.sign)
+            else:
+                cases.append(self.relation(holds, []))
+        kind, neutral = (sympy.Sum, 0) if isinstance(node, indices.SumOver) else (sympy.Product, 1)
+        term = sympy.Piecewise((self.entry(node.arg, places), sympy.And(*cases)), (neutral, True))
+        return kind(term, (_letter(index), ends[">="], ends["<="]))
 
     def relation(self, node: Node, places: list[Any]) -> Any:
         if not isinstance(node, nodes.Relation):
@@ -166,6 +180,13 @@ class _ToSympy:
         return {nodes.Inverse: mx.Inverse, nodes.Diag: mx.DiagMatrix, nodes.Diagonal: mx.DiagonalOf}[
             type(node)
         ](args[0])
+
+
+def _is_limit(holds: nodes.Relation, index: indices.Index) -> bool:
+    """Does it compare the index with a value that the index takes?"""
+    other = holds.right
+    own = isinstance(other, indices.Index) and other.dim == index.dim
+    return holds.left is index and (own or not (other.symbols or other.indices))
 
 
 def _letter(index: indices.Index) -> Any:

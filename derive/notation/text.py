@@ -40,6 +40,7 @@ from derive.core.nodes import (
     Transpose,
     Zero,
 )
+from derive.core.positions import numbered
 
 _TOKEN = re.compile(r"\d+\.?\d*(?:e-?\d+)?|\w+|\.[*/^]|\S")
 _LONG_TEXT = 600
@@ -277,7 +278,7 @@ def text(node: Node) -> str:
         case Grad(arg):
             return f"∂{_operand(arg, _ATOM)}/∂{text(node.by)}"
         case Entry(array, subscripts):
-            return _entry(array, subscripts)
+            return _entry(array, numbered(array, subscripts))
         case Kronecker():
             return f"delta({', '.join(map(text, node.args))})"
         case Rows(inside) | Stack(_, inside):

@@ -141,10 +141,12 @@ class Names(ABC):
         """Is w_1 or u_T an entry of an array that has an index elsewhere? A w_0 before its first is not."""
         stem = self.alias(base)
         first = self.survey.families.get(stem)
-        if first is None and self.setting.closed and self.setting.shapes.get(stem, (1, 1)) != (1, 1):
-            first = min(
-                [1, *(i.first for i in self.setting.indices if i.dim == self.setting.shapes[stem][0])]
-            )
+        if (
+            first is None
+            and (self.setting.closed or base.style)
+            and self.setting.shapes.get(stem, (1, 1)) != (1, 1)
+        ):
+            first = int(self.setting.shapes[stem][0] not in self.setting.from_zero)
         numbers = [whole(bare(item)) for item in items]
         return (
             first is not None

@@ -122,7 +122,7 @@ class Convention:
 _SCALAR, _MATRIX = (0, GREAT, NEVER), (NEVER, NEVER, 0)
 
 # The first that applies to a name is used.
-CONVENTIONS = tuple(Convention(*row) for row in (  # type: ignore[arg-type]
+CONVENTIONS = tuple(Convention(*row) for row in (
     ("a square matrix", lambda n: n.used("square"), _MATRIX),
     ("the design matrix", lambda n: n.text == "X" and n.used("applied"), _MATRIX),
     ("a divisor", lambda n: n.used("divisor") and n.plain, _SCALAR),
@@ -164,8 +164,8 @@ def options(text: str, usage: Usage) -> tuple[dict[int, float], bool]:
     }
     if text in given:  # an array outranks any name
         costs = {rank: min(costs.get(rank, NEVER), GREAT) for rank in given[text]}
-    elif name.variable and any(2 in ranks for ranks in given.values()) and convention.costs[1] < NEVER:
-        costs[name.subscripts + 2] = min(convention.costs[2], GREAT)
+    elif name.variable and name.used("operand") and any(2 in ranks for ranks in given.values()):
+        costs[2] = min(convention.costs[2], SLIGHT)  # as w is in X*w - y, where y has several columns
     elif text == IDENTITY and name.used("term") and not (least or text in usage.setting.words):
         costs = {AS_IDENTITY: 0} | {rank: cost + SLIGHT for rank, cost in costs.items()}
     possible = {rank: cost for rank, cost in costs.items() if cost < NEVER} or {least: 0}

@@ -26,7 +26,7 @@ class Sizes:
         for key, each in self.program.ranges.items():
             self.groups.setdefault(trial.find(Unknown(key)), []).append(each)
         self.zero = {trial.find(dim) for dim in trial.from_zero}
-        self.zero |= {index.dim for index in self.setting.indices if index.first == 0}
+        self.zero |= set(self.setting.from_zero)
         self.zero |= {dim for dim, group in self.groups.items() if any(each.lower == 0 for each in group)}
         self.zero |= {trial.find(dim) for at, dim in trial.positions if at.token == "0" and not at.parts}
 
@@ -119,7 +119,7 @@ class Sizes:
         rows = [shape[0] for shape in tall if shape[0] != shape[1]]
         data = [dim for dim in rows + free if dim in free and (dim not in own or dim in rows[:1])]
         data = sorted(data, key=lambda dim: dim in own) or (free if "n" in numbers else [])
-        for dim in [] if self.groups else data[:1]:
+        for dim in [] if self.groups and {"n", "N", "m"} & {*self.counts, *numbers} else data[:1]:
             name(dim, "n m k")
         for dim in trial.labels.values():
             name(dim, "K C k")

@@ -7,9 +7,11 @@ it, so only those are tried, in the order of their cost.
 from __future__ import annotations
 
 import heapq
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import count
+from typing import NamedTuple
 
 from derive.core.indices import Index
 from derive.core.nodes import Reduce, Shape
@@ -67,6 +69,13 @@ def rivals(reading: Reading) -> Iterator[tuple[str, Reading]]:
                         yield name, other
 
 
+class _Guess(NamedTuple):
+    priority: tuple[float, ...]
+    order: int
+    ranks: Ranks
+    promise: tuple[float, ...]  # how well the guess that it came from did
+
+
 class _Search:
     def __init__(self, program: Program) -> None:
         self.program, self.options, self.doubtful = program, dict[str, dict[int, float]](), list[str]()
@@ -86,31 +95,38 @@ class _Search:
         return sum(self.options[name][rank] for name, rank in ranks.items())
 
     def readings(self) -> Iterator[Reading]:
-        order, seen, work, greedy, any_fits = count(), set(), 0, False, False
-        # Each guess waits with the rank of the one that it came from, which serves once the work has run out.
-        waiting = [((0.0,), next(order), self.first, (0.0, 0.0))]
+        order, seen, work, any_fits = count(), set(), 0, False
+        waiting = [_Guess((0,), next(order), self.first, ())]
         found: list[tuple[float, int, Reading]] = []
         while waiting and work < 2 * _MAX_WORK:
-            if work > _MAX_WORK and not greedy:
-                greedy, waiting = True, sorted(((*e[3], *e[0]), *e[1:]) for e in waiting)  # type: ignore[misc]
-            _, _, ranks, _ = heapq.heappop(waiting)
+            ranks = heapq.heappop(waiting).ranks
             reading, blamed, trial = self.attempt(ranks)
-            work += trial.progress + len(ranks)
             if reading is not None:
                 heapq.heappush(found, (reading.cost, next(order), reading))
-            promise = (-trial.progress - (reading is not None), reading.cost if reading else 0.0)
-            for name in blamed:
-                for rank in list(self.options[name])[1:] if ranks[name] == self.first[name] else ():
-                    if (key := tuple((guess := ranks | {name: rank}).values())) not in seen:
-                        seen.add(key)
-                        priority = (*promise * greedy, self.cost(guess))
-                        heapq.heappush(waiting, (priority, next(order), guess, promise))  # type: ignore[misc]
-            while found and not greedy and (not waiting or found[0][0] <= waiting[0][0][0]):
+            # With too many guesses to take by cost, go on from the one that got furthest.
+            changes = sum(rank != self.first[name] for name, rank in ranks.items())
+            promise = (-trial.progress, reading.cost if reading else math.inf, -changes)
+            exact, work = work <= _MAX_WORK, work + trial.progress + len(ranks)
+            for guess in self.neighbours(ranks, blamed):
+                if (key := tuple(guess.values())) not in seen:
+                    seen.add(key)
+                    cost = self.cost(guess)
+                    heapq.heappush(
+                        waiting, _Guess((cost,) if exact else (*promise, cost), next(order), guess, promise)
+                    )
+            if exact and work > _MAX_WORK:
+                waiting = sorted(each._replace(priority=(*each.promise, *each.priority)) for each in waiting)
+            while found and work <= _MAX_WORK and (not waiting or found[0][0] <= waiting[0].priority[0]):
                 any_fits, work = True, 0
                 yield heapq.heappop(found)[2]
         yield from (reading for _, _, reading in sorted(found))
         if not found and not any_fits:
             raise self.error()
+
+    def neighbours(self, ranks: Ranks, names: list[str]) -> Iterator[Ranks]:
+        """With another shape for one of these names, of those that still have their first."""
+        unchanged = (name for name in names if ranks[name] == self.first[name])
+        return (ranks | {name: rank} for name in unchanged for rank in list(self.options[name])[1:])
 
     def attempt(self, ranks: Ranks) -> tuple[Reading | None, list[str], Trial]:
         """The reading if it fits, and the names whose other shapes are worth trying."""

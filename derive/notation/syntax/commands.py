@@ -37,7 +37,7 @@ _MARKS = (
     _each("cdot cdotp bullet", "·") | _each("times ast", "*") | _each("odot circ", ".*")
     | _each("oslash", "./") | _each("div", "/") | _each("star", "*") | _each("prime", "'")
     | _each("frac dfrac tfrac cfrac nicefrac", "frac") | _each("binom dbinom tbinom", "binom")
-    | _each("sum ∑", "sum") | _each("prod ∏", "prod") | _each("top intercal ᵀ", "top")
+    | _each("sum ∑", "sum") | _each("prod ∏", "prod") | _each("top intercal ⊤", "top")
     | _each("vert mid lvert rvert", "|") | _each("| Vert lVert rVert parallel ∥", "‖")
     | _each("{ lbrace", "\\{") | _each("} rbrace", "\\}") | _each("lbrack", "[") | _each("rbrack", "]")
     | _each("langle ⟨", "<<") | _each("rangle ⟩", ">>") | _each("partial ∂", "partial")
@@ -65,6 +65,8 @@ _TOKEN = re.compile(
     |\\(?P<size>left|right|[Bb]igg?[lrm]?)(?![A-Za-z])\s*(?P<blank>\.)?
     |\\(?P<environment>begin|end)\s*\{{(?P<title>[\w*]+)\}}(?:(?<=array\}})\s*\{{[lcr|\s]*\}})?
     |\\(?:text|mbox|textrm|mathrm)\s*\{{[\s,]*(?P<prose>{"|".join(_PROSE)})?[\s,.]*\}}
+    |(?P<forall>\\forall(?![A-Za-z])|∀|\\text\s*\{{[\s,]*for\s+(?:all|each|every)\s*\}})
+    |(?P<sentence>\\(?:text|mbox|textrm)\s*\{{\s*[^{{}}\s]+\s+[^{{}}\s][^{{}}]*\}})
     |\\(?:stackrel|overset)\s*\{{(?:[^{{}}]|\{{[^{{}}]*\}})*\}}\s*(?P<annotated>=|\{{=\}})
     |\\(?P<command>operatorname\*|[A-Za-z]+|.)
     |(?P<number>[0-9]+(?:\.[0-9]+)?|\.[0-9]+)
@@ -113,6 +115,8 @@ def _scanned(text: str) -> Iterator[Token]:
 
 
 def _token(kind: str, word: str, start: int, end: int) -> Token:
+    if kind in ("forall", "sentence"):
+        return Token("forall" if kind == "forall" else "unknown", start, end, word)
     if kind == "prose":
         return Token(_PROSE[word], start, end, word)
     if kind in ("number", "letters", "relation", "annotated"):
@@ -153,19 +157,20 @@ def _character(character: str, start: int, end: int) -> Token:
 
 def _styled(text: str, scanned: list[Token]) -> list[Token]:
     """Without font commands and their braces, which do not group; each token has its font as its style."""
-    styled, groups, pending = list[Token](), [("", True)], None  # each group's font, and if its braces stay
+    # Each group has its font, whether its braces stay, and whether its rows are the conditions of a sum.
+    styled, groups, pending = list[Token](), [("", True, False)], None
     for token in scanned:
         font = groups[-1][0] if pending is None else pending or groups[-1][0]
         if token.kind == "font":
             pending = "bold" if "bold" in (font, token.text) else token.text or font
             continue
         if token.kind == "switch":
-            groups[-1] = (token.text, groups[-1][1])
+            groups[-1] = (token.text, *groups[-1][1:])
             continue
         if token.kind == "{":
             # After _, ^ or an accent the braces are needed, as in x_\text{min}.
             stays = pending is None or (bool(styled) and styled[-1].kind in ("_", "^", "accent", "frac"))
-            groups.append((font, stays))
+            groups.append((font, stays, bool(styled) and styled[-1].kind == "substack"))
             styled += [token] * stays
         elif token.kind == "}" and groups[1:]:
             styled += [token] * groups.pop()[1]
@@ -179,10 +184,12 @@ def _styled(text: str, scanned: list[Token]) -> list[Token]:
             styled.append(replace(token, style=font or token.style))
         elif token.kind == "blank":
             styled += [replace(token, kind="\\}")] * (token.style == "close" and _brace_is_open(styled))
+        elif token.text == "\\\\" and groups[-1][2]:
+            styled.append(replace(token, kind=","))
         elif not (token.kind == "break" and styled and styled[-1].kind == "break"):
             styled.append(token)
         pending = None
-    unclosed = sum(not stays for _, stays in groups)
+    unclosed = sum(not stays for _, stays, _ in groups)
     return styled + [Token("{", text.rindex("{"), text.rindex("{") + 1) for _ in range(bool(unclosed))]
 
 

@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from typing import Any
 
 from derive.errors import InputError, NotationError
@@ -65,6 +65,7 @@ class Parser(ABC):
             if token.kind == "break":
                 complete = k > first and not depths[k] and before not in _NOT_LAST
                 used = defines[first] and k > final and last_use[tokens[first].text] > k
+                used = used and not (after == "-" and self._continues(tokens, first, k + 1))
                 if complete and (defines[k + 1] or (used and after not in set(_NOT_LAST) - {"-"})):
                     yield replace(token, kind=";")
                     first = k + 1
@@ -72,6 +73,12 @@ class Parser(ABC):
                 continue
             first = k + 1 if token.kind in (";", ",") and not depths[k] else first
             yield token
+
+    def _continues(self, tokens: list[Token], first: int, line: int) -> bool:
+        """Does a line that starts with a minus sign belong to the definition above? It is then indented."""
+        own = takewhile(lambda token: token.kind != "break", tokens[line:])
+        columns = [tokens[k].start - self.text.rfind("\n", 0, tokens[k].start) for k in (first, line)]
+        return columns[1] > columns[0] and all(token.text != tokens[first].text for token in own)
 
     def _depths(self, tokens: list[Token]) -> list[int]:
         opened, depths = list[Token](), []
@@ -221,7 +228,7 @@ class Parser(ABC):
         doubled = opening.kind == "|" == self.peek().kind and not opening.style and self._closes_twice()
         self.at += doubled
         with self.nested("||" if doubled else opening.kind):
-            inside = self.sum()
+            inside = self.relation()
         if not all(self.accept(opening.kind) for _ in range(1 + doubled)):
             raise self.fault(opening, "never-closed")
         return self.make("bars" if opening.kind == "|" and not doubled else "norm", opening, inside)

@@ -31,9 +31,17 @@ class LatexParser(ScriptParser):
         return self.fault(token, "not-understood", mark=self.text[token.start : token.end])
 
     def separator(self) -> bool:
-        found = self.accept(";", ",", "where")
-        self.accept("where")
+        found = self.accept(";", ",", "where", "forall")
+        self.accept("where", "forall")
         return bool(found)
+
+    def below(self) -> Syntax:
+        if not self.ahead("{", "substack"):
+            return super().below()
+        self.at += 2
+        rows = super().below()
+        self.expect("}")
+        return rows
 
     def term(self) -> Syntax:
         left = self.product()
@@ -61,7 +69,7 @@ class LatexParser(ScriptParser):
     def product(self, left: Syntax | None = None) -> Syntax:
         left = left or self.factor()
         while self.starts_operand():
-            if self.peek().kind == "number" == self.last.kind == left.kind:
+            if self.peek().kind == "number" == self.last.kind == left.kind and not self.peek().style:
                 raise self.fault(self.peek(), "no-operator")
             left = self.make("*", left, left, self.factor())
         return left
@@ -196,6 +204,8 @@ class LatexParser(ScriptParser):
     def function(self, name: Token) -> Syntax:
         if name.text == "arg" and self.peek().text in ("min", "max"):
             name = replace(name, text="arg" + self.take().text)
+        if name.text in _LOGARITHMS and self.is_compound():
+            name = replace(name, text="logdet" if self.take().text == "det" else "lgamma")
         below, above = self.limits()
         if name.text.startswith("arg") or (below.parts and name.text in ("min", "max")):
             return self.make("other", name, self.sum(), *below.parts, token=name.text)
@@ -219,10 +229,19 @@ class LatexParser(ScriptParser):
             raise self.fault(above, "not-understood", mark=self.text[above.start : above.end])
         return call.to(".^", call, *above.parts) if above.parts else call
 
+    def is_compound(self) -> bool:
+        """Is it log det(A) or log Γ(a), each one function, and not log Γ(a)Γ(b)?"""
+        inner = self.peek().text
+        if inner not in ("det", "Gamma") or self.peek(1).kind != "(":
+            return False
+        return self.tokens[self.closing(self.at + 1) + 1].text != inner
+
     def raised_to_number(self) -> bool:
         exponent = self.peek(1 + (self.peek(1).kind == "{"))
         alone = self.peek(1).kind != "{" or self.peek(3).kind == "}"
-        return alone and (exponent.kind in ("number", "top") or exponent.text == "T")
+        return exponent.kind == ".*" or (
+            alone and (exponent.kind in ("number", "top") or exponent.text == "T")
+        )
 
     def fraction(self, first: Token) -> Syntax:
         sign = self.peek(self.peek().kind == "{")
@@ -302,7 +321,7 @@ class LatexParser(ScriptParser):
         return self.make("cases" if cases else "matrix", opening, *parts)
 
     def case(self) -> list[Syntax]:
-        cells = [self.sum()]
+        cells = [self.relation()]
         while self.accept(",", "&", "if"):
             pass
         cells += [] if self.accept("otherwise") else [self.relation()]
