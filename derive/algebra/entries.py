@@ -119,6 +119,13 @@ class Picker:
     def _product(self, left: Node, right: Node, row: Place, column: Place) -> Node:
         if left.scalar or right.scalar:
             return self.pick(left, row, column) * self.pick(right, row, column)
+        if (
+            isinstance(left, Mul)
+            and len(left.args) == 2
+            and all(arg.shape[1] != 1 for arg in left.args)
+            and left.shape[1] in self.opened
+        ):
+            return self._product(left.args[0], Mul(left.args[1], right), row, column)
         if isinstance(left, Diag) and row:
             return self.pick(left.arg, row) * self.pick(right, row, column)
         if isinstance(right, Diag) and column:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
 from derive.algebra import canonical as c
 from derive.algebra.factoring import expand
@@ -87,6 +87,10 @@ def _of_inner_product(index: Index, word: c.Word) -> Node:
 
 def _total(index: Index, term: Node) -> Node:
     """Σᵢ of a scalar, of a vector, or of an outer product."""
+    inner = [s for s in c.split(term).scalars if c.is_closed(s) and index in s.indices] if term.scalar else []
+    if len(inner) == 1 and inner[0] is not term:  # Σ aᵢ xᵢ'v is a'Xv
+        weights = c.product(term, c.reciprocal(inner[0]))
+        return c.product(c.transpose(stacked(index, weights)), stacked(index, inner[0]))
     if term.shape[1] == 1:
         return c.product(c.transpose(stacked(index, term)), Ones(index.dim))
     if term.shape[0] == 1:
@@ -166,7 +170,7 @@ def matrix_form(node: Node) -> Node | None:
     return None if form is None else Presenter()(form)
 
 
-def aliased(root: Node, written: Node, taken: set[str]) -> Node:
+def aliased(root: Node, written: Node, taken: set[str], variables: Collection[Sym]) -> Node:
     """With X for a matrix that is `written` only by its rows xᵢ, and xᵢ for the rows of one written whole."""
     parts = list(nodes.walk(written))
     by_rows = {node.arg for node in parts if isinstance(node, Entry) and not node.scalar}
@@ -184,7 +188,9 @@ def aliased(root: Node, written: Node, taken: set[str]) -> Node:
 
     def rule(node: Node, args: list[Node]) -> Node:
         if isinstance(node, Entry):
-            data = node.arg not in by_rows and (node.arg in rows or str(node.arg) == "X")
+            data = node.arg not in by_rows and (
+                node.arg in rows or (str(node.arg) == "X" and node.arg not in variables)
+            )
             return Entry(
                 alias(node.arg, str.lower) if data else node.arg if not node.arg.args else args[0], *args[1:]
             )

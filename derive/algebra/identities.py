@@ -325,6 +325,8 @@ def logarithms(node: Node, positive: bool = False) -> Node | None:
     inside = _argument(node, "log")
     if inside is None or isinstance(inside, Add):
         return None
+    if isinstance(inside, nodes.Transpose):
+        return (split := logarithms(c.transpose(node))) and c.transpose(split)
     if isinstance(inside, nodes.MapRows):
         return c.canonical(said(inside, "logarithm") or node)
     coefficient, scalars, word = c.split(inside)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from fractions import Fraction
 from functools import lru_cache, reduce
 from itertools import groupby
@@ -60,6 +60,7 @@ class Presenter:
         parts = list(nodes.walk(*models))
         self.letters = [part for part in parts if isinstance(part, Index) and not is_anonymous(part)]
         self._sums = [part for part in parts if isinstance(part, Add) and part.indices]
+        self._products = [part for part in parts if isinstance(part, Mul) and part.order[0] == 3]
         self.taken = nodes.names_in(*models)
         # A reader who writes functions of rows has no use for vectors of ones.
         self.by_rows = by_rows or any(isinstance(p, Rows | MapRows | ReduceRows) for p in parts)
@@ -253,7 +254,8 @@ class Presenter:
             case Reduce("tr", matrix):
                 word = c.split(matrix).word
                 forms = [_unsigned(self._word(t)) for w in (word, tuple(c.flip(word))) for t in c.turns(w)]
-                return self.spelled.get(node) or _best(Reduce("tr", form) * sign for sign, form in forms)
+                traces = [Reduce("tr", form) * sign for sign, form in forms]
+                return self.spelled.get(node) or _best(traces, self._splits)
             case Reduce(name, matrix):
                 return self.spelled.get(node) or _best(
                     Reduce(name, self(m)) for m in (matrix, c.transpose(matrix))
@@ -269,8 +271,14 @@ class Presenter:
             case Bound():
                 return self.spelled.get(node) or self._bound(node)
             case Diag() | Inverse() | nodes.Call() | nodes.Relation():
-                return self.spelled.get(node) or node.func(*map(self, node.args))
+                return self.spelled.get(node) or nodes.reassemble(node, list(map(self, node.args)))
         return node
+
+    def _splits(self, form: Node) -> int:
+        """Less for each of the models' products that it keeps whole, and then for starting as tr(A'B) does."""
+        first = next(nodes.walk(form))
+        kept = sum(text(product) in text(form) for product in self._products)
+        return -2 * kept - (kept > 0 and text(form).startswith(f"tr({first}'"))
 
     def _subscript(self, node: Node) -> Node:
         shifted = indices.offset(node)
@@ -289,6 +297,14 @@ class Presenter:
     def _closed(self, word: c.Word) -> Node:
         forms = []
         for atoms in (word, tuple(c.flip(word))):
+            if (
+                len(atoms) > 2
+                and c.is_ones(atoms[-1])
+                and not c.is_ones(atoms[0])
+                and isinstance(atoms[-2], Sym)
+                and self.by_rows
+            ):
+                return self._word(atoms)
             if c.is_ones(atoms[0]):
                 inside = atoms[1:-1] if len(atoms) > 2 and c.is_ones(atoms[-1]) else atoms[1:]
                 sign, shown = _unsigned(self._word(inside))
@@ -327,16 +343,17 @@ def _moves(node: Node) -> bool:
     return any(isinstance(symbol, Delta) for symbol in node.symbols)
 
 
-def _best(forms: Iterable[Node]) -> Node:
+def _best(forms: Iterable[Node], tie: Callable[[Node], int] = lambda form: 0) -> Node:
     """Of equal spellings: one that ends in the differential, then the shortest."""
 
-    def cost(form: Node) -> tuple[int, int, bool, str]:
+    def cost(form: Node) -> tuple[int, int, int, bool, str]:
         last = form
         while isinstance(last, Neg | Reduce | Mul):
             last = last.args[-1]
         return (
             (0 if isinstance(last, Delta) else 1 if _moves(last) else 2),
             tokens(form),
+            tie(form),
             not isinstance(last, nodes.Call | Delta),
             text(form).swapcase(),
         )

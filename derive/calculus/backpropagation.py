@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from string import digits
 from typing import Any
 
 from derive.algebra import canonical as c
@@ -81,16 +81,21 @@ def _in_layers(problem: Problem) -> Node:
         for arg in node.args
     }
 
-    def named(letters: str, node: Node) -> Node:
-        wishes = (f"{letter}{k}" for letter in letters for k in range(1, len(taken) + 1))
+    def named(letter: str, node: Node) -> Node:
+        wishes = (f"{letter}{k or ''}" for k in range(letter != "r", len(taken) + 1))
         taken.add(name := next(w for w in wishes if w not in taken and f"{w[0]}_{w[1:]}" not in taken))
         return Named(name, node)
+
+    def inputs(node: Node) -> set[Node]:
+        if node.symbols.isdisjoint(variables) or isinstance(node, Sym | Named):
+            return {node} if node.symbols & variables else set()
+        return set().union(*map(inputs, node.args))
 
     def rule(node: Node, args: list[Node]) -> Node:
         if not isinstance(node, Call) or is_linear(node) or node.symbols.isdisjoint(variables):
             return node.func(*args)
         inside = args[-1]
-        if isinstance(inside, nodes.Add | nodes.Mul) and len(inside.symbols & variables) > 1:
+        if isinstance(inside, nodes.Add | nodes.Mul) and len(inputs(inside)) > 1:
             args[-1] = named("r" if isinstance(node, nodes.Reduce) else "z", inside)
         return named("a", node.func(*args)) if node in factors - bodies else node.func(*args)
 
@@ -126,6 +131,11 @@ class _Backwards:
         self.inputs = frozenset((*self.problem.variables, *self.varying))
         self.shares: dict[Sym, list[tuple[Node, Pairing, Claim]]] = {}
         self.taken = set(self.problem.taken)
+        # A gradient that is passed back to several symbols is a δ, numbered as its layer is.
+        forks = [s for s in self.varying if len(self.names.bodies[s].symbols & self.inputs) > 1]
+        own = [symbol.name[len(symbol.name.rstrip(digits)) :] for symbol in forks]
+        counted = own if len(set(own)) == len(own) and (all(own) or len(own) == 1) else range(1, len(own) + 1)
+        self.numbers = dict(zip(forks, counted, strict=True))
 
     def moved(self, node: Node) -> Node:
         return D(node, *self.problem.variables)
@@ -171,14 +181,9 @@ class _Backwards:
         reasons = [Message("steps.directly")] * (len(through) < len(users) or not users)
         reasons += [Message("steps.back-through", names=through)] * bool(through)
         body = self.names.bodies.get(symbol)
-        if body is not None and (
-            len(body.symbols & self.inputs) > 1 or len(at) > len(indices.opened(body)[0])
-        ):
-            suffix = re.search(r"\d+$", symbol.name)
-            name = nodes.fresh_name(
-                f"delta{suffix[0]} g{suffix[0]}" if suffix else f"delta g_{symbol.name.replace('_', '')}",
-                self.taken,
-            )
+        if body is not None and (symbol in self.numbers or len(at) > len(indices.opened(body)[0])):
+            number = self.numbers.get(symbol, "")
+            name = nodes.fresh_name(f"delta{number} g{number}", self.taken)
             self.taken.add(name)
             self.writer.defined.add(name)
             shown = indices.entry(self.names.add(name, indices.closed(shown, at)), *at)

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from derive.algebra import canonical as c
 from derive.algebra.entries import Picker
+from derive.algebra.present import Presenter
 from derive.calculus.problem import EQUALS, Claim, Problem, Writer
 from derive.core import indices, nodes
 from derive.core.indices import Entry, Index, Stack, SumOver
@@ -31,7 +32,8 @@ def components(problem: Problem, gradient: Derivation, variable: Sym) -> Derivat
         return None
     if not indices.has_indices(whole):
         problem = replace(problem, written=problem.written or problem.expression)
-        entry = replace(problem, expression=entry).present(c.canonical(entry))
+        residuals = (node for node in nodes.walk(entry) if isinstance(node, nodes.Add | Index))
+        entry = Presenter(*residuals)(c.canonical(entry))
     writer, subject = Writer(problem), math(Grad(problem.named, Entry(variable, j)))
     reason = Message("steps.by-component-rows" if _rows_are_apart(entry) else "steps.by-component")
     claim = Claim((gradient.expression, Stack(j, entry)))

@@ -10,6 +10,7 @@ from fractions import Fraction
 from derive.algebra import canonical as c
 from derive.algebra.signs import definiteness, is_nonnegative, is_positive, sign_of
 from derive.algebra.simplify import Simplifier
+from derive.calculus.pieces import curvature_in_pieces
 from derive.core import nodes
 from derive.core.indices import Entry, SumOver
 from derive.core.nodes import HALF, Add, Apply, Call, Hadamard, Inverse, Mul, Node, Num, Power, Reduce, Sym
@@ -40,6 +41,10 @@ def curvature(node: Node, variables: tuple[Sym, ...]) -> Curvature:
             return _composed(outer, OPERATIONS[name].increasing, curvature(u, variables))
         case Call("where") if node.args[0].symbols.isdisjoint(variables):
             return combined([curvature(branch, variables) for branch in node.args[1:]])
+        case Call("where"):
+            return curvature_in_pieces(
+                node, lambda part: not part.symbols.isdisjoint(variables), lambda part: curvature(part, variables) == 0
+            )
         case Call(name):
             known, inner = OPERATIONS[name], combined([curvature(u, variables) for u in node.args])
             return inner if known.curvature == 0 else _composed(known.curvature, known.increasing, inner)

@@ -52,7 +52,7 @@ def _explanation(rule: str, linear: Node) -> str | None:
             return "steps.scalar-out"
         case "summed":
             return "steps.out-of-sum"
-        case "diag" | "diagonal" | "cases" | "running-sum":
+        case "row-weights" | "diag" | "diagonal" | "cases" | "running-sum":
             return f"steps.adjoint-{rule}"
     return None
 

@@ -91,11 +91,11 @@ class Narrator:
         return line
 
     def _resolve(self, line: Node) -> Node:
-        view, present = self.view, self.problem.present
+        view, present, spelled = self.view, self.problem.present, self.problem.spelled
         if not isinstance(view, Partials):
             return line
         leaves = [node.arg for node in nodes.walk(view.shown(line)) if isinstance(node, Grad)]
-        whole = [math(leaf) for leaf in leaves if not isinstance(leaf, indices.Entry)]
+        whole = [math(spelled(leaf)) for leaf in leaves if not isinstance(leaf, indices.Entry)]
         reasons = [Message("steps.one-term", part=whole, target=math(view.target))] if whole else []
         line = view.resolved(line)
         if deltas := [node for node in nodes.walk(line) if isinstance(node, Kronecker) and leaves]:

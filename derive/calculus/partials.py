@@ -105,7 +105,7 @@ def general_entry(problem: Problem, variable: Sym, around: Node = ONE) -> Node:
         mine = next((k for k in used if isinstance(k, Index) and k.name in set("ijk") - taken), None)
         others = (problem.expression,) if scalar else ()
         fresh = indices.fresh_index(
-            [*like, dim][0], around, *own, *others, wishes="j k i l" if scalar else "k j i l"
+            [*like, dim][0], around, *own, *others, wishes="j k i l p q r s" if scalar else "k j i l"
         )
         own.append((fresh if scalar or mine is None else mine).but(limits=False))
     return indices.entry(variable, *own)

@@ -86,9 +86,11 @@ class Problem:
     def spelled(self, node: Node, around: Iterable[Index] = ()) -> Node:
         """As it is printed: with the reader's definitions, distinct letters, and X for the rows xᵢ."""
         node = self.definitions.show(node)
-        if not (self.written or indices.has_indices(self.expression)):
-            return indices.unshadowed(node, around)
-        return aliased(indices.unshadowed(node, around), self.written or self.expression, self.taken)
+        if not indices.has_indices(self.expression, node):
+            return node
+        return aliased(
+            indices.unshadowed(node, around), self.written or self.expression, self.taken, self.variables
+        )
 
     @cached_property
     def arrays(self) -> tuple[Sym, ...]:

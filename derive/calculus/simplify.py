@@ -8,6 +8,8 @@ from functools import lru_cache, partial
 from derive.algebra import canonical as c
 from derive.algebra import identities
 from derive.algebra.definitions import abbreviated
+from derive.algebra.factoring import expand
+from derive.algebra.present import Presenter
 from derive.algebra.simplify import Simplifier, cost, everywhere, function_values
 from derive.calculus.problem import Problem, Writer, equation, sentences
 from derive.check.checker import Checker
@@ -28,6 +30,7 @@ IDENTITIES = {
     "reflected": (_softplus(-U), _softplus(U) - U),
     "softmax": (call("softmax", COLUMN), _exp(COLUMN) / Reduce("sum", _exp(COLUMN))),
     "log-det": (call("logdet", SQUARE), _log(call("det", SQUARE))),
+    "log-softmax": (_log(call("softmax", COLUMN)), COLUMN - call("logsumexp", COLUMN)),
     "logsumexp": (call("logsumexp", COLUMN), _log(Reduce("sum", _exp(COLUMN)))),
 }
 # These shorten a result, but would take the objective away from the form that its reader knows.
@@ -67,6 +70,8 @@ def simplified(problem: Problem, form: Node, *models: Node) -> tuple[Node, list[
         return simplifier(names.fold(found)) if names.bodies else found, identity_reasons(simplifier.used)
 
     options = [shortest(form)]
+    if names.bodies and names.fold(whole := expand(form)) is not expand(names.fold(form)):
+        options.append(shortest(whole))
     if names.bodies.keys() & form.symbols and names.show(form).order[0] < _LARGEST_WRITTEN_OUT:
         # What cancels may show only once the definitions are written out.
         simplifier = Simplifier(problem.expression)
@@ -99,9 +104,10 @@ def simplify_objective(writer: Writer) -> Node:
         writer.equals(
             sentences(*identity_reasons(simplifier.used)), problem.present(known), list(simplifier.used)
         )
+    known = _logarithms_of_shares(writer, known)
     simplifier.used = {}
     split = simplifier.recognise(everywhere(known, identities.logarithms))
-    if split is not known and (simplifier.used or _has_logarithm_of(known, MapRows)):
+    if split is not known and simplifier.used:
         reasons = [Message("steps.split-logarithm"), *identity_reasons(simplifier.used)]
         writer.equals(sentences(*reasons), problem.present(known := split), ["logarithms"])
     short = simplifier(known) if function_values(known) else known
@@ -112,21 +118,32 @@ def simplify_objective(writer: Writer) -> Node:
     return writer.last
 
 
-def _has_logarithm_of(root: Node, kind: type[Node]) -> bool:
-    logarithms = (node.arg for node in nodes.walk(root) if isinstance(node, Apply) and node.name == "log")
-    return any(isinstance(part, kind) for part in nodes.walk(*logarithms))
+def _with_logarithm_of(problem: Problem, form: Node, kind: type[Node]) -> Node | None:
+    """`form`, with such a part written out if a definition hides it; None if it has no logarithm of one."""
+    bodies = problem.definitions.bodies
+    hidden = {s: c.canonical(b) for s, b in bodies.items() if any(isinstance(n, kind) for n in nodes.walk(b))}
+    whole = c.substitute(form, hidden)
+    logarithms = (node.arg for node in nodes.walk(whole) if isinstance(node, Apply) and node.name == "log")
+    parts = (part for inside in logarithms for part in (inside, *inside.args))
+    return whole if any(isinstance(c.base_and_exponent(part)[0], kind) for part in parts) else None
+
+
+def _logarithms_of_shares(writer: Writer, form: Node) -> Node:
+    problem = writer.problem
+    whole = _with_logarithm_of(problem, form, MapRows)
+    if whole is None or (split := everywhere(whole, identities.logarithms)) is whole:
+        return form
+    simplifier = Simplifier(*problem.models)
+    short = simplifier.recognise(expand(split, simplifier.kept))
+    reasons = identity_reasons(["log-softmax", "cancel", *simplifier.used])
+    writer.equals(sentences(*reasons), Presenter(*problem.models, by_rows=True)(short), ["logarithms"])
+    return short
 
 
 def _logarithms_of_products(writer: Writer, form: Node) -> Node:
     """A likelihood's factors are positive, and from here on lines are checked where they are."""
     problem = writer.problem
-    products = {
-        s: c.canonical(b)
-        for s, b in problem.definitions.bodies.items()
-        if any(isinstance(n, ProductOver) for n in nodes.walk(b))
-    }
-    whole = c.substitute(form, products)
-    if not _has_logarithm_of(whole, ProductOver):
+    if (whole := _with_logarithm_of(problem, form, ProductOver)) is None:
         return form
     summed = everywhere(whole, identities.logarithm_of_product)
     simplifier = Simplifier(*problem.models, spared=_NOT_FOR_OBJECTIVES)

@@ -66,7 +66,7 @@ ALONG_ROWS = (
         definition=lambda a: Reduce("sum", a) if 1 in a.shape else a * Ones(a.shape[1]),
         abbreviation=True,
         rules=passing("linear-reduction", lambda a: ReduceRows("rowsum", a)),
-        adjoint=lambda linear, a: [Adjoint("ones", a, lambda g: nodes.spread(_across(g, a), a.shape))],
+        adjoint=lambda linear, a: [Adjoint("row-weights", a, lambda g: nodes.spread(_across(g, a), a.shape))],
         increasing=True,
         curvature=0,
     ),

@@ -46,8 +46,8 @@ def test_the_same_input_gives_the_same_bytes_in_another_process(report, tmp_path
 
 def test_a_broken_rule_shows_on_the_page_and_sets_the_exit_status(report, tmp_path):
     code = (
-        "from derive.calculus.differential import RULES; from reports.cli import main;"
-        "right = RULES['product']; RULES['product'] = lambda *operands: 2*right(*operands);"
+        "from derive.operations import arithmetic; from reports.cli import main;"
+        "right = arithmetic._leibniz; arithmetic._leibniz = lambda *operands: 2*right(*operands);"
         "raise SystemExit(main(['report']))"
     )
     run = elsewhere(code, tmp_path)
