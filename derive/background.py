@@ -136,7 +136,9 @@ def _as_quadratic_form(text: str, name: str, shapes: dict[str, tuple[str, ...]],
     matrix = quadratic_form(c.canonical(problem.expression), w)
     writer = Writer(problem)
     if matrix is not None:
-        shown = w.T * Named(name, problem.present(Simplifier(problem.expression)(matrix))) * w
+        shown = (
+            w.T * Named(name, problem.spelled(problem.present(Simplifier(problem.expression)(matrix)))) * w
+        )
         writer.write(
             reason, EMPTY, problem.expression, EQUALS, shown, claims=[Claim((problem.expression, shown))]
         )
@@ -144,16 +146,12 @@ def _as_quadratic_form(text: str, name: str, shapes: dict[str, tuple[str, ...]],
 
 
 def scatters() -> Steps:
-    """The gap between two projected classes and their spread, each as a quadratic form."""
-    shapes: dict[str, tuple[str, ...]] = {
-        "w": ("d",),
-        "mu_0": ("d",),
-        "mu_1": ("d",),
-        "X": ("n", "d"),
-        "M": ("n", "d"),
-    }
-    gap = _as_quadratic_form("(w'*(mu_1 - mu_0))^2", "S_b", shapes, Message("background.gap"))
-    return gap + _as_quadratic_form("norm2((X - M)*w)^2", "S_w", shapes, Message("background.spread"))
+    """The gap between two projected classes and the spread within classes, each as a quadratic form."""
+    gap = _as_quadratic_form(
+        "(w'*(mu_1 - mu_0))^2", "S_b", {"mu_0": ("d",), "mu_1": ("d",)}, Message("background.gap")
+    )
+    spread = "sum_k sum_i y_ik*(w'*(x_i - mu_k))^2"
+    return gap + _as_quadratic_form(spread, "S_w", {"mu": ("K", "d")}, Message("background.spread"))
 
 
 def scale_invariance(quotient: Objective) -> Steps:
@@ -175,12 +173,12 @@ def scale_invariance(quotient: Objective) -> Steps:
 
 def many_classes(quotient: Objective) -> Steps:
     writer = Writer(quotient.problem)
-    between = Math("= sum_k n_k (mu_k - mu)(mu_k - mu)'", r"= \sum_{k} n_k (\mu_k - \mu)(\mu_k - \mu)^{\top}")
-    writer.state("definition", Message("background.between"), Sym("S_b"), between)
     top = Math("= [w_1, ..., w_(K-1)]", r"= [w_1, \ldots, w_{K-1}]")
     scaling = Math("W'*S_w*W = (n - K)*I", r"W^{\top} S_w W = (n - K) I")
     writer.state("theorem", Message("background.top-eigenvectors"), Sym("W"), top, COMMA, scaling)
-    return writer.steps()
+    between = "sum_k n_k*(w'*(mu_k - m))^2"
+    shapes: dict[str, tuple[str, ...]] = {"n": ("K",), "mu": ("K", "d"), "m": ("d",)}
+    return _as_quadratic_form(between, "S_b", shapes, Message("background.between")) + writer.steps()
 
 
 def descent_error(objective: Objective) -> Steps:
@@ -244,6 +242,16 @@ def ridge() -> Objective:
     return Objective("norm2(X*w - y)^2 + lam*w'*D*w", "w", assume={"D": "symmetric", "lam": "positive"})
 
 
+def squares_by_index() -> Objective:
+    return Objective("h(x) = w'*x; sum_{i=1}^n (h(x_i) - y_i)^2/n", "w")
+
+
+def likelihood_by_index() -> Objective:
+    """The logarithm of the product of the rows' probabilities."""
+    text = "p_i = sigmoid(w'*x_i); log(prod_{i=1}^n p_i^y_i*(1 - p_i)^(1 - y_i))"
+    return Objective(text, "w", name="ell")
+
+
 def log_likelihood() -> Objective:
-    """As it follows from the probability of one row, before any simplifying."""
-    return Objective("sum(y.*log(sigmoid(X*w)) + (1 - y).*log(1 - sigmoid(X*w)))", "w", name="ell")
+    """The same in matrix form."""
+    return Objective("y'*log(sigmoid(X*w)) + (1 - y)'*log(1 - sigmoid(X*w))", "w", name="ell")

@@ -275,7 +275,7 @@ class Presenter:
         return node
 
     def _splits(self, form: Node) -> int:
-        """Less for each of the models' products that it keeps whole, and then for starting as tr(A'B) does."""
+        """Less for each of the models' products that it keeps whole, then for starting as tr(A'B)."""
         first = next(nodes.walk(form))
         kept = sum(text(product) in text(form) for product in self._products)
         return -2 * kept - (kept > 0 and text(form).startswith(f"tr({first}'"))

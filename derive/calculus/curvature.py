@@ -43,7 +43,9 @@ def curvature(node: Node, variables: tuple[Sym, ...]) -> Curvature:
             return combined([curvature(branch, variables) for branch in node.args[1:]])
         case Call("where"):
             return curvature_in_pieces(
-                node, lambda part: not part.symbols.isdisjoint(variables), lambda part: curvature(part, variables) == 0
+                node,
+                lambda part: not part.symbols.isdisjoint(variables),
+                lambda part: curvature(part, variables) == 0,
             )
         case Call(name):
             known, inner = OPERATIONS[name], combined([curvature(u, variables) for u in node.args])

@@ -19,13 +19,15 @@ _likelihood = cache(background.log_likelihood)
 
 def derivation() -> list[Block]:
     likelihood = _likelihood()
-    gradient, components = likelihood.gradient(), likelihood.components()
+    gradient = likelihood.gradient()
     return [
         Heading(say("the-model")),
         Lines.of(background.logistic_model()),
-        Heading(say("the-gradient")),
+        Heading(say("by-index")),
         Paragraph(say("logistic-rows")),
-        Lines.of(gradient.steps, components.steps if components else ()),
+        Lines.of(background.likelihood_by_index().gradient().steps),
+        Heading(say("in-matrices")),
+        Lines.of(gradient.steps),
         Result(result(gradient)),
         Heading(say("the-curvature")),
         Lines.of(likelihood.hessian().steps),

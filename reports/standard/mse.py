@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from derive import models
+from derive import background, models
 from numeric import crosschecks
 from reports.document import Block, Figure, Heading, Lines, Measurement, Paragraph, Result
 from reports.pages.fit_plots import fitted_curve
@@ -24,10 +24,13 @@ from reports.standard.chapter import (
 
 def derivation() -> list[Block]:
     loss = models.least_squares()
-    gradient, components = loss.gradient(), loss.components()
+    gradient = loss.gradient()
     return [
-        Heading(say("the-gradient")),
-        Lines.of(gradient.steps, components.steps if components else ()),
+        Heading(say("by-index")),
+        Lines.of(background.squares_by_index().gradient().steps),
+        Paragraph(say("one-row")),
+        Heading(say("in-matrices")),
+        Lines.of(gradient.steps),
         Result(result(gradient)),
         Paragraph(say("mse-reading")),
         Heading(say("the-curvature")),
