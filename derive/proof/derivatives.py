@@ -22,10 +22,10 @@ def _partial(function: Any, k: int) -> Any:
 
 
 @cache
-def _relative(kind: type[Head], exponent: Number) -> Any:
+def _relative(exponential: bool, exponent: Number) -> Any:
     """The derivative of a power of an exponential or of a root, divided by that power."""
     x, e = placeholder(0), sympy.Rational(exponent.numerator, exponent.denominator)
-    function = sympy.exp(e * x) if kind is Exp else x**e
+    function = sympy.exp(e * x) if exponential else x**e
     return function.diff(x) / function
 
 
@@ -56,7 +56,7 @@ class Differential:
         if isinstance(head, Exp | Root):
             # A root has a corner where its operand is zero.
             ring.kinks |= isinstance(head, Root) and not head.signed()[1] and not rarely_zero(head)
-            rate = evaluated(ring, _relative(type(head), exponent), args)
+            rate = evaluated(ring, _relative(isinstance(head, Exp), exponent), args)
             return head.at(subscripts, exponent) * rate * self(args[0])
         return head.at(subscripts, exponent - 1) * exponent * self._variable(head, subscripts, args, bound)
 

@@ -51,9 +51,10 @@ def _crosses_zero(poly: Poly) -> bool:
     """Is one term the entry of a symbol of any sign, which no other term has?"""
     for term in poly.terms:
         head = term[0][0] if len(term) == 1 and term[0][2] == 1 else None
-        if isinstance(head, Element) and head.assumption is None and not head.sign:
-            if sum(head.symbol in each.reals for each, _, _ in poly.factors()) == 1:
-                return True
+        if not isinstance(head, Element) or head.assumption or head.sign:
+            continue
+        if sum(head.symbol in each.reals for each, _, _ in poly.factors()) == 1:
+            return True
     return False
 
 

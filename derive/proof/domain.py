@@ -30,7 +30,9 @@ def _parts(root: Node) -> Iterator[tuple[Node, Guards]]:
         inner = [(arg, guards) for arg in node.args]
         if is_choice(node):
             condition, chosen, otherwise = node.args
-            unmet = Relation("=", condition, ZERO) if not isinstance(condition, Relation) else 1 - condition
+            unmet = (
+                nodes.ONE - condition if isinstance(condition, Relation) else Relation("=", condition, ZERO)
+            )
             inner = [(condition, guards), (chosen, (*guards, condition)), (otherwise, (*guards, unmet))]
         elif isinstance(node, Bound):
             inner = [
@@ -143,9 +145,8 @@ class Domain:
                     raise NoProof
                 self.conditions.append(Relation("!=", node, ZERO))
             return
-        if role == "right":
-            if not (_rarely_zero(value) and (sign == "!=" or self._holds(">=", value))):
-                raise NoProof
+        if role == "right" and not (_rarely_zero(value) and (sign == "!=" or self._holds(">=", value))):
+            raise NoProof
         if role != "given":
             self.conditions.append(relation)
         self._learn(sign, value)

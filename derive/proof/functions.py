@@ -1,4 +1,4 @@
-"""Scalar SymPy expressions as polynomials: exponentials, logarithms and roots in normal form, the rest as given.
+"""Scalar SymPy expressions as polynomials, with exponentials, logarithms and roots in normal form.
 
 The logarithm and the roots here are those of the absolute value. They agree with the real ones wherever those
 have a value, and they split over a product whatever the signs of its factors.
@@ -133,8 +133,8 @@ def root(poly: Poly, exponent: Number) -> Poly:
     for prime, times in _primes(coefficient).items():
         whole, fraction = divmod(exponent * times, 1)
         parts += [raised(ring.number(prime), int(whole)), _even(Root, ring.number(prime), fraction)]
-    for head, subscripts, times in found:
-        power = exponent * times
+    for head, subscripts, own in found:
+        power = exponent * own
         if isinstance(head, Exponential):
             parts.append(head.power(head.opened(subscripts)[0][0], power))
         elif head.whole and head.special:

@@ -1,12 +1,12 @@
 """The normal form: polynomials with rational coefficients, in variables that have subscripts.
 
-A variable is a `Head` with distinct indices for its slots: an entry, a function of a polynomial, a sum. A head
-names its own indices canonically, so that equal variables are equal tuples. An index is a plain number.
+A variable is a `Head` with distinct indices for its slots: an entry, a function of a polynomial, a sum.
+A head names its own indices canonically, so that equal variables are equal tuples. An index is a number.
 """
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
 from functools import cached_property
 from itertools import chain, groupby, permutations, product
@@ -21,7 +21,7 @@ Number = int | Fraction
 Indices = tuple[int, ...]
 Factor = tuple["Head", Indices, Number]  # a variable and its exponent
 Term = tuple[Factor, ...]
-# One way to write a variable: its sign, its operands, and its free and bound indices in the order of their slots.
+# One way to write a variable: its sign, its operands, and its free and its bound indices in order.
 Spelling = tuple[int, tuple["Poly", ...], Indices, Indices]
 
 
@@ -167,7 +167,7 @@ class Ring:
         self.unrolled = unrolled  # the largest literal size over which sums are written out
         self.kinks = False  # was a step valid only away from kinks?
         self.dims: list[Dim] = []
-        self.heads: dict[Hashable, Head] = {}
+        self.heads: dict[tuple[Any, ...], Head] = {}
         self._slots: dict[tuple[int, Dim], int] = {}
         self._work = WORK
 
@@ -222,7 +222,7 @@ class Ring:
         return Poly(self, {term: plain(coefficient)})
 
     def variable(self, kind: type[Head], data: Any, *forms: tuple[int, tuple[Poly, ...], Indices]) -> Poly:
-        """The variable that equals each of the `forms`: a sign, the operands, and the indices that it binds."""
+        """The variable that equals each of the `forms`: a sign, operands, and the indices that it binds."""
         return self.canonical(
             kind,
             data,

@@ -150,7 +150,7 @@ def _identities(
 
 def _places(poly: Poly) -> set[tuple[Head, Indices]]:
     """Its denominators and special functions, with -1 for each subscript that a sum binds."""
-    found = set()
+    found = set[tuple[Head, Indices]]()
     for head, subscripts, exponent in poly.factors():
         names = dict(zip(head.slots, subscripts, strict=True))
         inner = [(h, tuple(names.get(k, -1) for k in s)) for h, s, _ in _shallow(head, exponent)]
@@ -202,16 +202,14 @@ def _by_sympy(poly: Poly) -> Poly:
 
     def written(part: Poly) -> Any:
         numbers = [*part.terms.values(), *(e for _, _, e in part.factors())]
-        if len(part.terms) > _SYMPY_TERMS or (
-            part is not poly and any(abs(k) > _SYMPY_DEGREE for k in numbers)
-        ):
+        if len(part.terms) > _SYMPY_TERMS or (part is not poly and not all(map(_is_small, numbers))):
             raise _TooLarge
         return sympy.Add(
             *(sympy.Mul(sympy.S(c), *(factor(*f) for f in term)) for term, c in part.terms.items())
         )
 
     def factor(head: Head, subscripts: Indices, exponent: Number) -> Any:
-        if abs(exponent) > _SYMPY_DEGREE:
+        if not _is_small(exponent):
             raise _TooLarge
         if isinstance(head, Function) and not head.data.is_Pow and not _is_nested(head):
             args = map(written, head.opened(subscripts)[0])
@@ -227,6 +225,10 @@ def _by_sympy(poly: Poly) -> Poly:
     if found.has(sympy.I) or found.atoms(sympy.Function):
         return poly
     return evaluated(poly.ring, found, [head.at(subscripts, e) for head, subscripts, e in symbols])
+
+
+def _is_small(number: Number) -> bool:
+    return -_SYMPY_DEGREE <= number <= _SYMPY_DEGREE
 
 
 def _is_nested(head: Head) -> bool:

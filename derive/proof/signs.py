@@ -126,7 +126,7 @@ def variable_sign(head: Head, subscripts: Indices, exponent: Number, continuous:
     if head.whole and head.special:
         return value
     shift = value.terms.get((), 0)
-    if _is_whole(value) and 0 < abs(shift) <= _LONGEST_SHIFT:
+    if _is_whole(value) and shift and -_LONGEST_SHIFT <= shift <= _LONGEST_SHIFT:
         unit = 1 if shift > 0 else -1
         return sign(value - unit) + (is_zero(value - unit) + is_zero(value)) * unit
     kind = Side if rarely_zero(head) and not _is_whole(value) and not _is_odd(head) else Sign

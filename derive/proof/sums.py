@@ -14,7 +14,7 @@ from derive.proof.signs import IsZero, is_within, is_zero
 
 
 class Element(Head):
-    """An entry of a symbol. Its operands are positions, and `data` is the symbol with what is assumed of it."""
+    """An entry of a symbol. Its operands are positions, and `data` is the symbol with its assumption."""
 
     @property
     def symbol(self) -> Sym:
@@ -92,7 +92,7 @@ class Sum(Head):
 
 def flattened(term: Iterable[Factor], ring: Ring) -> tuple[Poly, set[int]]:
     """The product without its sum signs, and the indices that they bound."""
-    parts, kept, bound = [], [], set()
+    parts, kept, bound = [], [], set[int]()
     for head, subscripts, exponent in term:
         if isinstance(head, Sum) and exponent > 0:
             for _ in range(int(exponent)):
