@@ -17,9 +17,9 @@ from derive.calculus.stationary import quadratic_form
 from derive.check.checker import Checker
 from derive.core import nodes
 from derive.core.nodes import Apply, Named, Node, Sym
-from derive.derivation import Step
 from derive.message import Math, Message
 from derive.objective import Objective
+from derive.step import Step
 
 Steps = tuple[Step, ...]
 

@@ -1,4 +1,4 @@
-"""Derivations and their steps, as data."""
+"""A derivation, as data."""
 
 from __future__ import annotations
 
@@ -6,54 +6,18 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from derive.check.checker import Check, Status
 from derive.core.nodes import ASSUMPTIONS, Node
+from derive.display import as_latex, as_markdown, as_text, outcome, wrap
+from derive.markdown import markdown
 from derive.message import Math, Message
 from derive.notation.latex import latex
 from derive.notation.text import carrying, text
-
-MARKS: dict[Status, str] = {
-    "checked": "✓",
-    "failed": "✗",
-    "not checked": "?",
-    "definition": "",
-    "theorem": "",
-}
+from derive.step import Step
+from derive.streams import encodable
 
 
 class DerivationError(RuntimeError):
     """A derived line failed its check, so no code is generated from it. This is a fault in Derivant."""
-
-
-@dataclass(frozen=True)
-class Step:
-    """One line. `before` and `after` are the two expressions that its check compared.
-
-    `lead` is what stands left of the line's relation, and is empty where the line continues the last.
-    `assumptions` are those without which the line is false, and `where` defines the names it introduces.
-    """
-
-    lead: Math
-    body: Math
-    reason: Message
-    check: Check
-    rules: tuple[str, ...] = ()
-    before: Node | None = None
-    after: Node | None = None
-    assumptions: Mapping[str, str] = field(default_factory=dict)
-    where: tuple[Math, ...] = ()
-
-    @property
-    def status(self) -> Status:
-        return self.check.status
-
-    @property
-    def text(self) -> str:
-        return f"{self.lead} {self.body}".strip()
-
-    @property
-    def latex(self) -> str:
-        return f"{self.lead.latex} {self.body.latex}".strip()
 
 
 @dataclass(frozen=True, repr=False)
@@ -103,19 +67,19 @@ class Derivation:
     def __repr__(self) -> str:
         return f"<Derivation {self.subject + ' = ' if self.left is None else ''}{self.text}>"
 
-    def __str__(self) -> str:
-        from derive.display import as_text
+    @property
+    def _remarks(self) -> tuple[Message, ...]:
+        return (*self.setting, *self.notes, outcome(self.steps))
 
-        return as_text(self)
+    def __str__(self) -> str:
+        closing = "\n".join(map(wrap, self._remarks))
+        return encodable("\n\n".join([self.title, as_text(self.steps), closing]))
 
     def _repr_markdown_(self) -> str:
-        from derive.display import as_markdown
-
-        return as_markdown(self)
+        closing = " ".join(map(markdown, self._remarks))
+        return "\n\n".join([f"**{markdown(self.title)}**", as_markdown(self.steps), closing])
 
     def _repr_latex_(self) -> str:
-        from derive.display import as_latex
-
         return as_latex(self.steps)
 
 

@@ -1,30 +1,35 @@
-"""Derivations in a terminal and in a notebook."""
+"""Marked lines in a terminal and in a notebook."""
 
 from __future__ import annotations
 
 import shutil
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
-from derive.calculus.problem import sentences, stated
-from derive.derivation import MARKS, Derivation, Step
 from derive.errors import display_width
-from derive.markdown import markdown, markdown_math
-from derive.message import Message
-from derive.streams import encodable
+from derive.markdown import markdown
+from derive.message import Math, Message, translate
+from derive.step import MARKS, Remark, Step
 
 
-def why(step: Step) -> Message:
-    """A step's reason, with the assumptions that it used."""
-    used = stated(step.assumptions)
-    return sentences(step.reason, Message("steps.assuming", assumptions=used)) if used else step.reason
+def evidence(steps: Sequence[Step]) -> Message:
+    """What the lines that passed rest on."""
+    proved, passed = sum(step.proved for step in steps), sum(step.check.passed for step in steps)
+    if 0 < proved < passed:
+        return Message("proofs.some", proved=proved, checked=passed - proved)
+    return Message("proofs.all" if proved else "proofs.none")
 
 
 def outcome(steps: Sequence[Step]) -> Message:
     statuses = {step.status for step in steps}
     if "failed" in statuses:
         return Message("steps.some-failed")
-    return Message("steps.some-unchecked" if "not checked" in statuses else "steps.all-checked")
+    return Message("steps.some-unchecked") if "not checked" in statuses else evidence(steps)
+
+
+def printable(text: str) -> str:
+    """Control characters, and the marks that reverse the direction of text, become spaces."""
+    return "".join(c if c.isprintable() else " " for c in text)
 
 
 def wrap(text: str, indent: int = 0, first: str = "") -> str:
@@ -41,38 +46,43 @@ def wrap(text: str, indent: int = 0, first: str = "") -> str:
     )
 
 
-def _steps_as_text(steps: Sequence[Step]) -> str:
-    """Each line with its mark, and its reason under it."""
-    lead = min(12, max(display_width(step.lead) for step in steps))
-    lines = []
-    for step in steps:
-        start = f"{MARKS[step.status] or ' '} {' ' * (lead - display_width(step.lead))}{step.lead} "
-        lines.append(wrap(step.body, lead + 5, start))
-        if step.where:
-            lines.append(wrap(Message("steps.where", definitions=step.where), lead + 5))
-        label = "" if step.status in ("checked", "definition") else f"[{Message(f'steps.{step.status}')}] "
-        lines.append(wrap(label + why(step), lead + 9))
-    return "\n".join(lines)
+def as_text(rows: Sequence[Step | Remark], lang: str = "en") -> str:
+    """Each line with its mark, and under it its reason and what its check found."""
+    leads = [display_width(row.lead) for row in rows if isinstance(row, Step) and row.aligned]
+    return "\n".join(line for row in rows for line in _row_as_text(row, max(leads, default=0), lang))
 
 
-def as_text(derivation: Derivation) -> str:
-    remarks = (*derivation.setting, *derivation.notes, outcome(derivation.steps))
-    parts = [derivation.title, _steps_as_text(derivation.steps)]
-    return encodable("\n\n".join([*parts, "\n".join(wrap(remark) for remark in remarks)]))
+def _row_as_text(row: Step | Remark, leads: int, lang: str) -> Iterator[str]:
+    start = (
+        "" if row.number is None else f"{row.number:3} "
+    ) + f"{(row.status and MARKS[row.status]) or ' '} "
+    indent = len(start) + leads + 3
+    if isinstance(row, Remark):
+        yield wrap(printable(row.text), indent, start)
+        return
+    start += " " * (leads - display_width(row.lead) + (not row.lead)) * row.aligned
+    label = f"[{translate(row.label, lang)}]" if row.status in ("checked", "theorem") else ""
+    said = [printable(translate(text, lang)) for text in row.explanation]
+    yield wrap(printable(row.text if said else f"{row.text}  {label}"), indent, start)
+    if row.where:
+        yield wrap(printable(translate(Message("steps.where", definitions=row.where), lang)), indent)
+    for k, text in enumerate(said):
+        yield wrap(text if k else f"{label} {text}".lstrip(), indent + 4)
 
 
-def as_markdown(derivation: Derivation) -> str:
-    rows = ["| | | |", "|:--|:--|:-:|"]
-    for step in derivation.steps:
-        where = f" {markdown(Message('steps.where', definitions=step.where))}" if step.where else ""
-        mark = MARKS[step.status] or step.status
-        rows.append(
-            rf"| $\displaystyle {markdown_math(step.latex)}${where} | {markdown(why(step))} | {mark} |"
-        )
-    remarks = (*derivation.setting, *derivation.notes, outcome(derivation.steps))
-    return "\n\n".join(
-        [f"**{markdown(derivation.title)}**", "\n".join(rows), " ".join(map(markdown, remarks))]
-    )
+def as_markdown(rows: Sequence[Step | Remark]) -> str:
+    """A table, with a column of line numbers if the lines have them."""
+    numbered = any(row.number for row in rows)
+    table = [["", "", "", ""], ["--:", ":--", ":--", ":--"]]
+    for row in rows:
+        if isinstance(row, Remark):
+            table.append([str(row.number), markdown(row.text), "", ""])
+            continue
+        line = markdown(Math(row.text, rf"\displaystyle {row.latex}") if row.typeset else row.text)
+        where = f" {markdown(Message('steps.where', definitions=row.where))}" if row.where else ""
+        why = "<br>".join(map(markdown, row.explanation))
+        table.append([str(row.number), line + where, why, f"{MARKS[row.status]} {row.label}".strip()])
+    return "\n".join(f"| {' | '.join(cells[not numbered :])} |" for cells in table)
 
 
 def as_latex(steps: Sequence[Step]) -> str:
@@ -80,7 +90,8 @@ def as_latex(steps: Sequence[Step]) -> str:
         line
         for step in steps
         for line in (
-            f"{step.lead.latex} &{step.body.latex}",
+            f"{step.lead.latex} &{step.body.latex}"
+            + rf" && \text{{{step.label}}}" * bool(MARKS[step.status]),
             *(rf"&\quad \text{{where }} {w.latex}" for w in step.where),
         )
     ]

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
+from derive.conditions import conditions_of
 from derive.markdown import markdown
 from derive.message import Code, Math, Message
+from derive.proof import Proof
 from derive.streams import encodable
 
 
@@ -51,12 +53,18 @@ class Verdict:
     claim: Math | None = None
     answer: Math | None = None
     mend: Math | None = None
+    proof: Proof = field(default_factory=Proof, kw_only=True, compare=False)
+
+    @property
+    def proved(self) -> bool:
+        """Is it right for all sizes, under the conditions of its `proof`, and not only at sampled points?"""
+        return self.correct is True and self.proof.proved
 
     @property
     def details(self) -> tuple[Message, ...]:
-        """What follows the message of a typed claim: its mend or else the answer, and the counterexample."""
+        """What follows the message: a proof's conditions, or the mend or answer and a counterexample."""
         if self.claim is None or self.correct:
-            return ()
+            return conditions_of(self.proof)
         lines = [Message("claims.mend", mend=self.mend)] if self.mend else []
         lines += [Message("claims.answer", answer=self.answer)] if self.answer and not self.mend else []
         return (*lines, self.counterexample.message) if self.counterexample else tuple(lines)

@@ -12,12 +12,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from derive.check.checker import Status
-from derive.derivation import Step
-from derive.display import why
 from derive.message import Math, Message
+from derive.step import Remark, Step
 from reports.plots import Plot
-
-_LONG_LEAD = 7  # characters, above which a lead no longer stands in the column of leads
 
 
 class Block:
@@ -52,46 +49,12 @@ class Result(Block):
 
 
 @dataclass(frozen=True)
-class Line:
-    """One with `text` is shown as it was typed, and one with no `status` has no mark."""
-
-    lead: Math
-    body: Math
-    status: Status | None
-    remarks: Sequence[str] = ()
-    where: Sequence[Math] = ()
-    number: int | None = None
-    error: float | None = None
-    text: str = ""
-
-    @classmethod
-    def of(cls, step: Step) -> Line:
-        failure = [step.check.counterexample.message] if step.check.counterexample else []
-        error = step.check.error if step.check.passed else None
-        return cls(step.lead, step.body, step.status, (why(step), *failure), step.where, None, error)
-
-    @property
-    def aligned(self) -> bool:
-        """Does its lead stand in the column of leads, so that its relation lines up with the others?"""
-        return (
-            not self.text
-            and len(self.lead) <= _LONG_LEAD
-            and not self.body.latex.lstrip()[:1].isalnum()
-            and self.body[:1] in "=<∝"
-        )
-
-    @property
-    def whole(self) -> Math:
-        return Math(f"{self.lead} {self.body}".strip(), f"{self.lead.latex} {self.body.latex}".strip())
-
-
-@dataclass(frozen=True)
 class Lines(Block):
-    lines: Sequence[Line]
+    lines: Sequence[Step | Remark]
 
     @classmethod
     def of(cls, *groups: Iterable[Step]) -> Lines:
-        return cls([Line.of(step) for steps in groups for step in steps])
+        return cls([step for steps in groups for step in steps])
 
 
 @dataclass(frozen=True)
@@ -152,8 +115,9 @@ class Section:
     blocks: Sequence[Block]
 
     @property
-    def lines(self) -> list[Line]:
-        return [line for block in leaves(self.blocks) if isinstance(block, Lines) for line in block.lines]
+    def lines(self) -> list[Step]:
+        rows = (row for block in leaves(self.blocks) if isinstance(block, Lines) for row in block.lines)
+        return [row for row in rows if isinstance(row, Step)]
 
     @property
     def measurements(self) -> list[Measurement]:
@@ -198,8 +162,3 @@ def number(value: Any, spec: str = ".6g") -> str:
 
 def small(error: float) -> str:
     return "0" if error == 0 else number(error, ".0e").replace("e-0", "e-")
-
-
-def printable(text: str) -> str:
-    """Control characters, and the marks that reverse the direction of text, become spaces."""
-    return "".join(c if c.isprintable() else " " for c in text)

@@ -16,13 +16,14 @@ from derive.calculus.adjoint import Pairing
 from derive.calculus.curvature import Curvature, combined, curvature, has_convex_domain, is_smooth, on_domain
 from derive.calculus.differential import differential, per_unit
 from derive.calculus.hessian import directions
-from derive.calculus.problem import AT_LEAST, AT_MOST, EQUALS, Claim, Piece, Problem, Writer, formula, stated
+from derive.calculus.problem import AT_LEAST, AT_MOST, EQUALS, Claim, Piece, Problem, Writer, formula
+from derive.conditions import stated
 from derive.check.chords import Chord, chords, spelled
 from derive.core import indices, nodes
 from derive.core.nodes import ZERO, D, Node, Sym
-from derive.derivation import Step
 from derive.message import Math, Message
 from derive.notation.latex import math
+from derive.step import Step
 
 Kind = Literal["convex", "concave", "neither", "unknown"]
 _KINDS: dict[int, Kind] = {0: "convex", 1: "convex", -1: "concave"}

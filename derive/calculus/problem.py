@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial, reduce
 from typing import Any
 
 from derive.algebra.definitions import Definitions
@@ -12,13 +12,16 @@ from derive.algebra.forms import aliased
 from derive.algebra.naming import Names
 from derive.algebra.present import Presenter
 from derive.check.checker import Check, Checker, Status, combine
+from derive.conditions import stated
 from derive.core import indices, nodes
 from derive.core.indices import Alias, Index, definition
 from derive.core.nodes import Named, Node, Sym
-from derive.derivation import Derivation, Step, assumptions_of
+from derive.derivation import Derivation, assumptions_of
 from derive.message import Math, Message
 from derive.notation.latex import math, symbol
 from derive.notation.shapes import describe
+from derive.proof import Proof
+from derive.step import Step
 
 EMPTY = Math("", "")
 EQUALS = Math("=", "=")
@@ -250,9 +253,10 @@ class Writer:
         )
         used |= line.uses
         before, after = claims[0].sides[0], claims[0].sides[-1]
-        return Step(
+        found = Step(
             formula(lead), formula(*pieces), line.reason, check, line.rules, before, after, used, where
         )
+        return replace(found, prove=partial(_proof, checker.anchors, checker.assume, checker.given, claims))
 
     def finish(
         self,
@@ -272,16 +276,14 @@ class Writer:
         )
 
 
-def stated(assumptions: Mapping[str, str]) -> list[Message]:
-    """A clause for each kind of assumption."""
-    groups = {
-        kind: sorted(name for name in assumptions if assumptions[name] == kind)
-        for kind in assumptions.values()
-    }
-    return [
-        Message(f"steps.{'all-' * (len(names) > 1)}{kind}", name=[Math(name, symbol(name)) for name in names])
-        for kind, names in groups.items()
-    ]
+def _proof(
+    anchors: Sequence[Node], assume: Mapping[str, str | None], given: Sequence[nodes.Relation], claims: list[Claim]
+) -> Proof:
+    """It takes a checker's settings, so that a step keeps no points alive."""
+    if any(claim.relation != "equal" for claim in claims):
+        return Proof()
+    checker = Checker(*anchors, assume=assume, given=given)
+    return reduce(Proof.__and__, (checker.proof(*claim.sides) for claim in claims))
 
 
 def sentences(*messages: Message) -> Message:

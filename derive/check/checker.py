@@ -1,6 +1,6 @@
 """Is this line true? Both sides are evaluated to 50 digits at several points of the domain.
 
-Agreement is overwhelming evidence, not a proof.
+Agreement is strong evidence. A line that passes may then be proved as well.
 """
 
 from __future__ import annotations
@@ -20,6 +20,7 @@ from derive.check.evaluate import Array, Undefined
 from derive.check.point import Point
 from derive.check.points import MAX_ENTRIES, SMALL, Sampler, entries
 from derive.core.nodes import SYMMETRIES, ZERO, Delta, Node, Num, Relation, Size, Sym, replace, walk
+from derive.proof import Proof, prove
 from derive.verdict import Counterexample
 
 Status = Literal["checked", "failed", "not checked", "definition", "theorem"]
@@ -159,6 +160,11 @@ class Checker:
         numbers = [abs(node.value) for node in walk(expected, claimed) if isinstance(node, Num)]
         hidden = any(number and not 1 / SMALL <= number <= SMALL for number in numbers)
         return Check("not checked") if hidden else check
+
+    def proof(self, expected: Node, claimed: Node) -> Proof:
+        """That they are equal as an identity. Sides that differ may still be equal where relations hold."""
+        found = prove(expected, claimed, *self.anchors, assume=self.assume)
+        return Proof() if found.differs and self.given else found
 
     @cached_property
     def _stand_ins(self) -> list[int]:

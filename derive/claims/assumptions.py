@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from derive.calculus.problem import stated
 from derive.claims.dispute import Dispute
+from derive.conditions import stated
 from derive.core import nodes
 from derive.core.nodes import Sym
 from derive.message import Message

@@ -74,7 +74,7 @@ def along_symmetric_directions(judge: Judge, claim: Node | Misfit, variable: Sym
         return None
     if judge.check(claim).passed or not (check := judge.check((claim + claim.T) / 2)).passed:
         return None
-    verdict = Verdict(True, None, Message("claims.right", points=check.points), claim=math(claim))
+    verdict = judge.passed((claim + claim.T) / 2, check, math(claim))
     return remarked(
         verdict, Message("claims.symmetric-part", name=math(variable), answer=math(judge.expected))
     )

@@ -16,6 +16,7 @@ from derive.errors import ShapeError
 from derive.message import Math, Message
 from derive.notation.latex import math, symbol
 from derive.notation.shapes import Mismatch, describe
+from derive.proof import Proof
 from derive.verdict import Counterexample, Verdict
 
 
@@ -52,7 +53,7 @@ class Judge:
             return self._wrong(self._reshape(claim), shown)
         check = self.check(claim)
         if check.passed:
-            return Verdict(True, None, Message("claims.right", points=check.points), claim=shown)
+            return self.passed(claim, check, shown)
         if check.status == "not checked":
             return Verdict(None, None, Message("claims.no-point"), claim=shown, answer=self._answer)
         expected, sized = self.checker.sized(self.expected), self.checker.sized(claim)
@@ -67,6 +68,14 @@ class Judge:
             remark = Message("claims.right-if", condition=condition)
             repair = replace(repair, message=Message("claims.sentences", parts=[repair.message, remark]))
         return self._wrong(repair, shown, round_counterexample(self.checker, self.expected, claim, check))
+
+    def passed(self, claim: Node, check: Check, shown: Math) -> Verdict:
+        """On a claim that passed its check. Its proof starts from the source, and so rests on no rule."""
+        proof = self.checker.proof(self.source, claim) if self.searches is SEARCHES else Proof()
+        if proof.differs:
+            return Verdict(None, None, Message("proofs.doubt"), claim=shown, answer=self._answer)
+        message = Message("proofs.claim" if proof else "claims.right", points=check.points)
+        return Verdict(True, None, message, claim=shown, proof=proof)
 
     @cached_property
     def _answer(self) -> Math:

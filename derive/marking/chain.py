@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from derive.check.checker import Status
@@ -12,6 +12,7 @@ from derive.core.nodes import ZERO, Grad, Named, Node, Relation, Sym, is_zero
 from derive.marking.beliefs import carried_out
 from derive.message import Math, Message
 from derive.notation.latex import brackets, math
+from derive.proof import Proof
 from derive.verdict import Verdict
 
 Kind = Literal["definition", "condition", "identity", "consequence", "solution", "update"]
@@ -57,6 +58,7 @@ class Mark:
     verdict: Verdict | None = None
     note: Message | None = None
     kind: Kind = "identity"
+    proof: Proof = field(default_factory=Proof, compare=False)
 
 
 DEFINITION = Mark("definition", kind="definition")
@@ -67,7 +69,9 @@ ADRIFT = Mark("not checked", False, note=Message("marking.adrift"))
 def mark_of(verdict: Verdict, kind: Kind = "identity") -> Mark:
     if verdict.correct is None:
         return Mark("not checked", note=verdict.message, kind=kind)
-    return Mark("checked", True, kind=kind) if verdict.correct else Mark("failed", False, verdict, kind=kind)
+    if verdict.correct:
+        return Mark("checked", True, kind=kind, proof=verdict.proof)
+    return Mark("failed", False, verdict, kind=kind)
 
 
 def equation(left: Node, right: Node) -> Relation | None:

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
-from derive.calculus.problem import EQUALS, formula, stated
+from derive.calculus.problem import EQUALS, formula
 from derive.check.checker import Check, Checker
 from derive.check.relations import connected
+from derive.conditions import stated
 from derive.core.nodes import ZERO, Grad, Node, Relation, Sym
 from derive.marking.beliefs import Beliefs, carried_out
 from derive.marking.chain import shown

@@ -230,10 +230,14 @@ class Marker:
             judge = self._judge(truth, run)
             if not (isinstance(truth, Grad) and along_symmetric_directions(judge, side, truth.variables[0])):
                 return None
-            claim = (claim + claim.T) / 2
+            claim, side = (claim + claim.T) / 2, (side + side.T) / 2
         run.held = truth
+        if (proof := run.checker.proof(truth, side)).differs:
+            return Mark("not checked", note=Message("proofs.doubt"))
         items = self.known.uses(run.checker, lambda each: each.equal(expected, claim), expected, claim)
-        return Mark("checked", True, note=Message("marking.uses", items=items) if items else None)
+        return Mark(
+            "checked", True, note=Message("marking.uses", items=items) if items else None, proof=proof
+        )
 
     def _is_carried(self, run: _Run, previous: Side, side: Side) -> bool:
         """Does it equal what the writer had before?"""

@@ -1,4 +1,4 @@
-"""Is a line an identity at all sizes? Its sides are written entry by entry, and their normal forms compared."""
+"""Is a line an identity at all sizes? Its sides are written entry by entry and compared in normal form."""
 
 from __future__ import annotations
 

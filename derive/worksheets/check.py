@@ -6,12 +6,13 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
+from functools import partial, reduce
 from itertools import groupby
 from os import PathLike
 from pathlib import Path
 
 from derive.calculus.problem import EMPTY, EQUALS, PROPORTIONAL, formula
+from derive.check.checker import Check
 from derive.claims.judge import Side
 from derive.core import nodes
 from derive.core.nodes import SCALAR, Derivative, Named, Node, Sym
@@ -19,6 +20,8 @@ from derive.errors import InputError
 from derive.marking import Chain, Mark, Marker
 from derive.marking.chain import shown
 from derive.message import Math, Message
+from derive.proof import Proof
+from derive.step import Remark, Step
 from derive.worksheets import limits
 from derive.worksheets.meaning import Meaning
 from derive.worksheets.outline import Outline, Statement
@@ -26,7 +29,7 @@ from derive.worksheets.reading import read_source
 from derive.worksheets.salvage import Salvage
 from derive.worksheets.shaping import Shaping
 from derive.worksheets.source import Source, Unreadable, load
-from derive.worksheets.worksheet import Line, Remark, Worksheet
+from derive.worksheets.worksheet import Worksheet
 
 Chains = list[tuple[Statement, Chain]]
 _GRAVITY = ("failed", "not checked", "checked", "definition")
@@ -55,7 +58,9 @@ def check_text(text: str, name: str = "derivation") -> Worksheet:
             lines = list(map(partial(_in_both, meaning, other), lines, others))
     for number, note in {**outline.unjudged, **salvage.notes}.items():
         typed = source.lines[number - 1]
-        lines.append(Line(number, typed, EMPTY, Math(typed.strip()), "not checked", note=note))
+        lines.append(
+            Step(EMPTY, Math(typed.strip()), "", Check("not checked"), number=number, source=typed, note=note)
+        )
     taken = {line.number for line in lines} | {
         n for s, _ in chains for side in s.chain.sides for n in side.numbers
     }
@@ -67,7 +72,7 @@ def check_text(text: str, name: str = "derivation") -> Worksheet:
     )
 
 
-def _marked(meaning: Meaning, chains: Chains, salvage: Salvage, source: Source) -> Iterator[Line]:
+def _marked(meaning: Meaning, chains: Chains, salvage: Salvage, source: Source) -> Iterator[Step]:
     marker = Marker(meaning.variables, _assumed(meaning, chains), meaning.domain)
     for statement, chain in chains:
         marks = [_tempered(mark, statement, chain, salvage) for mark in marker.marks(chain)]
@@ -76,11 +81,11 @@ def _marked(meaning: Meaning, chains: Chains, salvage: Salvage, source: Source) 
         yield from _lines(statement, chain, marks, source, meaning.outline.reading.reasons)
 
 
-def _failures(lines: list[Line]) -> int:
+def _failures(lines: list[Step]) -> int:
     return sum(line.status == "failed" for line in lines)
 
 
-def _in_both(meaning: Meaning, other: Meaning, line: Line, rival: Line) -> Line:
+def _in_both(meaning: Meaning, other: Meaning, line: Step, rival: Step) -> Step:
     """A line that is right only if a name before .* is a scalar is undecided."""
     if line.status != "checked" or rival.status != "failed":
         return line
@@ -89,7 +94,7 @@ def _in_both(meaning: Meaning, other: Meaning, line: Line, rival: Line) -> Line:
         for name, array in meaning.arrays.items()
         if array.scalar and other.inferred.get(name, SCALAR) != SCALAR
     ]
-    return replace(line, status="not checked", right=None, note=Message("claims.if-scalar", name=names))
+    return replace(line, check=Check("not checked"), right=None, note=Message("claims.if-scalar", name=names))
 
 
 def _read(salvage: Salvage) -> list[tuple[Meaning, Chains]]:
@@ -174,7 +179,7 @@ def _is_loose(statement: Statement, chain: Chain, meaning: Meaning) -> bool:
 
 def _lines(
     statement: Statement, chain: Chain, marks: list[Mark], source: Source, reasons: dict[int, str]
-) -> Iterator[Line]:
+) -> Iterator[Step]:
     """The formulas of a chain that share a line of the file share its mark, the gravest of theirs."""
     sides: list[Side] = list(chain.sides)
     lead, links = shown(sides[0]), zip(statement.chain.numbers[1:], sides[1:], marks, strict=True)
@@ -187,5 +192,17 @@ def _lines(
         mark = min(own, key=lambda mark: (_GRAVITY.index(mark.status), mark.note is None))
         right = next((m.right for m in reversed(own) if m.status != "definition"), None)
         typed, reason = source.lines[number - 1], reasons.get(number, "")
-        yield Line(number, typed, lead, body, mark.status, right, mark.verdict, mark.note, reason)
+        proofs = [each.proof for each in own if each.status != "definition"]
+        yield Step(
+            lead,
+            body,
+            reason,
+            Check(mark.status),
+            number=number,
+            source=typed,
+            right=right,
+            verdict=mark.verdict,
+            note=mark.note,
+            prove=reduce(Proof.__and__, proofs, Proof(proved=True)),
+        )
         lead = EMPTY

@@ -5,10 +5,11 @@ from __future__ import annotations
 from dataclasses import replace
 from functools import cached_property, partial
 
-from derive.calculus.problem import shape_of, stated
+from derive.calculus.problem import shape_of
 from derive.claims.check import built
 from derive.claims.judge import Misfit
 from derive.claims.unfold import unfolded, written_out
+from derive.conditions import stated
 from derive.core import nodes
 from derive.core.nodes import D, Derivative, Dim, Grad, Named, Node, Relation, Sym
 from derive.errors import NotationError, ShapeError

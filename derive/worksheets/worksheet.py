@@ -5,70 +5,22 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from derive.check.checker import Status
-from derive.derivation import MARKS
-from derive.display import wrap
+from derive.display import as_markdown, as_text, evidence, wrap
 from derive.markdown import markdown
-from derive.message import Math, Message
+from derive.message import Message
+from derive.step import Remark, Step
 from derive.streams import encodable
-from derive.verdict import Verdict
-
-
-@dataclass(frozen=True)
-class Line:
-    """`lead` is what stands left of the first equals sign, and is empty where the line continues the last.
-
-    A line that follows rightly from a wrong one is `checked`, though not `right` in itself. `verdict` is
-    there for a line that failed, `note` explains any other status, and `reason` is the writer's own comment.
-    """
-
-    number: int
-    source: str
-    lead: Math
-    body: Math
-    status: Status
-    right: bool | None = None
-    verdict: Verdict | None = None
-    note: Message | None = None
-    reason: str = ""
-
-    @property
-    def text(self) -> str:
-        return f"{self.lead} {self.body}".strip()
-
-    @property
-    def latex(self) -> str:
-        return f"{self.lead.latex} {self.body.latex}".strip()
-
-    @property
-    def typeset(self) -> bool:
-        """A line that could not be read has only its text."""
-        return bool(self.latex)
-
-    @property
-    def remarks(self) -> tuple[Message, ...]:
-        """All that the check has to say about the line."""
-        if self.verdict is not None:
-            return (self.verdict.message, *self.verdict.details)
-        return (self.note,) if self.note else ()
-
-
-@dataclass(frozen=True)
-class Remark:
-    """A line that claims nothing: prose, a comment, a shape or an assumption."""
-
-    number: int
-    text: str
 
 
 @dataclass(frozen=True)
 class Worksheet:
     name: str
-    lines: tuple[Line, ...]
+    lines: tuple[Step, ...]
     setting: tuple[Message, ...] = ()
     remarks: tuple[Remark, ...] = ()
 
     @property
-    def rows(self) -> list[Line | Remark]:
+    def rows(self) -> list[Step | Remark]:
         """The whole file, in order."""
         return sorted((*self.lines, *self.remarks), key=lambda row: row.number)
 
@@ -107,32 +59,15 @@ class Worksheet:
     def __bool__(self) -> bool:
         return self.correct is True
 
+    @property
+    def closing(self) -> tuple[Message, ...]:
+        """The setting, and what the marks of the lines that passed rest on."""
+        return (*self.setting, *([evidence(self.lines)] if self.numbers("checked") else []))
+
     def __str__(self) -> str:
-        rows = [f"{self.name}: {self.message}", ""]
-        for line in self.rows:
-            if isinstance(line, Remark):
-                rows.append(wrap(line.text, 11, f"{line.number:4}   "))
-                continue
-            start = (
-                f"{line.number:4} {MARKS[line.status] or ' '} {'' if line.lead or not line.typeset else '  '}"
-            )
-            rows += [
-                wrap(line.text, 11, start),
-                *(wrap(remark, 11) for remark in line.remarks),
-            ]
-        return encodable("\n".join([*rows, "", *(wrap(remark) for remark in self.setting)]).rstrip())
+        parts = [f"{self.name}: {self.message}", as_text(self.rows), "\n".join(map(wrap, self.closing))]
+        return encodable("\n\n".join(parts).rstrip())
 
     def _repr_markdown_(self) -> str:
-        rows = ["| | | | |", "|--:|:--|:-:|:--|"]
-        for line in self.rows:
-            if isinstance(line, Remark):
-                rows.append(f"| {line.number} | {markdown(line.text)} | | |")
-                continue
-            remarks = "<br>".join(map(markdown, line.remarks))
-            shown = markdown(
-                Math(line.text, rf"\displaystyle {line.latex}") if line.typeset else str(line.text)
-            )
-            rows.append(f"| {line.number} | {shown} | {MARKS[line.status]} | {remarks} |")
-        return "\n\n".join(
-            [f"**{markdown(self.message)}**", "\n".join(rows), " ".join(map(markdown, self.setting))]
-        )
+        closing = " ".join(map(markdown, self.closing))
+        return "\n\n".join([f"**{markdown(self.message)}**", as_markdown(self.rows), closing])

@@ -55,9 +55,9 @@ def _read(path: Path, lang: str) -> Worksheet | Unreadable:
 
 def _verdict_data(verdict: Verdict) -> dict[str, Any]:
     example = verdict.counterexample and asdict(verdict.counterexample)
-    return {key: getattr(verdict, key) for key in ("correct", "mistake", "message", "mend", "answer")} | {
-        "counterexample": example
-    }
+    return {
+        key: getattr(verdict, key) for key in ("correct", "proved", "mistake", "message", "mend", "answer")
+    } | {"counterexample": example}
 
 
 def _sheet_data(sheet: Worksheet | Unreadable) -> dict[str, Any]:
@@ -68,6 +68,7 @@ def _sheet_data(sheet: Worksheet | Unreadable) -> dict[str, Any]:
             "line": line.number,
             "text": line.text,
             "status": line.status,
+            "proved": line.proved,
             "reason": line.note,
             "verdict": None if line.verdict is None else _verdict_data(line.verdict),
         }

@@ -32,6 +32,8 @@ def _as_data(derivation: Derivation) -> dict[str, Any]:
             "where": s.where,
             "reason": s.reason,
             "status": s.status,
+            "proved": s.proved,
+            "remarks": s.remarks,
             "assumptions": dict(s.assumptions),
         }
         for s in derivation.steps

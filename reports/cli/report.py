@@ -16,7 +16,9 @@ def run(options: Namespace) -> Outcome:
         {
             "title": section.title,
             "passed": section.passed,
-            "lines": [{"text": line.whole, "status": line.status} for line in section.lines],
+            "lines": [
+                {"text": line.whole, "status": line.status, "proved": line.proved} for line in section.lines
+            ],
             "checks": [
                 {"label": m.label, "error": m.error, "tolerance": m.tolerance, "status": m.status}
                 for m in section.measurements

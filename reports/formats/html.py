@@ -11,8 +11,9 @@ from typing import Any
 from markupsafe import Markup, escape
 from math_core import LatexToMathML
 
+from derive.display import printable
 from derive.message import Code, Math, pieces, translate
-from reports.document import Document, Figure, printable
+from reports.document import Document, Figure
 from reports.formats.templating import fill
 
 _ASSETS = Path(__file__).parents[1] / "assets"

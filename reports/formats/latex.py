@@ -7,8 +7,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from derive.display import printable
 from derive.message import Code, Math, pieces
-from reports.document import Document, printable
+from reports.document import Document
 from reports.formats.templating import fill
 from reports.plots import COLOURS, Series
 

@@ -12,9 +12,9 @@ from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
+from derive.display import printable
 from derive.errors import display_width
 from derive.message import translate
-from reports.document import printable
 from reports.plots import COLOURS, Plot
 
 _SETTINGS: dict[Any, Any] = {

@@ -6,8 +6,8 @@ from typing import Any
 
 import jinja2
 
-from derive.derivation import MARKS
 from derive.message import Message
+from derive.step import MARKS
 from reports.document import Document, leaves
 
 

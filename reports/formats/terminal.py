@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from derive.derivation import MARKS
-from derive.display import wrap
+from derive import display
+from derive.display import printable, wrap
 from derive.errors import display_width
 from derive.message import Message, translate
+from derive.step import MARKS
 from reports import document as blocks
-from reports.document import printable
 
 
 def as_text(document: blocks.Document, lang: str) -> str:
@@ -36,7 +36,7 @@ def _blocks(items: Sequence[blocks.Block], lang: str) -> Iterator[str]:
             case blocks.Result(formula):
                 yield f"    {formula}"
             case blocks.Lines(lines) if lines:
-                yield "\n".join(_lines(lines, lang))
+                yield display.as_text(lines, lang)
             case blocks.Table(caption, header, rows, first_number):
                 cells = [[_say(cell, lang) for cell in row] for row in (header, *rows) if row]
                 yield "\n".join([wrap(_say(caption, lang)), *_aligned(cells, first_number)]).lstrip("\n")
@@ -52,22 +52,6 @@ def _blocks(items: Sequence[blocks.Block], lang: str) -> Iterator[str]:
                     )
                     for m in measurements
                 )
-
-
-def _lines(lines: Sequence[blocks.Line], lang: str) -> Iterator[str]:
-    """Each line with its mark, and its reason under it."""
-    width = max((display_width(line.lead) for line in lines if line.aligned), default=0)
-    for line in lines:
-        start = ("" if line.number is None else f"{line.number:3} ") + f"{(line.status and MARKS[line.status]) or ' '} "
-        indent = len(start) + width + 3
-        yield wrap(
-            printable(line.text or line.whole),
-            indent,
-            start + " " * (width - display_width(line.lead) + (not line.lead)) * line.aligned,
-        )
-        if line.where:
-            yield wrap(_say(Message("steps.where", definitions=line.where), lang), indent)
-        yield from (wrap(_say(remark, lang), indent + 4) for remark in line.remarks)
 
 
 def _aligned(cells: list[list[str]], first_number: int) -> Iterator[str]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from derive import Derivation, Objective
-from derive.calculus.problem import EQUALS, formula
+from derive.calculus.problem import EQUALS, formula, sentences
 from derive.message import Math, Message
 from reports.document import Block, Document, Heading, Lines, Listing, Notes, Paragraph, Result, Section
 
@@ -32,7 +32,10 @@ def tally(sections: Sequence[Section]) -> Notes:
         return Notes(
             [Message("report.some-failed", failed=failed, unchecked=unchecked, passed=checked)], "bad"
         )
-    return Notes([Message("report.all-passed", passed=checked)], "good")
+    said = Message("report.all-passed", passed=checked)
+    if proved := sum(line.proved for section in sections for line in section.lines):
+        said = sentences(said, Message("proofs.tally", proved=proved))
+    return Notes([said], "good")
 
 
 def convexity(objective: Objective) -> list[Block]:

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from derive import Derivation, Verdict, worksheets
-from derive.message import Math, Message
+from derive import Derivation, Verdict
+from derive.message import Message
 from derive.worksheets import Worksheet
-from reports.document import Block, Document, Line, Lines, Listing, Notes, Section, Table
+from reports.document import Block, Document, Lines, Listing, Notes, Section, Table
 from reports.pages.objectives import derived
 
 _TONES = {True: "good", False: "bad", None: "warning"}
@@ -41,18 +41,9 @@ def _marked(sheet: Worksheet | Unreadable) -> list[Block]:
         return [Notes([Message("report.unreadable")], "bad"), Listing(sheet.problem)]
     return [
         Notes([sheet.message], _TONES[sheet.correct]),
-        Lines(list(map(_line, sheet.rows))),
-        Notes(sheet.setting),
+        Lines(sheet.rows),
+        Notes(sheet.closing),
     ]
-
-
-def _line(row: worksheets.Line | worksheets.Remark) -> Line:
-    if isinstance(row, worksheets.Remark):
-        return Line(Math(""), Math(""), None, number=row.number, text=row.text)
-    remarks = (*filter(None, [row.reason]), *row.remarks)
-    return Line(
-        row.lead, row.body, row.status, remarks, number=row.number, text="" if row.typeset else row.text
-    )
 
 
 def _row(sheet: Worksheet | Unreadable) -> list[str]:

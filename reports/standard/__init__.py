@@ -50,7 +50,7 @@ def _overview(sections: list[Section]) -> Table:
     rows = [
         [
             s.title,
-            passed([line.status for line in s.lines if line.status]),
+            passed([line.status for line in s.lines]),
             passed([m.status for m in s.measurements]),
             "✓" if s.passed else "✗",
         ]
