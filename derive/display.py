@@ -53,9 +53,7 @@ def as_text(rows: Sequence[Step | Remark], lang: str = "en") -> str:
 
 
 def _row_as_text(row: Step | Remark, leads: int, lang: str) -> Iterator[str]:
-    start = (
-        "" if row.number is None else f"{row.number:3} "
-    ) + f"{(row.status and MARKS[row.status]) or ' '} "
+    start = (f"{row.number:3} " if row.number else "") + f"{(row.status and MARKS[row.status]) or ' '} "
     indent = len(start) + leads + 3
     if isinstance(row, Remark):
         yield wrap(printable(row.text), indent, start)

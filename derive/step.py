@@ -44,7 +44,7 @@ class Step:
     where: tuple[Math, ...] = ()  # the definitions of the names that it introduces
 
     # Of a line in a file. One that follows rightly from a wrong one is checked, though not `right` in itself.
-    number: int | None = None
+    number: int = 0
     source: str = ""
     right: bool | None = None
     verdict: Verdict | None = None  # if it failed

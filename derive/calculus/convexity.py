@@ -17,8 +17,8 @@ from derive.calculus.curvature import Curvature, combined, curvature, has_convex
 from derive.calculus.differential import differential, per_unit
 from derive.calculus.hessian import directions
 from derive.calculus.problem import AT_LEAST, AT_MOST, EQUALS, Claim, Piece, Problem, Writer, formula
-from derive.conditions import stated
 from derive.check.chords import Chord, chords, spelled
+from derive.conditions import stated
 from derive.core import indices, nodes
 from derive.core.nodes import ZERO, D, Node, Sym
 from derive.message import Math, Message

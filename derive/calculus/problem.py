@@ -277,7 +277,10 @@ class Writer:
 
 
 def _proof(
-    anchors: Sequence[Node], assume: Mapping[str, str | None], given: Sequence[nodes.Relation], claims: list[Claim]
+    anchors: Sequence[Node],
+    assume: Mapping[str, str | None],
+    given: Sequence[nodes.Relation],
+    claims: list[Claim],
 ) -> Proof:
     """It takes a checker's settings, so that a step keeps no points alive."""
     if any(claim.relation != "equal" for claim in claims):
