@@ -17,10 +17,8 @@ _SHAPES = {
     "w": ("d",),
     "lam": (),
     "D": ("d", "d"),
-    "P": ("m", "d"),
     "W": ("d", "k"),
     "Y": ("n", "k"),
-    "Z": ("n", "k"),
     "c": ("n",),
     "M": ("k", "d"),
     "S_b": ("d", "d"),
@@ -29,19 +27,11 @@ _SHAPES = {
 }
 _ASSUMED = {"lam": "positive", "D": "positive-semidefinite", "S_b": "symmetric", "S_w": "positive-definite"}
 
-# The ridge penalty. As textbooks write it, D = diag(0, 1, ..., 1) spares the intercept. A solver that
-# changes coordinates takes the factored form, D = P'P, which does not square their condition number.
-# The centred form ignores what all classes' coefficients have in common, as the softmax itself does.
-Penalty = Literal[None, "textbook", "factored", "centred"]
-_OF_VECTOR = {"textbook": "lam*w'*D*w", "factored": "lam*norm2(P*w)^2"}
-_OF_MATRIX = {
-    "textbook": "lam*tr(W'*D*W)",
-    "factored": "lam*norm2(P*W)^2",
-    "centred": "lam*norm2(P*(W - W*ones(k)*ones(k)'/k))^2",
-}
-
-_SQUARES = "norm2(X*w - y)^2"
-_SOFTMAX = "sum(Y.*{0}) - sum(log(exp{0}*ones(k)))"
+# The ridge penalty. As textbooks write it, D = diag(0, 1, ..., 1) spares the intercept. The solvers take the
+# masked form, with s the diagonal of D, which needs no d×d matrix.
+Penalty = Literal[None, "textbook", "masked"]
+_OF_VECTOR = {"textbook": "lam*w'*D*w", "masked": "lam*norm2(s.*w)^2"}
+_OF_MATRIX = {"textbook": "lam*tr(W'*D*W)", "masked": "lam*norm2(diag(s)*W)^2"}
 
 
 @cache
@@ -51,54 +41,53 @@ def _objective(text: str, wrt: str, name: str = "J") -> Objective:
     return Objective(text, wrt, shapes, {key: kind for key, kind in _ASSUMED.items() if key in names}, name)
 
 
-def least_squares(penalty: Penalty = None, halved: bool = False) -> Objective:
+def _rows(weighted: bool) -> str:
+    """The weights c count repeats of each row."""
+    return "sum(c)" if weighted else "n"
+
+
+def least_squares(penalty: Penalty = None, halved: bool = False, weighted: bool = False) -> Objective:
     """The mean squared error, or the half of it that courses descend."""
-    total = f"({_SQUARES} + {_OF_VECTOR[penalty]})" if penalty else _SQUARES
-    return _objective(f"{total}/(2*n)" if halved else f"{total}/n", "w")
+    squares, rows = "c'*(X*w - y).^2" if weighted else "norm2(X*w - y)^2", _rows(weighted)
+    total = f"({squares} + {_OF_VECTOR[penalty]})" if penalty else squares
+    return _objective(f"{total}/(2*{rows})" if halved else f"{total}/{rows}", "w")
 
 
-def absolute_error() -> Objective:
-    return _objective("norm1(X*w - y)/n", "w")
+def absolute_error(weighted: bool = False) -> Objective:
+    return _objective("c'*abs(X*w - y)/sum(c)" if weighted else "norm1(X*w - y)/n", "w")
 
 
-def logistic(penalty: Penalty = None, loss: bool = False) -> Objective:
+def logistic(penalty: Penalty = None, loss: bool = False, weighted: bool = False) -> Objective:
     """The log-likelihood of labels y in {0, 1}; or the mean log `loss`, which is that over -n."""
-    return _likelihood("y'*X*w - sum(log(1 + exp(X*w)))", "w", penalty and _OF_VECTOR[penalty], loss)
+    text = "c'*(y.*(X*w) - log(1 + exp(X*w)))" if weighted else "y'*X*w - sum(log(1 + exp(X*w)))"
+    return _likelihood(text, "w", penalty and _OF_VECTOR[penalty], loss and _rows(weighted))
 
 
-def softmax(penalty: Penalty = None, loss: bool = False) -> Objective:
+def softmax(penalty: Penalty = None, loss: bool = False, weighted: bool = False) -> Objective:
     """`logistic` for k classes. Row i of Y has a 1 in the column of its class."""
-    return _likelihood(_SOFTMAX.format("(X*W)"), "W", penalty and _OF_MATRIX[penalty], loss)
+    text = "sum(Y.*(X*W)) - sum(log(exp(X*W)*ones(k)))"
+    text = "c'*((Y.*(X*W))*ones(k) - log(exp(X*W)*ones(k)))" if weighted else text
+    return _likelihood(text, "W", penalty and _OF_MATRIX[penalty], loss and _rows(weighted))
 
 
-def _likelihood(text: str, wrt: str, penalty: str | None, loss: bool) -> Objective:
+def _likelihood(text: str, wrt: str, penalty: str | None, over: str | Literal[False]) -> Objective:
     text += f" - {penalty}/2" if penalty else ""
-    return _objective(f"-({text})/n", wrt) if loss else _objective(text, wrt, "ell")
-
-
-def softmax_of_scores() -> Objective:
-    """`softmax` as a function of Z = XW. Its curvature in Z weighs the rows in each block of the Hessian."""
-    return _objective(_SOFTMAX.format("(Z)"), "Z", "ell")
+    return _objective(f"-({text})/{over}", wrt) if over else _objective(text, wrt, "ell")
 
 
 def weighted_squares() -> Objective:
-    """Its Hessian is that of any function of Xw whose curvature in row i is c_i."""
+    """Its Hessian is the scatter of rows with the weights c."""
     return _objective("c'*(X*w).^2/2", "w")
 
 
-def ridge_penalty() -> Objective:
-    """What the likelihoods lose for each class."""
-    return _objective(_OF_VECTOR["factored"] + "/2", "w")
-
-
-def class_means() -> Objective:
+def class_means(weighted: bool = False) -> Objective:
     """Least when the rows of M are the means of the classes that Y marks."""
-    return _objective("norm2(X - Y*M)^2", "M")
+    return _objective("tr((X - Y*M)'*diag(c)*(X - Y*M))" if weighted else "norm2(X - Y*M)^2", "M")
 
 
-def within_spread() -> Objective:
+def within_spread(weighted: bool = False) -> Objective:
     """Half the scatter of the projections Xw about their class means. Its Hessian is S_w."""
-    return _objective("norm2((X - Y*M)*w)^2/2", "w")
+    return _objective("c'*((X - Y*M)*w).^2/2" if weighted else "norm2((X - Y*M)*w)^2/2", "w")
 
 
 def rayleigh() -> Objective:

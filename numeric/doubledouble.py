@@ -10,7 +10,7 @@ from numpy.lib.mixins import NDArrayOperatorsMixin
 
 
 class DoubleDouble(NDArrayOperatorsMixin):
-    """Has + - * /, abs, sums, and @ with a vector on its right. Magnitudes must stay below 1e300."""
+    """Has + - * /, squares, abs, sums, and @ with a vector on its right. Magnitudes must stay below 1e300."""
 
     def __init__(self, hi: Any, lo: Any = None) -> None:
         self.hi, self.lo = hi, np.zeros_like(hi) if lo is None else lo
@@ -113,6 +113,8 @@ _OPERATIONS: dict[np.ufunc, Callable[..., DoubleDouble]] = {
     np.negative: lambda a: DoubleDouble(-a.hi, -a.lo),
     np.absolute: lambda a: DoubleDouble(np.abs(a.hi), np.sign(a.hi) * a.lo),
     np.multiply: _multiply,
+    np.power: lambda a, b: _multiply(a, a) if np.array_equal(b.hi, 2) else NotImplemented,
+    np.square: lambda a: _multiply(a, a),
     np.true_divide: _divide,
     np.matmul: _times_vector,
 }

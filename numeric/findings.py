@@ -37,7 +37,7 @@ class FindingWarning(UserWarning):
     """The warning as which the library raises a finding."""
 
 
-def warn(findings: Iterable[Finding]) -> None:
-    """Raise each finding as a warning, at the line that called the caller."""
+def warn(findings: Iterable[Finding], depth: int = 1) -> None:
+    """Raise each finding as a warning, at the user's line, which is `depth` calls above the caller's."""
     for finding in findings:
-        warnings.warn(str(finding.message), FindingWarning, stacklevel=3)
+        warnings.warn(str(finding.message), FindingWarning, stacklevel=2 + depth)

@@ -15,11 +15,11 @@ from derive.message import Message
 from derive.notation.syntax import read, with_exp
 from numeric import crosschecks
 from numeric.estimators.base import Sample
-from numeric.estimators.design import Design
-from numeric.estimators.inputs import SAMPLE_ROWS
 from numeric.estimators.summary import Coefficients, Table, inference
-from numeric.estimators.terms import expand
 from numeric.solvers import maximize, minimize
+from numeric.solvers.linear.design import Design
+from numeric.solvers.linear.features import SAMPLE_ROWS
+from numeric.solvers.linear.terms import expand
 from numeric.thinning import evenly
 
 _SHAPES: dict[str, tuple[str, ...]] = {"X": ("n", "d"), "y": ("n",), "w": ("d",), "D": ("d", "d")}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import fields, replace
 from functools import cache, partial
 from html import escape
 from numbers import Integral, Real
@@ -18,12 +18,12 @@ from derive.codegen.blocks import block_length, is_dask, single_threaded_blas
 from derive.errors import InputError
 from derive.message import Message
 from numeric.estimators import inputs
-from numeric.estimators.basis import Basis, centred
-from numeric.estimators.design import Design
 from numeric.estimators.summary import Summary
-from numeric.estimators.terms import expand
 from numeric.findings import Finding, warn
-from numeric.solvers import Record
+from numeric.solvers import DesignMatrix, Record, Settings
+from numeric.solvers.linear.design import Design, Scorer
+from numeric.solvers.linear.features import extremes
+from numeric.solvers.linear.terms import expand
 from numeric.solvers.settings import DESCENTS
 from numeric.stored import MIGRATIONS, versioned
 
@@ -37,20 +37,6 @@ class Sample(NamedTuple):
     y: np.ndarray
 
 
-@stored.record("scorer")
-@dataclass(frozen=True)
-class Scorer:
-    """Linear scores, computed from shifted columns so that a large offset costs no digits."""
-
-    design: Design
-    weights: np.ndarray
-
-    def __call__(self, block: np.ndarray) -> np.ndarray:
-        if not np.isfinite(block).all():
-            inputs.extremes(block, self.design.terms.columns)
-        return self.design(block) @ self.weights
-
-
 def _amount(value: Any, kind: Any = Real) -> bool:
     return isinstance(value, kind) and 0 <= value < np.inf
 
@@ -59,6 +45,8 @@ def _switch(value: Any) -> bool:
     return isinstance(value, Integral | np.bool_) and value in (0, 1)
 
 
+_GENERATORS = np.random.RandomState, np.random.Generator
+_UNSTORED = ("sample_", "sample_weight_")
 _OF_DESCENT = {"learning_rate", "decay", "batch_size", "simultaneous", "loss_below"}
 # The solvers check the settings that only they use.
 _REQUIRED: dict[str, tuple[str, Callable[[Any], bool]]] = {
@@ -66,10 +54,8 @@ _REQUIRED: dict[str, tuple[str, Callable[[Any], bool]]] = {
     "tol": ("solvers.not-negative", lambda value: value is None or _amount(value)),
     "scale": ("fits.auto-or-switch", lambda value: _switch(value) or str(value) == "auto"),
     **dict.fromkeys(("fit_intercept", "decay", "simultaneous"), ("fits.switch", _switch)),
-    **dict.fromkeys(
-        ("max_iter", "random_state"),
-        ("solvers.whole", lambda value: value is None or _amount(value, Integral)),
-    ),
+    "max_iter": ("solvers.whole", lambda value: value is None or _amount(value, Integral)),
+    "random_state": ("fits.seed", lambda v: v is None or _amount(v, Integral) or isinstance(v, _GENERATORS)),
 }
 
 
@@ -84,34 +70,83 @@ class Estimator:
     history_: tuple[Record, ...]
     n_iter_: int
     _scorer: Scorer
+    total_weight_: float | None = None  # of a weighted fit
 
-    def fit(self, X: Any, y: Any, names: Sequence[str] | None = None, indicators: Iterable[Any] = ()) -> Self:
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        names: Sequence[str] | None = None,
+        indicators: Iterable[Any] = (),
+        sample_weight: Any = None,
+    ) -> Self:
         """`names` are those of the columns, which a data frame has already.
 
         `indicators` are 0/1 columns, by name or position, which `degree` is not to square. The columns of one
         category go in a list of their own, and are not multiplied with each other either.
+        `sample_weight` counts repeats of each row.
         """
+        return self._fit_rows(X, y, names, indicators, sample_weight)
+
+    def _fit_rows(
+        self, X: Any, y: Any, names: Any, indicators: Iterable[Any], sample_weight: Any, **by_row: Any
+    ) -> Self:
+        """`by_row` are further numbers for each row, or None. `_fit` gets the rows that have any weight."""
         for name in [name for name in vars(self) if name.endswith("_") and not name.startswith("_")]:
             delattr(self, name)
         self._check_parameters()
-        method, ridge = self._method(), getattr(self, "ridge", 0.0)
-        data = inputs.features(X, names)
+        method, data = self._method(), inputs.features(X, names)
         y = inputs.target(y, data.rows, numeric=not isinstance(self, Classifier))
+        weights = inputs.weights(sample_weight, data.rows)
+        by_row = {k: None if v is None else inputs.by_row(v, data.rows, k) for k, v in by_row.items()}
+        if weights is not None and not weights.all():
+            extremes(data.X, data.names)  # while the rows have the caller's numbers
+            kept = np.flatnonzero(weights)
+            data, y, weights = replace(data, X=data.X[kept]), y[kept], weights[kept]
+            by_row = {name: None if array is None else array[kept] for name, array in by_row.items()}
         terms = expand(data.names, self.degree, getattr(self, "fit_intercept", True), indicators)
         self.solver_, self.converged_, self.history_, self.n_iter_ = method, True, (), 1
+        if weights is not None:
+            self.total_weight_, self.sample_weight_ = float(weights.sum()), weights[data.sampled]
         # Overflow and NaN are looked for in the sums, which costs no pass over the data.
         with np.errstate(all="ignore"), single_threaded_blas:
-            self._fit(centred(data, terms, float(ridge)), y)
+            self._fit(DesignMatrix(data, terms), y, weights, **by_row)
         self.n_features_in_, self.n_rows_ = len(data.names), data.rows
         self.columns_, self.terms_, self.monomials_ = data.names, terms.names, terms.monomials
         if (given := inputs.column_names(X)) is not None:
             self.feature_names_in_ = np.array(given, dtype=object)
         self.sample_ = Sample(data.sample, np.asarray(y[data.sampled]))
-        warn(self.findings_)
+        warn(self.findings_, depth=2)
         return self
 
-    def _fit(self, basis: Basis, y: Any) -> None:
+    def _fit(self, design: DesignMatrix, y: Any, weights: np.ndarray | None) -> None:
         raise NotImplementedError
+
+    @property
+    def _weighted(self) -> bool:
+        return self.total_weight_ is not None
+
+    @property
+    def _cases(self) -> Any:
+        """The rows, each counted as often as its weight says."""
+        total = self.total_weight_
+        return self.n_rows_ if total is None else int(total) if total.is_integer() else total
+
+    def _seed(self) -> int | None:
+        state = getattr(self, "random_state", 0)
+        return int.from_bytes(state.bytes(4)) if isinstance(state, _GENERATORS) else state
+
+    def _settings(self, method: str) -> Settings:
+        """Those of this model's parameters that the solvers have too."""
+        shared = {field.name for field in fields(Settings)} & self._defaults().keys()
+        return Settings(method, seed=self._seed(), **{name: getattr(self, name) for name in shared})
+
+    def _start(self, shape: tuple[int, ...]) -> np.ndarray:
+        """`start` has the intercept first, and a row for each class if there are more than two."""
+        start = inputs.numbers(self.get_params()["start"], "start").astype(float)
+        if start.size != np.prod(shape) or not np.isfinite(start).all():
+            raise InputError(Message("fits.start", shape=str(shape[::-1])))
+        return start.reshape(shape[::-1]).T
 
     def summary(self, level: float = 0.95) -> Summary:
         raise NotImplementedError
@@ -171,7 +206,7 @@ class Estimator:
         function = partial(_in_blocks, getattr(self, scorer or "_scorer"), then)
         if not is_dask(X):
             if X.dtype.kind == "f" and not np.isfinite(X.sum()):
-                inputs.extremes(X, self.columns_)
+                extremes(X, self.columns_)
             return function(X)
         like = function(np.zeros((1, X.shape[1])))
         shape = {"chunks": (X.chunks[0], *like.shape[1:]), "drop_axis": () if like.ndim == 2 else 1}
@@ -206,7 +241,7 @@ class Estimator:
 
     def __getstate__(self) -> tuple[int, stored.State]:
         """A pickle is made to be handed on, so it holds none of the user's rows."""
-        return stored.pack({k: v for k, v in vars(self).items() if k != "sample_"}, MIGRATIONS)
+        return stored.pack({k: v for k, v in vars(self).items() if k not in _UNSTORED}, MIGRATIONS)
 
     def __setstate__(self, state: Any) -> None:
         vars(self).update(stored.unpack(versioned(state), MIGRATIONS))
@@ -250,10 +285,10 @@ def winners(scores: np.ndarray) -> np.ndarray:
     return (scores > 0).astype(int) if scores.ndim == 1 else scores.argmax(axis=1)
 
 
-def confusion(classes: int, scores: np.ndarray, codes: np.ndarray) -> np.ndarray:
+def confusion(classes: int, scores: np.ndarray, codes: np.ndarray, weights: Any = None) -> np.ndarray:
     """Counts with a row for each true class and a column for each predicted one."""
     pairs = codes.astype(int) * classes + winners(scores)
-    return np.bincount(pairs, minlength=classes**2).reshape(classes, classes)
+    return np.bincount(pairs, weights, minlength=classes**2).reshape(classes, classes)
 
 
 def _label(classes: np.ndarray, scores: np.ndarray) -> np.ndarray:
@@ -281,10 +316,11 @@ class Classifier(Estimator):
     def predict_proba(self, X: Any) -> Any:
         return np.exp(self.predict_log_proba(X))
 
-    def score(self, X: Any, y: Any) -> float:
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The share of rows that are classified rightly."""
         predicted = self.predict(X)
-        return float(np.mean(predicted == inputs.target(y, len(predicted), numeric=False)))
+        right = np.asarray(predicted == inputs.target(y, len(predicted), numeric=False))
+        return float(np.average(right, weights=inputs.weights(sample_weight, len(right))))
 
     def _codes(self, y: Any, rows: int) -> np.ndarray:
         marks = np.asarray(inputs.target(y, rows, numeric=False))[:, None] == self.classes_

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import KW_ONLY, dataclass
+import sys
+from dataclasses import KW_ONLY, dataclass, replace
 from functools import partial
+from importlib import import_module
 from numbers import Integral
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from scipy import linalg, sparse
@@ -14,11 +16,14 @@ from derive import Objective, models
 from derive.codegen.blocks import fold
 from derive.errors import InputError
 from derive.message import Message
-from numeric.estimators import descent, generated, inputs, rank, scatter
-from numeric.estimators.base import Classifier, Scorer, confusion
-from numeric.estimators.basis import Basis
+from numeric.estimators import generated, inputs, scatter
+from numeric.estimators.base import Classifier, confusion
 from numeric.estimators.summary import DiscriminantSummary
-from numeric.solvers import maximize
+from numeric.solvers import DesignMatrix, closed, solve
+from numeric.solvers.linear import rank
+from numeric.solvers.linear.basis import Basis, centred
+from numeric.solvers.linear.coordinates import MOST_CONDITION
+from numeric.solvers.linear.design import Scorer
 
 # Along a direction with no spread within classes, the share of the total variance that stands in for it.
 _LEAST_VARIANCE = 1e-8
@@ -43,16 +48,16 @@ class LinearDiscriminantAnalysis(Classifier):
     decay: bool = False
     tol: float | None = None
     max_iter: int | None = None
-    random_state: int | None = 0
+    random_state: Any = 0
     start: Any = None
     scale: bool | str = "auto"
 
-    def _fit(self, basis: Basis, y: Any) -> None:
+    def _fit(self, design: DesignMatrix, y: Any, weights: np.ndarray | None) -> None:
         self.classes_, codes = inputs.labels(y)
-        classes, rows = len(self.classes_), basis.data.rows
+        classes, rows = len(self.classes_), self.total_weight_ or design.data.rows
         if self.solver_ == "normal" and classes > 2:
             self.solver_ = "eigen"
-        found = scatter.measure(basis, codes, self.classes_)
+        found = scatter.measure(centred(design.data, design.terms), codes, self.classes_, weights)
         basis, self.findings_ = found.basis, list(found.findings)
         self.priors_ = self._priors(found.counts)
         centre = self.priors_ @ found.means
@@ -65,7 +70,8 @@ class LinearDiscriminantAnalysis(Classifier):
             found, whitener, gaps, min(classes - 1, basis.size - 1) - null.shape[1]
         )
         self.eigenvalues_ = np.append(np.full(null.shape[1], np.inf), ratios)
-        self._keep_directions(basis, np.hstack([null, finite * np.sqrt(rows - classes)]), gaps, centre)
+        freedom = rows - classes if rows > classes else rows  # Weights that are shares count no rows.
+        self._keep_directions(basis, np.hstack([null, finite * np.sqrt(freedom)]), gaps, centre)
         shares = 1.0 * np.isinf(self.eigenvalues_) if null.size else ratios
         self.proportion_of_trace_ = shares / shares.sum()
         self.explained_variance_ratio_ = self.proportion_of_trace_[: self.n_components]
@@ -74,7 +80,7 @@ class LinearDiscriminantAnalysis(Classifier):
         variances = np.where(np.arange(axes.shape[1]) < null.shape[1], _LEAST_VARIANCE, 1.0) / rows
         self._keep_classifier(basis, axes, variances, gaps, centre)
         function = partial(_tally, classes, self._scorer.weights)
-        (self._confusion,) = fold(function, [basis.unmixed, codes])
+        (self._confusion,) = fold(function, [basis.unmixed, codes, *[weights] * self._weighted])
         self._keep_moments(basis, found, between)
 
     def _priors(self, counts: np.ndarray) -> np.ndarray:
@@ -93,42 +99,46 @@ class LinearDiscriminantAnalysis(Classifier):
         between = generated.weighted_gram(means, found.counts.sum() * self.priors_)
         if self.solver_ == "gd" and between.any():
             vectors = self._ascend(found, whitener, between, count)
-        elif self.solver_ == "normal" and between.any():
-            arrays = {"mu_0": means[0], "mu_1": means[1], "S_w": within}
-            vectors = generated.run(generated.fisher_direction(), arrays)[0][:, None]
         else:
-            pair = generated.run(generated.eigenproblem(), {"S_b": between, "S_w": within})
-            vectors = linalg.eigh(*pair, subset_by_index=(len(within) - count, len(within) - 1))[1][:, ::-1]
+            objective = models.fisher() if self.solver_ == "normal" and between.any() else models.rayleigh()
+            arrays = generated.sized(objective, mu_0=means[0], mu_1=means[1], S_b=between, S_w=within)
+            vectors = closed.top_directions(objective, arrays, count)
         vectors = vectors / rank.norms(vectors, 0)
         quotient = partial(generated.evaluate, models.rayleigh(), "value", S_b=between, S_w=within)
         return whitener @ vectors, np.array([max(quotient(w=w)[0], 0) for w in vectors.T])
 
     def _ascend(self, found: scatter.Scatter, whitener: np.ndarray, between: np.ndarray, count: int) -> Any:
         """One direction after another, each among those that are uncorrelated with the ones before."""
-        user, scale = (found.basis.design.change @ whitener)[1:], descent.scaling(self)
+        user, settings = (found.basis.design.change @ whitener)[1:], self._settings("gd")
+        scale, random = settings.rescales, partial(np.random.default_rng, settings.seed)
         # The ascent runs in coordinates v with frame @ v whitened: the user's, standardised, or whitened.
         sizes = np.sqrt(found.within.diagonal()[1:]) if scale else 1.0
         frame = np.linalg.inv(np.linalg.qr((whitener[1:].T * sizes).T if scale else user, "r"))
         if len(user) == len(between):
             frame = np.linalg.inv((whitener[1:].T * sizes).T if scale else user)
-        if scale == "auto" and np.linalg.cond(frame) ** 2 > descent.MOST_CONDITION:
+        if scale and self.scale == "auto" and np.linalg.cond(frame) ** 2 > MOST_CONDITION:
             frame = np.eye(len(between))
-        start = np.random.default_rng(self.random_state).normal(size=len(between))
+        start = random().normal(size=len(between))
         if self.start is not None:
-            start = np.linalg.lstsq(user @ frame, descent.starting_point(self, (len(user),)), rcond=0)[0]
+            start = np.linalg.lstsq(user @ frame, self._start((len(user),)), rcond=0)[0]
         vectors = np.empty((len(between), 0))
         while vectors.shape[1] < count:
             data = {"S_b": frame.T @ between @ frame, "S_w": frame.T @ frame}
             if len(start) > 1 and np.trace(data["S_b"]) > 1e-14 * np.trace(between):
-                result = descent.solve(maximize, self, "gd", models.rayleigh(), data, {"w": start})
+                result = solve(models.rayleigh(), data, start, -1, replace(settings, scale=False)).result
                 start, self.converged_ = result.solution["w"], self.converged_ and result.converged
                 self.findings_ += result.findings
                 if not vectors.size:
-                    self.history_ = descent.in_user_units(result.history, (user @ frame).__matmul__)
+                    self.history_ = tuple(
+                        replace(
+                            each, parameters=each.parameters and {"w": user @ frame @ each.parameters["w"]}
+                        )
+                        for each in result.history
+                    )
                     self.n_iter_ = result.iterations
             vectors = np.column_stack([vectors, frame @ start])
             frame = linalg.null_space((vectors / rank.norms(vectors, 0)).T)
-            start = np.random.default_rng(self.random_state).normal(size=frame.shape[1])
+            start = random().normal(size=frame.shape[1])
         return vectors
 
     def _keep_directions(
@@ -175,11 +185,31 @@ class LinearDiscriminantAnalysis(Classifier):
 
     @property
     def covariance_(self) -> np.ndarray:
-        return self.within_scatter_ / self.n_rows_
+        return self.within_scatter_ / self._cases
 
     def transform(self, X: Any) -> Any:
         """The rows' coordinates along the directions, from the mean of the classes."""
-        return self._by_rows(X, scorer="_projector")
+        scores, output = self._by_rows(X, scorer="_projector"), self._output()
+        if output == "default":
+            return scores
+        columns = dict(zip(self.get_feature_names_out(), np.asarray(scores).T, strict=True))
+        index = {"index": X.index} if output == "pandas" and hasattr(X, "iloc") else {}
+        return import_module(output).DataFrame(columns, **index)
+
+    def set_output(self, *, transform: str | None = None) -> Self:
+        """Have `transform` return a data frame of "pandas" or "polars", or by "default" an array."""
+        if transform not in (None, "default", "pandas", "polars"):
+            raise InputError(Message("fits.output", value=repr(transform)))
+        if transform:
+            self._sklearn_output_config = {"transform": transform}  # which scikit-learn's `clone` copies
+        return self
+
+    def _output(self) -> str:
+        """Unless it was set, as scikit-learn is configured, where that is loaded."""
+        shared = (
+            sys.modules["sklearn"].get_config()["transform_output"] if "sklearn" in sys.modules else "default"
+        )
+        return getattr(self, "_sklearn_output_config", {}).get("transform", shared)
 
     def fit_transform(self, X: Any, y: Any, **options: Any) -> Any:
         return self.fit(X, y, **options).transform(X)
@@ -194,23 +224,25 @@ class LinearDiscriminantAnalysis(Classifier):
         self._require_fit()
         return models.fisher() if len(self.classes_) == 2 and self.solver_ != "gd" else models.rayleigh()
 
-    def objective_data(self, X: Any, y: Any) -> dict[str, Any]:
+    def objective_data(self, X: Any, y: Any, sample_weight: Any = None) -> dict[str, Any]:
         """The arrays at which `objective_` is the first direction's quotient on this data."""
         rows = self.design_matrix(X)[:, 1:]
         codes = self._codes(y, len(rows))
         if len(np.unique(codes)) < len(self.classes_):
             raise InputError(Message("fits.absent-class"))
-        counts, means, within = scatter.moments(rows, codes, len(self.classes_))
+        counts, means, within = scatter.moments(
+            rows, codes, len(self.classes_), inputs.weights(sample_weight, len(rows))
+        )
         data = {"w": self.scalings_[:, 0].copy(), "S_w": within}
         if self.objective_ is models.fisher():
             return data | {"mu_0": means[0], "mu_1": means[1]}
         priors = self._priors(counts)
-        return data | {"S_b": generated.weighted_gram(means - priors @ means, len(rows) * priors)}
+        return data | {"S_b": generated.weighted_gram(means - priors @ means, counts.sum() * priors)}
 
     def summary(self, level: float = 0.95) -> DiscriminantSummary:
         self._require_fit()
         return DiscriminantSummary(
-            rows=self.n_rows_,
+            rows=self._cases,
             converged=self.converged_,
             findings=tuple(self.findings_),
             terms=self.terms_[1:],
@@ -226,8 +258,10 @@ class LinearDiscriminantAnalysis(Classifier):
         )
 
 
-def _tally(classes: int, weights: np.ndarray, X: np.ndarray, codes: np.ndarray) -> tuple[np.ndarray]:
-    return (confusion(classes, X @ weights, codes),)
+def _tally(
+    classes: int, coefficients: np.ndarray, X: Any, codes: np.ndarray, weights: Any = None
+) -> tuple[np.ndarray]:
+    return (confusion(classes, X @ coefficients, codes, weights),)
 
 
 def _apart(found: scatter.Scatter, weighted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

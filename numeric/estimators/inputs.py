@@ -5,7 +5,6 @@ from __future__ import annotations
 import sys
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -14,10 +13,9 @@ import numpy as np
 from derive.codegen.blocks import fold, is_dask
 from derive.errors import InputError
 from derive.message import Message
+from numeric.solvers.linear.features import SCAN, Features, ends, extremes
 
-SAMPLE_ROWS = 2000
 MOST_CLASSES = 1000
-_SCAN = 1 << 18  # entries of y in a block, where there is little to do with each
 
 
 class NotNumbersError(InputError, TypeError):
@@ -29,43 +27,14 @@ def from_scikit_learn(name: str) -> Any:
     return getattr(sys.modules.get("sklearn.exceptions"), name, None)
 
 
-@dataclass(frozen=True)
-class Features:
-    """`epsilon` is the relative rounding of each column's type. `sample` holds the rows at `sampled`."""
-
-    X: Any
-    names: tuple[str, ...]
-    epsilon: np.ndarray
-    sampled: Any
-    sample: np.ndarray
-
-    @property
-    def rows(self) -> int:
-        return self.X.shape[0]
-
-
 def features(given: Any, names: Sequence[str] | None) -> Features:
     X = matrix(given)
-    rows, width = X.shape
+    width = X.shape[1]
     names = getattr(given, "columns", None) if names is None else names
     names = tuple(f"x{j + 1}" for j in range(width)) if names is None else tuple(map(str, names))
     if len(names) != width:
         raise InputError(Message("fits.names", names=len(names), columns=width))
-    types = list(getattr(given, "dtypes", [X.dtype]))
-    epsilon = np.array([_epsilon(kind, X.dtype) for kind in types]) * np.ones(width)
-    sampled: Any = np.arange(rows) if rows <= SAMPLE_ROWS else _draw(rows)
-    return Features(X, names, epsilon, sampled, np.asarray(X[sampled]))
-
-
-def _draw(rows: int) -> np.ndarray:
-    return np.sort(np.random.default_rng(0).choice(rows, SAMPLE_ROWS, replace=False))
-
-
-def _epsilon(kind: Any, read: np.dtype) -> float:
-    kind = getattr(kind, "numpy_dtype", kind)
-    if read.itemsize > 8 and getattr(kind, "kind", "") in ("i", "u"):
-        return 0.0
-    return float(np.finfo(kind if getattr(kind, "kind", "") == "f" and kind.itemsize < 8 else float).eps)
+    return Features.of(X, names, list(getattr(given, "dtypes", ())))
 
 
 def column_names(given: Any) -> tuple[str, ...] | None:
@@ -145,7 +114,7 @@ def target(given: Any, rows: int, numeric: bool) -> Any:
     if y.ndim == 2 and y.shape[1] == 1:
         if category := from_scikit_learn("DataConversionWarning"):
             warnings.warn(
-                "A column-vector y was passed when a 1d array was expected.", category, stacklevel=4
+                "A column-vector y was passed when a 1d array was expected.", category, stacklevel=5
             )
         y = y[:, 0]
     if y.ndim != 1:
@@ -155,21 +124,27 @@ def target(given: Any, rows: int, numeric: bool) -> Any:
     return y
 
 
-def extremes(array: Any, names: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
-    """Each column's least and greatest value. Raises if one is not finite."""
-    found = fold(ends, [array], [np.minimum, np.maximum], _SCAN if array.ndim == 1 else 0)
-    low, high = (np.atleast_1d(end).astype(float) for end in found)
-    for j in np.flatnonzero(~(np.isfinite(low) & np.isfinite(high)))[:1]:
-        column = array[:, j] if array.ndim == 2 else array
-        row = int(np.argmin(np.isfinite(column)))
-        what = "NaN" if np.isnan(np.asarray(column[row])) else Message("fits.infinity")
-        where = Message("fits.column", name=names[j]) if array.ndim == 2 else "y"
-        raise InputError(Message("fits.not-finite", where=where, what=what, row=row))
-    return low, high
+def by_row(given: Any, rows: int, name: str) -> Any:
+    """A finite number for each row. One number serves for all."""
+    array = numbers(given, name)
+    array = np.full(rows, array) if not array.ndim else array
+    if array.ndim != 1:
+        raise InputError(Message("fits.not-vector", name=name, shape=str(array.shape)))
+    if len(array) != rows:
+        raise InputError(Message("fits.lengths", rows=rows, name=name, length=len(array)))
+    extremes(array, [name])
+    return array
 
 
-def ends(block: np.ndarray) -> tuple[Any, Any]:
-    return block.min(axis=0), block.max(axis=0)
+def weights(given: Any, rows: int) -> np.ndarray | None:
+    if given is None:
+        return None
+    array = np.asarray(by_row(given, rows, "sample_weight"), dtype=float)
+    if array.min() < 0:
+        raise InputError(Message("fits.negative-weight", row=int(np.argmax(array < 0))))
+    if not array.any():
+        raise InputError(Message("fits.no-weight"))
+    return array
 
 
 def labels(y: Any) -> tuple[np.ndarray, Any]:
@@ -177,7 +152,7 @@ def labels(y: Any) -> tuple[np.ndarray, Any]:
     if y.dtype.kind == "f":
         extremes(y, ())
     try:
-        (classes,) = fold(_distinct, [y], [_union], _SCAN)
+        (classes,) = fold(_distinct, [y], [_union], SCAN)
     except TypeError:
         raise InputError(Message("fits.unordered")) from None
     if any(label is None or label != label for label in classes):

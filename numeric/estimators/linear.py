@@ -2,18 +2,23 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 from scipy import linalg
 
 from derive import Objective, models
-from numeric.estimators import generated, inputs, least_squares
-from numeric.estimators.basis import Basis
+from derive.codegen.blocks import fold
+from numeric.estimators import inputs
 from numeric.estimators.regression import Regression
 from numeric.estimators.summary import LinearSummary, inference
+from numeric.solvers import DesignMatrix, LinearFit
+from numeric.solvers.linear.design import Scorer, middle, reciprocal_power_of_two, shifted
+from numeric.solvers.linear.features import SCAN, extremes
 from numeric.solvers.settings import DESCENTS
+
+_SAFE_TO_SQUARE = 1e-100, 1e100
 
 
 class LinearRegression(Regression):
@@ -26,50 +31,58 @@ class LinearRegression(Regression):
 
     SOLVERS = ("auto", "normal", "newton", *DESCENTS)
 
-    def _fit(self, basis: Basis, y: Any) -> None:
-        fit = least_squares.solve(basis, y)
-        basis, rows, first = fit.basis, basis.data.rows, basis.design.terms.first
-        self.findings_ = basis.findings()
-        if self.solver_ != "normal":
-            fit = self._iterate(fit, np.asarray(y, dtype=float))
-        weights = self._keep(basis, fit.working, fit.user)
-        self.intercept_, self.coef_ = float(weights[:first].sum()), weights[first:].copy()
-        # The trace of the hat matrix: each coefficient counts for what the penalty leaves of it.
-        shrunk = basis.ridge * np.sum((basis.arrays["P"] @ fit.root) ** 2) if basis.ridge else 0
-        self._freedom = rows - basis.size + float(shrunk)
-        if self._freedom < 1e-9 * basis.size:  # The fit interpolates, and what is left is rounding.
-            self._freedom = 0.0
-        self._sigma = fit.rmse * np.sqrt(rows / self._freedom) if self._freedom > 0 else np.nan
-        self._stderr = basis.standard_errors(fit.root) * (self._sigma if self.converged_ else np.nan)
-        self._errors = fit.rmse, fit.mae, fit.baseline
+    def _fit(self, design: DesignMatrix, y: Any, weights: np.ndarray | None) -> None:
+        weighted, first = weights is not None, design.terms.first
+        largest = np.abs(extremes(y, ())).max()
+        unit = 1 if _SAFE_TO_SQUARE[0] < largest < _SAFE_TO_SQUARE[1] else reciprocal_power_of_two(largest)
+        arrays, scaled = {"X": design, "y": y, "c": weights}, y if unit == 1 else y * unit
+        measures = models.least_squares(weighted=weighted), models.absolute_error(weighted)
+        objective = models.least_squares(self._solved_penalty, weighted=weighted)
+        fit = self._solve(objective, arrays | {"y": scaled}, "normal", measures=measures)
+        rows = self.total_weight_ or design.data.rows
+        # The log-likelihood is -n × MSE / 2σ², and its Hessian's inverse is the covariance.
+        per_sigma = self._standard_errors(fit) * np.sqrt(2 / rows)
+        if self.solver_ == "normal":
+            self._keep(fit)
+            self._weights, self.history_, self.n_iter_ = self._weights / unit, (), 1
+            self._scorer = Scorer(fit.scorer.design, fit.scorer.weights / unit)
+        else:
+            objective = models.least_squares(self._solved_penalty, self.solver_ in DESCENTS, weighted)
+            self._keep(fit := self._solve(objective, arrays, self.solver_))
+        self.intercept_, self.coef_ = float(self._weights[:first].sum()), self._weights[first:].copy()
 
-    def _iterate(self, fit: least_squares.Solution, y: np.ndarray) -> least_squares.Solution:
-        basis = fit.basis
-        objective = models.least_squares(generated.penalty(basis.arrays), self.solver_ in DESCENTS)
-        working = self._descend(objective, basis, fit.root, y=y)
-        arrays = {"X": basis.unmixed, "y": y, "w": working}
-        _, mse, mae = generated.run(generated.misfit(None), arrays)
-        return replace(fit, working=working, user=basis.design.change @ working, rmse=mse**0.5, mae=mae)
+        # The trace of the hat matrix: each coefficient counts for what the penalty leaves of it.
+        shrunk = self.ridge * np.nansum(per_sigma[first:] ** 2) if self.ridge else 0
+        self._freedom = rows - self.rank_ + float(shrunk)
+        if self._freedom < 1e-9 * self.rank_:  # The fit interpolates, and what is left is rounding.
+            self._freedom = 0.0
+        by_row = [scaled, *[weights] * weighted]
+        mse, mae = fit.measures or _misfit(fit, self._scorer.weights * unit, by_row) / rows
+        self._errors = np.sqrt(mse) / unit, mae / unit, np.sqrt(_baseline(design, by_row, rows)) / unit
+        self._sigma = self._errors[0] * np.sqrt(rows / self._freedom) if self._freedom > 0 else np.nan
+        self._stderr = per_sigma * (self._sigma if self.converged_ else np.nan)
 
     def predict(self, X: Any) -> Any:
         return self._by_rows(X)
 
-    def score(self, X: Any, y: Any) -> float:
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """R² about the mean of y."""
-        predicted = self.predict(X)
-        y = inputs.target(y, len(predicted), numeric=True).astype(float)
-        inputs.extremes(y, ())
-        left, total = (float(linalg.norm(np.asarray(e))) for e in (y - predicted, y - y.mean()))
+        predicted = np.asarray(self.predict(X))
+        y = np.asarray(inputs.target(y, len(predicted), numeric=True), dtype=float)
+        extremes(y, ())
+        weights = inputs.weights(sample_weight, len(y))
+        errors = y - predicted, y - np.average(y, weights=weights)
+        left, total = (float(linalg.norm(e if weights is None else e * np.sqrt(weights))) for e in errors)
         return 1 - (left / total) ** 2 if total else float(not left)
 
     @property
     def objective_(self) -> Objective:
         """The mean squared error with its penalty; halved for descent, as courses have it."""
-        return models.least_squares(self._penalty, self.solver_ in DESCENTS)
+        return models.least_squares(self._penalty, self.solver_ in DESCENTS, self._weighted)
 
-    def objective_data(self, X: Any, y: Any) -> dict[str, Any]:
+    def objective_data(self, X: Any, y: Any, sample_weight: Any = None) -> dict[str, Any]:
         """The arrays at which `objective_` is the fitted model's on this data."""
-        data = self._data(X)
+        data = self._data(X, sample_weight)
         return data | {"y": np.asarray(inputs.target(y, len(data["X"]), numeric=True), dtype=float)}
 
     def summary(self, level: float = 0.95) -> LinearSummary:
@@ -78,9 +91,9 @@ class LinearRegression(Regression):
         (rmse, mae, baseline), first = self._errors, self._scorer.design.terms.first
         with np.errstate(all="ignore"):
             unexplained = float(np.square(rmse / baseline)) if baseline else np.nan
-            adjustment = (self.n_rows_ - first) / self._freedom if self._freedom > 0 else np.nan
+            adjustment = (self._cases - first) / self._freedom if self._freedom > 0 else np.nan
             return LinearSummary(
-                rows=self.n_rows_,
+                rows=self._cases,
                 converged=self.converged_,
                 findings=tuple(self.findings_),
                 terms=self.terms_,
@@ -92,3 +105,26 @@ class LinearRegression(Regression):
                 residual_sd=float(self._sigma),
                 degrees_of_freedom=self._freedom,
             )
+
+
+def _misfit(fit: LinearFit, coefficients: np.ndarray, by_row: list[Any]) -> np.ndarray:
+    return fold(partial(_misfit_of_block, coefficients), [fit.basis.unmixed, *by_row])[0]
+
+
+def _misfit_of_block(coefficients: np.ndarray, X: Any, y: np.ndarray, weights: Any = 1) -> tuple[np.ndarray]:
+    errors = np.abs(X @ coefficients - y).astype(float)
+    return (np.array([np.sum(weights * errors**2), np.sum(weights * errors)]),)
+
+
+def _baseline(design: DesignMatrix, by_row: list[Any], rows: float) -> float:
+    """The mean squared error of the intercept alone."""
+    first = design.terms.first
+    shift = middle(np.asarray(by_row[0][design.data.sampled])[:, None]) * first
+    mean, square = np.array(fold(partial(_moments_of_block, shift), by_row, length=SCAN)) / rows
+    return max(square - first * mean**2, 0)
+
+
+def _moments_of_block(shift: np.ndarray, y: np.ndarray, weights: Any = 1) -> tuple[float, float]:
+    deviations = shifted(y, shift)
+    weighted = weights * deviations
+    return weighted.sum(), weighted @ deviations

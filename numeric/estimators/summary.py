@@ -90,8 +90,9 @@ class Classification(Summary):
     confusion: np.ndarray
 
     @property
-    def training_errors(self) -> int:
-        return self.rows - int(np.trace(self.confusion))
+    def training_errors(self) -> Any:
+        """A count; of a weighted fit, a weight."""
+        return np.sum(self.confusion, where=~np.eye(len(self.classes), dtype=bool)).item()
 
     @property
     def accuracy(self) -> float:

@@ -2,7 +2,19 @@
 
 from numeric.solvers.driver import maximize, minimize, solve
 from numeric.solvers.fit import Fit
+from numeric.solvers.linear.features import DesignMatrix
+from numeric.solvers.linear.fitting import LinearFit
 from numeric.solvers.result import Record, Result
 from numeric.solvers.settings import Settings
 
-__all__ = ["Fit", "Record", "Result", "Settings", "maximize", "minimize", "solve"]
+__all__ = [
+    "DesignMatrix",
+    "Fit",
+    "LinearFit",
+    "Record",
+    "Result",
+    "Settings",
+    "maximize",
+    "minimize",
+    "solve",
+]

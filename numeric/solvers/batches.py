@@ -11,7 +11,7 @@ import numpy as np
 from derive.codegen.rowwise import row_sums
 from derive.errors import InputError
 from derive.message import Message
-from numeric.solvers.surface import Surface
+from numeric.solvers.surface import Surface, as_array
 
 Gradient = Callable[[np.ndarray], np.ndarray]
 
@@ -34,7 +34,7 @@ class Batches:
         arrays = [self.surface.values[name] for name in self.sums.arrays]
         for first in range(0, self.rows, self.size):
             rows = order[first : first + self.size]
-            batch = [np.asarray(array[rows], dtype=float) for array in arrays]
+            batch = [as_array(array[rows]) for array in arrays]
             yield partial(self._gradient, batch), len(rows) / self.size
 
     def _gradient(self, batch: list[Any], x: np.ndarray) -> np.ndarray:

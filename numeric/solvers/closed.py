@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
+from scipy import linalg
 
-from derive.calculus.stationary import Solution
+from derive import Objective
 from derive.codegen.compiled import trusted
 from derive.codegen.program import Program
 from derive.core.nodes import Node
@@ -32,7 +34,8 @@ def normal(run: Run) -> None:
     if not surface.quadratic:
         raise InputError(Message("solvers.not-quadratic"))
     # Where the curvature is negative, the gradient vanishes at a saddle or at the opposite extreme.
-    if not run.over and curvature(surface, run.point).values[0] > -_ROUNDING:
+    model = curvature(surface, run.point)
+    if not run.over and (model.definite or model.values[0] > -_ROUNDING):
         (_by_refinement if surface.dense else _by_factors)(run)
 
 
@@ -61,6 +64,8 @@ def _by_refinement(run: Run) -> None:
 def _factorization(run: Run) -> tuple[Step, np.ndarray, np.ndarray]:
     """The step to the solution, a basis of the null space, and each coordinate's scale."""
     model = curvature(run.surface, run.point)
+    if model.root is not None:
+        return model.step, np.zeros((model.scale.size, 0)), model.scale
     sizes = np.abs(model.values)
     if sizes.min() * _WORST_CONDITION <= sizes.max() and (residuals := Residuals.of(run.surface)):
         return _orthogonal(residuals, run.point, model.scale)
@@ -105,7 +110,7 @@ def _by_factors(run: Run) -> None:
     if solution is None or run.surface.layout.variables[0].symmetric:
         raise InputError(Message("solvers.too-large"))
     (shape,), size = run.surface.layout.shapes, run.point.x.size
-    *sides, x = _system(run.surface, solution)
+    *sides, x = system(run.surface.objective, run.surface.values)
     x, rank = np.broadcast_to(x, shape).reshape(shape[0], -1), 1
     for side in (sides[0], sides[1].T):
         solved = np.linalg.lstsq(side, x) if side.size > 1 else (x / side, None, len(x))
@@ -121,9 +126,23 @@ def _program(system: tuple[Node, ...]) -> Program:
     return Program(system)
 
 
-def _system(surface: Surface, solution: Solution) -> list[np.ndarray]:
+def system(objective: Objective, values: Mapping[Any, Any]) -> list[np.ndarray]:
+    """The parts of the derived stationarity condition, on these arrays: A X B = C, or A w = λ B w."""
+    solution = objective.stationary_point()
+    assert solution is not None
     trusted(solution)
-    return [np.asarray(part, dtype=float) for part in _program(solution.system).run(surface.values)]
+    return [np.asarray(part, dtype=float) for part in _program(solution.system).run(values)]
+
+
+def top_directions(objective: Objective, values: Mapping[Any, Any], count: int) -> np.ndarray:
+    """Where a quotient is greatest, as columns: by its closed form if it has one, or else as eigenvectors."""
+    solution = objective.stationary_point()
+    assert solution is not None
+    if solution.direction is not None:
+        trusted(solution)
+        return _program((solution.direction,)).run(values)[0][:, None]
+    a, b = system(objective, values)
+    return linalg.eigh(a, b, subset_by_index=(len(a) - count, len(a) - 1))[1][:, ::-1]
 
 
 def extreme_vectors(surface: Surface) -> np.ndarray | None:
@@ -131,11 +150,10 @@ def extreme_vectors(surface: Surface) -> np.ndarray | None:
     solution = None if surface.layout.constrained else surface.objective.stationary_point()
     if solution is None or solution.kind != "eigenproblem":
         return None
-    import scipy.linalg
-
-    a, b = (m if m.ndim else m * np.eye(surface.layout.shapes[0][0]) for m in _system(surface, solution))
+    size = surface.layout.shapes[0][0] if surface.layout.shapes[0] else 1
+    a, b = (m if m.ndim else m * np.eye(size) for m in system(surface.objective, surface.values))
     try:
-        return scipy.linalg.eigh(a, b * np.sign(np.trace(b)))[1].T[[0, -1]]
+        return linalg.eigh(a, b * np.sign(np.trace(b)))[1].T[[0, -1]]
     except np.linalg.LinAlgError:
         return None
 

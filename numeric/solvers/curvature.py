@@ -18,6 +18,7 @@ from numeric.solvers.surface import Point, Surface
 EPS = float(np.finfo(float).eps)
 _SMALL_SHARE = 1e-3  # a coordinate smaller than this share of the largest is measured against that share
 WEAK = 1e-6  # curvature below this, in these units, proves nothing
+_COLLAPSED = 1e-11  # curvature that is this share of what it was is lost in rounding
 _KRYLOV_SIZE, _KRYLOV_ENTRIES, _KRYLOV_RESIDUAL = 200, 20_000_000, 1e-8
 
 
@@ -32,6 +33,7 @@ class Curvature:
     scale: np.ndarray
     decompose: Callable[[], tuple[np.ndarray, np.ndarray]]
     scaled: np.ndarray | None = None
+    least: float = -np.inf  # No step is taken along an eigenvector whose value is below this.
 
     @cached_property
     def root(self) -> np.ndarray | None:
@@ -60,7 +62,7 @@ class Curvature:
 
     @property
     def definite(self) -> bool:
-        return self.root is not None or bool(self.values[0] > self.resolution)
+        return self.root is not None or bool(self.values[0] > self.resolution or self.least > 0)
 
     def reach(self, point: Point) -> float:
         """The length, in these units, of a move that is large for this point."""
@@ -80,13 +82,18 @@ class Curvature:
         slopes = slopes @ self.vectors
         sizes = np.maximum(np.abs(self.values), self.resolution)
         slopes[(np.abs(slopes) <= noise) & (significant | (sizes < 100 * self.resolution))] = 0
+        slopes[self.values < self.least] = 0
         return -(self.vectors @ (slopes / (sizes + damping))) / self.scale
 
     def error(self, point: Point, floor: np.ndarray | float = 0, significant: bool = True) -> float:
         """The largest relative change in a coordinate that the gradient still asks for."""
-        sizes = np.maximum(np.abs(point.x), floor) * self.scale
-        changes = np.abs(self.step(point, significant)) * self.scale
-        return float((changes / np.maximum(sizes, _SMALL_SHARE * sizes.max() + 1e-300)).max())
+        sizes = np.maximum(np.abs(point.x), floor)
+        return relative_change(self.step(point, significant) * self.scale, sizes * self.scale)
+
+
+def relative_change(step: np.ndarray, x: np.ndarray) -> float:
+    sizes = np.abs(x)
+    return float((np.abs(step) / np.maximum(sizes, _SMALL_SHARE * sizes.max() + 1e-300)).max())
 
 
 def inverse_root(matrix: np.ndarray) -> np.ndarray | None:
@@ -124,6 +131,8 @@ def _finite(array: np.ndarray) -> np.ndarray:
 
 def _dense(surface: Surface, point: Point) -> Curvature:
     hessian = _finite(surface.hessian(point))
+    if (fixed := surface.fixed_scale) is not None:
+        return Curvature(fixed, lambda: np.linalg.eigh(hessian / fixed / fixed[:, None]), least=_COLLAPSED)
     scale = _scale(np.abs(np.diag(hessian)), point)
     scaled = hessian / scale / scale[:, None]
     # Only an indefinite matrix can have an entry above its diagonal ones. Its rows are evened out.

@@ -84,7 +84,7 @@ class Descent:
 
     def _coordinates(self) -> Coordinates:
         """A rate that is set by hand refers to the caller's own."""
-        return coordinates(self.surface, self.run.point, self.settings.scale and not self.by_hand)
+        return coordinates(self.surface, self.run.point, bool(self.settings.scale) and not self.by_hand)
 
     def _default_rate(self) -> float:
         """1/λmax. A single row's curvature is about the trace, and that of m rows lies between the two."""

@@ -1,22 +1,24 @@
-"""The entry points: the choice of a method, and the result put into words."""
+"""The entry points."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from derive import Objective
 from derive.codegen.blocks import single_threaded_blas
-from derive.message import Message
-from numeric.findings import Finding, warn
-from numeric.solvers.fit import Fit
+from numeric.findings import warn
+from numeric.solvers.arguments import Task, read
+from numeric.solvers.fit import Fit, conclude
+from numeric.solvers.linear import fitting
 from numeric.solvers.methods import choose
-from numeric.solvers.result import Result, Verdict
+from numeric.solvers.result import Result
 from numeric.solvers.run import Run
 from numeric.solvers.scouting import from_several_starts
 from numeric.solvers.settings import Settings
-from numeric.solvers.start import prepare
+from numeric.solvers.start import first_point, guesses
 
 
 def minimize(
@@ -84,40 +86,29 @@ def maximize(
 
 
 def solve(
-    objective: Objective, data: Any, start: Any = None, sign: int = 1, settings: Settings | None = None
+    objective: Objective,
+    data: Any,
+    start: Any = None,
+    sign: int = 1,
+    settings: Settings | None = None,
+    measures: Sequence[Objective] = (),
 ) -> Fit:
-    """`minimize`, or with `sign` -1 `maximize`, with what inference needs, and without warnings."""
+    """`minimize`, or with `sign` -1 `maximize`, with what inference needs, and without warnings.
+
+    `measures` are further objectives of the same arrays, for least squares to evaluate in its last pass.
+    """
     settings = settings or Settings()
     # Trial points overflow and leave the domain as a matter of course, and are then rejected.
     with np.errstate(all="ignore"), single_threaded_blas:
-        surface, point, free = prepare(objective, data, start, sign, settings.seed)
-        run = Run(surface, settings, point)
-        method = choose(run) if settings.method == "auto" else settings.method
-        run, verdict = from_several_starts(run, method, free)
-        converged = verdict is not None and verdict.kind == "minimum"
-        if verdict and not converged:
-            run.findings = [_explain(run, verdict)]
-        done = Message("solvers.converged", iterations=run.iterations)
-        result = Result(
-            solution=surface.layout.as_given(run.point.x),
-            value=sign * run.point.value,
-            converged=converged,
-            history=run.history(),
-            method=method,
-            iterations=run.iterations,
-            findings=tuple(run.findings),
-            message=done if converged else run.findings[-1].message,
-            shapes={name: np.shape(surface.values[name]) for name in surface.objective.shapes},
-            maximized=sign < 0,
-        )
-        return Fit(result, surface, run.point)
+        task = read(objective, data, start, sign)
+        return fitting.fit(task, settings, tuple(measures)) or _fit(task, settings)
 
 
-def _explain(run: Run, verdict: Verdict) -> Finding:
-    goal = Message("solvers.minimum" if run.surface.sign > 0 else "solvers.maximum")
-    if verdict.direction is not None:
-        names = run.surface.layout.names(verdict.direction)
-        return Finding("not-converged", names, Message(f"solvers.{verdict.kind}", goal=goal, names=names))
-    key = "solvers.threshold" if run.reached_threshold else "solvers.limit" if run.over else "solvers.stalled"
-    facts = {"iterations": run.iterations, "error": verdict.error, "tolerance": run.settings.tolerance}
-    return Finding("not-converged", (), Message(key, **facts))
+def _fit(task: Task, settings: Settings) -> Fit:
+    task.require_finite()
+    surface = task.surface
+    point = first_point(surface, guesses(task, settings.seed), bool(task.free), task.require_finite)
+    run = Run(surface, settings, point)
+    method = choose(run) if settings.method == "auto" else settings.method
+    run, verdict = from_several_starts(run, method, task.free)
+    return Fit(conclude(run, verdict, method, task, surface.layout.as_given), surface, run.point)

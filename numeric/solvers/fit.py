@@ -2,29 +2,39 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from derive import Objective
+from derive.message import Message
+from numeric.findings import Finding
+from numeric.solvers.arguments import Task
 from numeric.solvers.curvature import curvature
-from numeric.solvers.result import Result
+from numeric.solvers.result import Result, Verdict
+from numeric.solvers.run import Run
 from numeric.solvers.surface import Point, Surface
 from numeric.solvers.verdict import is_smooth_at
 
 _FLAT = 1e-13  # an eigenvalue of the scaled Hessian, below which it is rounding
-_MOVED = 1e-6  # a coordinate's share in a flat direction, above which it is undetermined
+MOVED = 1e-6  # a coordinate's share in a flat direction, above which it is undetermined
 
 
 @dataclass(frozen=True)
 class Fit:
-    """`surface` and `point` are in the solver's own coordinates. Unlike its result, a fit holds the data."""
+    """`surface` and `point` are in the solver's own coordinates. Unlike its result, a fit holds the data.
+
+    `at_limit` says that some weights run off to infinity, and that the others have reached their limits.
+    """
 
     result: Result
     surface: Surface
     point: Point
+    at_limit: bool = False
+    _estimated: bool = False
 
     @property
     def objective(self) -> Objective:
@@ -35,23 +45,68 @@ class Fit:
         """Those of `objective` at the solution, and their sizes."""
         return self.surface.at(self.point.x)
 
+    def curved(self, hessian: np.ndarray) -> Self:
+        """The same with this for its Hessian, such as an estimate of what a kinked loss has on average."""
+        return replace(self, point=replace(self.point, hessian=hessian, curvature=None), _estimated=True)
+
     @cached_property
-    def _split(self) -> tuple[np.ndarray, np.ndarray]:
-        """The inverse root of the Hessian where it curves, and which coordinates move where it does not."""
+    def _is_flat(self) -> np.ndarray:
         model = curvature(self.surface, self.point)
-        if model.root is not None:
-            return model.root / model.scale[:, None], np.zeros(model.scale.size, dtype=bool)
-        flat = model.values <= _FLAT * max(model.values[-1], 1)
-        root = model.vectors[:, ~flat] / np.sqrt(model.values[~flat]) / model.scale[:, None]
-        return root, (np.abs(model.vectors[:, flat]) > _MOVED).any(axis=1)
+        return model.values <= max(_FLAT * max(model.values[-1], 1), model.least)
 
     @property
+    def flat(self) -> np.ndarray:
+        """The directions without curvature, as columns in the curvature's units."""
+        model = curvature(self.surface, self.point)
+        return model.vectors[:, self._is_flat] if model.root is None else model.root[:, :0]
+
+    @cached_property
     def root(self) -> np.ndarray | None:
         """Times its transpose, the inverse Hessian of what was minimised. None where that says nothing."""
         with np.errstate(all="ignore"):
-            valid = self.result.converged and self.surface.dense and is_smooth_at(self.surface, self.point)
-            return self._split[0] if valid else None
+            ended = (self.result.converged or self.at_limit) and self.surface.dense
+            if not (ended and (self._estimated or is_smooth_at(self.surface, self.point))):
+                return None
+            model = curvature(self.surface, self.point)
+        if model.root is not None:
+            return model.root / model.scale[:, None]
+        return model.vectors[:, ~self._is_flat] / np.sqrt(model.values[~self._is_flat]) / model.scale[:, None]
+
+    def coordinate_errors(self, root: np.ndarray) -> np.ndarray:
+        return np.where((np.abs(self.flat) > MOVED).any(axis=1), np.nan, np.linalg.norm(root, axis=1))
 
     def standard_errors(self, root: np.ndarray) -> dict[str, Any]:
         """By variable, if the coordinates have the covariance `root` times its transpose."""
-        return self.surface.layout.as_given(np.where(self._split[1], np.nan, np.linalg.norm(root, axis=1)))
+        return self.surface.layout.as_given(self.coordinate_errors(root))
+
+
+def conclude(
+    run: Run, verdict: Verdict | None, method: str, task: Task, named: Callable[[np.ndarray], dict[str, Any]]
+) -> Result:
+    """The run in words. `named` turns a point into the caller's variables."""
+    converged, caller = verdict is not None and verdict.kind == "minimum", task.surface
+    findings = [_explain(run, verdict)] if verdict and not converged else run.findings
+    return Result(
+        solution=named(run.point.x),
+        value=caller.sign * run.point.value,
+        converged=converged,
+        history=run.history(named),
+        method=method,
+        iterations=run.iterations,
+        findings=tuple(findings),
+        message=Message("solvers.converged", iterations=run.iterations)
+        if converged
+        else findings[-1].message,
+        shapes={name: caller.given[name].shape for name in caller.objective.shapes},
+        maximized=caller.sign < 0,
+    )
+
+
+def _explain(run: Run, verdict: Verdict) -> Finding:
+    goal = Message("solvers.minimum" if run.surface.sign > 0 else "solvers.maximum")
+    if verdict.direction is not None:
+        names = run.surface.layout.names(verdict.direction)
+        return Finding("not-converged", names, Message(f"solvers.{verdict.kind}", goal=goal, names=names))
+    key = "solvers.threshold" if run.reached_threshold else "solvers.limit" if run.over else "solvers.stalled"
+    facts = {"iterations": run.iterations, "error": verdict.error, "tolerance": run.settings.tolerance}
+    return Finding("not-converged", (), Message(key, **facts))

@@ -8,8 +8,7 @@ from functools import cached_property, lru_cache
 from derive import Objective
 from derive.calculus.direct import partials, slope
 from derive.codegen.compiled import Compiled
-from derive.core.nodes import Node, Sym, declared, walk
-from derive.notation.text import text
+from derive.core.nodes import Add, Div, Mul, Neg, Node, Sym, reassemble
 
 _MOST_NARRATED = 3  # variables
 
@@ -45,18 +44,23 @@ class Formulas(Compiled):
         return {array.name: array.assumption for array in data if array.assumption}
 
 
+def summands(node: Node) -> list[Node]:
+    """The terms of a scalar, with any factor or divisor that a whole sum has carried to each."""
+    if isinstance(node, Add):
+        return [term for arg in node.args for term in summands(arg)]
+    if isinstance(node, Neg | Mul | Div) and all(arg.scalar for arg in node.args):
+        for k, arg in enumerate(node.args[:1] if isinstance(node, Div) else node.args):
+            if len(terms := summands(arg)) > 1:
+                return [reassemble(node, [*node.args[:k], term, *node.args[k + 1 :]]) for term in terms]
+    return [node]
+
+
 def objective_of(node: Node, variables: Sequence[Sym]) -> Objective:
     """In those of `variables` that `node` holds."""
-    arrays = [part for part in walk(node) if isinstance(part, Sym)]
-    return Objective(
-        text(node),
-        [variable.name for variable in variables if variable in arrays],
-        {array.name: declared(array) for array in arrays},
-        {array.name: array.assumption for array in arrays if array.assumption},
-    )
+    return Objective(node, [variable for variable in variables if variable in node.symbols])
 
 
-@lru_cache(maxsize=32)
+@lru_cache(maxsize=64)
 def formulas(objective: Objective) -> Compiled:
     variables = objective.problem.variables
     direct = len(variables) > _MOST_NARRATED or all(variable.scalar for variable in variables)

@@ -63,10 +63,13 @@ class Layout:
         return arrays
 
     def as_given(self, x: np.ndarray) -> dict[str, Any]:
+        return self.shaped(dict(zip(self._given, self.unpack(x), strict=True)))
+
+    def shaped(self, arrays: Mapping[str, Any]) -> dict[str, Any]:
         """New arrays in the shapes that the start had, and plain numbers for scalars."""
         return {
-            name: np.array(array).reshape(shape) if shape else np.asarray(array).item()
-            for (name, shape), array in zip(self._given.items(), self.unpack(x), strict=True)
+            name: np.array(arrays[name]).reshape(shape) if shape else np.asarray(arrays[name]).item()
+            for name, shape in self._given.items()
         }
 
     def violated(self, x: np.ndarray) -> list[Sym]:

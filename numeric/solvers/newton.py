@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from numeric.solvers.bfgs import bfgs
 from numeric.solvers.curvature import curvature, rounding
 from numeric.solvers.run import Run
 from numeric.solvers.surface import Point
@@ -13,9 +14,13 @@ from numeric.solvers.verdict import error, is_running_away, judge
 
 _PATIENCE = 3  # steps that lower neither the value nor the error
 _MARGIN = 100
+SUFFICIENT = 1e-4  # the share of the promised decrease that a step must bring
+_COSTLY = 150  # coordinates, from which a Hessian costs many gradients
+_NEGLIGIBLE = 1e-7  # a step of this relative length leaves the Hessian as it was
 
 
-def newton(run: Run, most: float = np.inf) -> None:
+def newton(run: Run, most: float = np.inf, escape: bool = True) -> None:
+    """Up to `most` steps. Without `escape` it ends at any stationary point, and heeds no runaway."""
     least, idle, steps = np.inf, 0, 0
     while not (run.over or run.hopeless) and steps < most:
         before, remaining, steps = run.point, error(run, significant=False), steps + 1
@@ -27,9 +32,11 @@ def newton(run: Run, most: float = np.inf) -> None:
             run.advance(*found)
             gained = before.value - run.point.value > rounding(before) or remaining < least / 2
             idle, least = 0 if gained else idle + 1, min(least, remaining)
-            if is_running_away(run):
+            if escape and is_running_away(run):
                 return
-        elif (lower := judge(run).lower) is not None and (point := run.surface.point(lower)).finite:
+        elif (
+            escape and (lower := judge(run).lower) is not None and (point := run.surface.point(lower)).finite
+        ):
             run.advance(point)
             least, idle = np.inf, 0
         else:
@@ -47,6 +54,20 @@ def polish(run: Run) -> None:
             run.amend(moved)
 
 
+def _sparing_hessians(run: Run, step: np.ndarray) -> Point | None:
+    """A negligible step keeps this Hessian, and with many coordinates it serves for several steps."""
+    surface, point, model = run.surface, run.point, run.point.curvature
+    if np.linalg.norm(step * model.scale) <= _NEGLIGIBLE * np.linalg.norm(point.x * model.scale):
+        trial = replace(surface.point(point.x + step), hessian=point.hessian, curvature=model)
+    elif step.size >= _COSTLY:
+        x = bfgs(surface, point.x, point.gradient, model, run.settings.tolerance)
+        trial = point if x is point.x else surface.point(x, second_order=True)
+    else:
+        return None
+    lower = trial.value - point.value <= SUFFICIENT * point.gradient @ step + rounding(point)
+    return trial if trial is not point and trial.finite and lower else None
+
+
 def _line_search(run: Run) -> tuple[Point, float] | None:
     """Armijo's backtracking from the whole step, which near the minimum may raise the value by rounding."""
     surface, point = run.surface, run.point
@@ -56,12 +77,15 @@ def _line_search(run: Run) -> tuple[Point, float] | None:
     damping = 0 if model.definite else np.linalg.norm(point.gradient / model.scale) / model.reach(point)
     step = model.step(point, damping=float(np.nan_to_num(damping)))
     slope, length = point.gradient @ step, 1.0
+    costly = model.root is not None and (surface.large or step.size >= _COSTLY)
+    if costly and (spared := _sparing_hessians(run, step)):
+        return spared, length
     for attempt in range(200):
         x = point.x + length * step
         if np.array_equal(x, point.x):
             break
         trial = surface.point(x, second_order=not attempt)
-        if trial.finite and trial.value - point.value <= 1e-4 * length * slope + rounding(point):
+        if trial.finite and trial.value - point.value <= SUFFICIENT * length * slope + rounding(point):
             return trial, length
         length /= 2 if attempt < 20 else 16
     return None

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from numeric.solvers.curvature import curvature, rounding
+from numeric.solvers.curvature import rounding
 from numeric.solvers.newton import newton
 from numeric.solvers.rays import endless
 from numeric.solvers.result import Verdict
@@ -37,7 +37,7 @@ def _follow(run: Run, smooth: Smoothed, levels: np.ndarray) -> Verdict | None:
     followed = 0
     for level in levels:
         widths = {name: np.float64(level * unit) for name, unit in units.items()}
-        stand_in = Surface(smooth.objective, surface.values | widths, surface.layout, surface.sign)
+        stand_in = surface.sibling(smooth.objective, widths)
         # The minimum moves in proportion to the width, so the next move is a tenth of the last.
         start = stand_in.point(min(x + move / 10, x, key=stand_in.value))
         if run.over or not start.finite:
@@ -72,7 +72,7 @@ def _held(surface: Surface, x: np.ndarray, before: np.ndarray) -> np.ndarray:
 def _units(run: Run, smooth: Smoothed) -> dict[str, float]:
     """The size of each kink's argument, and for the barrier that of the changes in the objective."""
     surface, point = run.surface, run.point
-    places = (point.x, run.start.x - run.start.gradient / curvature(surface, run.start).scale ** 2)
+    places = (point.x, run.start.x - run.start.gradient / run.first_curvature.scale**2)
     sizes = [surface.run(smooth.sizes, surface.at(x)) for x in places]
     units = [size if size > 0 else 1 for size in np.fmax(*np.array(sizes))]
     barrier = np.abs(run.start.gradient * run.start.x).mean() or 1

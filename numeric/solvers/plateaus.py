@@ -43,7 +43,7 @@ class Saturation:
 def _bound(name: str) -> int | None:
     """The size of argument past which this function is level on one side, from its exact values."""
     function = FUNCTIONS[name]
-    if function.kink or function.domain:
+    if function.kink or function.domain or function.exact is None:
         return None
     for bound in _BOUNDS:
         for u in (mpmath.mpf(bound), mpmath.mpf(-bound)):

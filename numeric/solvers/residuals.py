@@ -14,7 +14,7 @@ from derive.codegen import blocks
 from derive.codegen.program import Program
 from derive.codegen.rowwise import is_rowwise
 from numeric.solvers.curvature import EPS
-from numeric.solvers.surface import Surface
+from numeric.solvers.surface import Surface, as_array
 
 
 class _Term:
@@ -37,13 +37,16 @@ def _terms(problem: Problem) -> tuple[_Term, ...]:
     return tuple(_Term(square, problem) for square in sum_of_squares(problem) or ())
 
 
-def _weight_root(weight: Any, metric: bool) -> Any:
-    """None if the weight is negative anywhere. A metric M gives R with R'R = (M + M')/2."""
-    if not metric:
-        return np.sqrt(weight) if np.all(weight >= 0) else None
-    values, vectors = np.linalg.eigh((weight + weight.T) / 2)
+def matrix_root(matrix: np.ndarray) -> np.ndarray | None:
+    """R with R'R = (M + M')/2, if that has no negative eigenvalue."""
+    values, vectors = np.linalg.eigh((matrix + matrix.T) / 2)
     kept = values > len(values) * EPS * np.abs(values).max()
     return np.sqrt(values * kept)[:, None] * vectors.T if values[0] >= -1e-12 * values[-1] else None
+
+
+def _weight_root(weight: Any, metric: bool) -> Any:
+    """None if the weight is negative anywhere."""
+    return matrix_root(weight) if metric else np.sqrt(weight) if np.all(weight >= 0) else None
 
 
 class Residuals:
@@ -71,7 +74,7 @@ class Residuals:
             dim, length = term.square.residual.shape[0], blocks.block_length([values[k] for k in term.by_row])
             for first in range(0, values[dim], length):
                 rows = slice(first, first + length)
-                block = {name: np.asarray(values[name][rows], dtype=float) for name in term.by_row}
+                block = {name: as_array(values[name][rows]) for name in term.by_row}
                 size = {dim: min(length, values[dim] - first)}
                 yield term, root[rows] if np.ndim(root) else root, values | block | size
 

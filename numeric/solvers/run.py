@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from numeric.findings import Finding
+from numeric.solvers.curvature import Curvature, curvature
 from numeric.solvers.result import Record, Verdict
 from numeric.solvers.settings import Settings
 from numeric.solvers.surface import Point, Surface
@@ -29,10 +31,25 @@ class Run:
         self.hopeless: Verdict | None = None  # once the objective is seen to have no minimum ahead
         # The iteration, the point's size and the answer at the last look for a runaway.
         self.watched = 16, float(np.abs(start.x).max()), False
+        self.judged: tuple[Point, Verdict] | None = None
         self._kept = [self._entry(None)]
         self._last, self._stride = self._kept[0], 1
         self._bar: Any = None
         self.allow(1000)
+
+    @cached_property
+    def opening(self) -> Point:
+        """The start, on thinned rows where there are such."""
+        thinned = self.surface.thinned
+        return thinned.point(self.start.x, second_order=True) if thinned else self.start
+
+    @property
+    def first_curvature(self) -> Curvature:
+        return curvature(self.surface.thinned or self.surface, self.opening)
+
+    @property
+    def first_hessian(self) -> np.ndarray:
+        return (self.surface.thinned or self.surface).hessian(self.opening)
 
     def allow(self, iterations: int) -> None:
         self.limit = iterations if self.settings.max_iter is None else self.settings.max_iter
@@ -74,10 +91,10 @@ class Run:
         small = x.size <= MOST_PARAMETERS
         return self.iterations, value, float(np.linalg.norm(gradient)), rate, x if small else None
 
-    def history(self) -> tuple[Record, ...]:
+    def history(self, named: Callable[[np.ndarray], dict[str, Any]]) -> tuple[Record, ...]:
         entries = self._kept if self._kept[-1] is self._last else [*self._kept, self._last]
         return tuple(
-            Record(k, value, norm, rate, None if x is None else self.surface.layout.as_given(x))
+            Record(k, value, norm, rate, None if x is None else named(x))
             for k, value, norm, rate, x in entries
         )
 

@@ -31,10 +31,11 @@ def from_several_starts(run: Run, method: str, free: Sequence[Sym]) -> tuple[Run
     if method in DESCENTS or run.settings.max_iter is not None:
         return run, _carry_out(run, method)
     surface, first = run.surface, run.start
-    if free and _is_mostly_saturated(surface, first.x):
+    if free and not run.iterations and first.x.any() and _is_mostly_saturated(surface, first.x):
         first = _desaturated(surface, first, free) or first
     scouted = _scouted(run, first, method, free)
-    run = Run(surface, run.settings, next(scouted, first) if method == "trust-region" else first)
+    first = next(scouted, first) if method == "trust-region" else first
+    run = run if first is run.start else Run(surface, run.settings, first)
     verdict = _carry_out(run, method)
     if verdict is None or verdict.kind in ("minimum", "unbounded") or run.reached_threshold:
         return run, verdict

@@ -37,7 +37,7 @@ class Settings:
     max_iter: int | None = None
     seed: int | None = 0
     progress: bool | None = None
-    scale: bool = True
+    scale: bool | str = True  # "auto" is for a `DesignMatrix`
 
     def __post_init__(self) -> None:
         if self.method not in METHODS:
@@ -59,6 +59,11 @@ class Settings:
     @property
     def tunes_descent(self) -> bool:
         return bool(self.learning_rate or self.decay or self.batch_size or not self.simultaneous)
+
+    @property
+    def rescales(self) -> bool:
+        """A rate that is set by hand refers to the user's own columns, unless `scale` says otherwise."""
+        return self.learning_rate is None if self.scale == "auto" else bool(self.scale)
 
     @property
     def tolerance(self) -> float:

@@ -9,7 +9,7 @@ from derive import Objective
 from derive.algebra.canonical import canonical
 from derive.codegen.program import Program
 from derive.core import nodes
-from derive.core.nodes import Apply, Node, Power, Reduce, Sym
+from derive.core.nodes import Apply, Named, Node, Power, Reduce, Sym
 from derive.operations import call, record, said
 from derive.operations.operation import operands
 from numeric.solvers.formulas import objective_of
@@ -59,15 +59,20 @@ def as_meant(expression: Node) -> Node:
     return nodes.rewrite(expression, rule)
 
 
+def in_matrix_form(objective: Objective) -> Node:
+    """With its definitions written out, for reading its structure."""
+    written = nodes.rewrite(
+        objective.problem.expression,
+        lambda node, args: args[node.args.index(node.arg)] if isinstance(node, Named) else node.func(*args),
+    )
+    return as_meant(written)
+
+
 @lru_cache(maxsize=64)
-def kinks_in(expression: Node, variables: tuple[Sym, ...]) -> tuple[Node, ...]:
-    parts = ((node, argument(node)) for node in nodes.walk(as_meant(expression)))
-    return tuple(node for node, u in parts if u is not None and not u.symbols.isdisjoint(variables))
-
-
 def kinks(objective: Objective) -> tuple[Node, ...]:
     """The parts that have no derivative at some values of the variables."""
-    return kinks_in(objective.problem.expression, objective.problem.variables)
+    parts = ((node, argument(node)) for node in nodes.walk(as_meant(objective.problem.expression)))
+    return tuple(node for node, u in parts if u and not u.symbols.isdisjoint(objective.problem.variables))
 
 
 @lru_cache(maxsize=32)

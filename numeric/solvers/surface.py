@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -10,8 +11,9 @@ from typing import Any
 import numpy as np
 
 from derive import Objective
-from derive.codegen import blocks, support
+from derive.codegen import blocks
 from derive.codegen.program import Program
+from derive.codegen.rowwise import row_sums
 from derive.core.nodes import walk
 from derive.errors import InputError
 from derive.operations import said
@@ -19,7 +21,14 @@ from numeric.solvers.formulas import formulas
 from numeric.solvers.layout import Layout
 
 # The most coordinates for which the Hessian is formed: from its formula, and from products.
-_MOST_BY_FORMULA, _MOST_BY_PRODUCTS = 2000, 400
+MOST_BY_FORMULA, _MOST_BY_PRODUCTS = 2000, 400
+_STRIDES = range(4, 17)  # by which rows are worth thinning
+_ROWS_PER_COORDINATE, _FEWEST_ROWS = 40, 500  # that must be left, for the Hessian to resemble the whole's
+
+
+def as_array(value: Any) -> Any:
+    """In memory and in float64."""
+    return np.asarray(value.whole() if isinstance(value, blocks.Mapped) else value, dtype=float)
 
 
 @dataclass(eq=False)
@@ -38,24 +47,50 @@ class Point:
 
 
 class Surface:
-    """`values` are the arrays and sizes as `Program.read` returns them. `sign` is -1 to maximise."""
+    """`given` are the arrays and sizes as `Program.read` returns them. `sign` is -1 to maximise."""
 
-    def __init__(self, objective: Objective, values: Mapping[Any, Any], layout: Layout, sign: int) -> None:
+    stride = 1  # The sums over the rows are estimated from one row in this many.
+    fixed_scale: np.ndarray | None = None  # if set, directions that are flat in these units are left alone
+
+    def __init__(self, objective: Objective, given: Mapping[Any, Any], layout: Layout, sign: int) -> None:
         self.objective, self.compiled = objective, formulas(objective)
-        self.layout, self.sign = layout, sign
+        self.given, self.layout, self.sign = dict(given), layout, sign
         self.constant: Point | None = None  # a quadratic's point whose curvature serves for all
-        self.large = any(map(blocks.is_large, values.values()))
-        self.values = {
-            key: value if self.large or isinstance(value, int) else support.as_floats(value, key)[()]
-            for key, value in values.items()
-        }
+        self.large = any(map(blocks.is_large, given.values()))
+
+    @cached_property
+    def values(self) -> dict[Any, Any]:
+        """Small data is converted once, and large data block by block."""
+        return {k: v if self.large or isinstance(v, int) else as_array(v)[()] for k, v in self.given.items()}
+
+    def sibling(self, objective: Objective, more: Mapping[Any, Any] | None = None) -> Surface:
+        """Another objective of the same variables, on the same rows."""
+        other = Surface(objective, {**self.values, **(more or {})}, self.layout, self.sign)
+        other.stride = self.stride
+        return other
+
+    @cached_property
+    def thinned(self) -> Surface | None:
+        """The same on evenly spaced rows, if it is a sum over many and takes more than one step."""
+        if not self.large or self.quadratic or not self.dense:
+            return None
+        sums = row_sums(self.compiled.program("gradient"), self.values)
+        needed = max(_ROWS_PER_COORDINATE * self.layout.size, _FEWEST_ROWS)
+        stride = min(self.values[sums.dim] // self.stride // needed, _STRIDES[-1]) if sums else 0
+        if stride not in _STRIDES:
+            return None
+        other = copy(self)
+        other.stride = self.stride * stride
+        return other
 
     def at(self, x: np.ndarray) -> dict[Any, Any]:
         return {**self.values, **dict(zip(self.objective.wrt, self.layout.unpack(x), strict=True))}
 
     def run(self, program: Program, values: Mapping[Any, Any]) -> tuple[Any, ...]:
         """The shapes were checked once, so on small data the kernel is called directly."""
-        return program.run(values) if self.large else program.kernel(*[values[key] for key in program.keys])
+        if self.large:
+            return program.run(values, self.stride)
+        return program.kernel(*[values[key] for key in program.keys])
 
     def _attempt(self, program: Program, values: Mapping[Any, Any]) -> tuple[Any, ...] | None:
         try:
@@ -115,7 +150,7 @@ class Surface:
         """Is the Hessian small enough to form?"""
         size = self.layout.size
         return size <= _MOST_BY_PRODUCTS or (
-            size <= _MOST_BY_FORMULA and (self.quadratic or bool(self.compiled.hessian_blocks))
+            size <= MOST_BY_FORMULA and (self.quadratic or bool(self.compiled.hessian_blocks))
         )
 
     def hessian(self, point: Point) -> np.ndarray:

@@ -34,6 +34,19 @@ def _error(run: Run, point: Point, model: Curvature, significant: bool) -> float
 
 
 def judge(run: Run) -> Verdict:
+    if not run.judged or run.judged[0] is not run.point:
+        run.judged = run.point, _judge(run)
+    return run.hopeless or run.judged[1]
+
+
+def is_firm(run: Run) -> bool:
+    """Does the objective curve up along every direction, and by more than a trace of what it did at first?"""
+    model = curvature(run.surface, run.point)
+    shrinkage = np.maximum(run.first_curvature.scale / model.scale, 1)
+    return model.root is not None and bool(np.linalg.norm(model.root.T * shrinkage) ** 2 < 1 / WEAK)
+
+
+def _judge(run: Run) -> Verdict:
     if verdict := run.hopeless or _bottomless(run):
         return verdict
     surface, point, remaining = run.surface, run.point, error(run)
@@ -70,7 +83,9 @@ def is_smooth_at(surface: Surface, point: Point) -> bool:
         return True
     model = curvature(surface, point)
     move = WEAK * model.reach(point) * np.random.default_rng(0).normal(size=point.x.size) / model.scale
-    change = surface.hessian(point) @ move / model.scale
+    change = (
+        surface.hessian(point) @ move if surface.dense else surface.products(point.x)(move)
+    ) / model.scale
     found = (side * (surface.gradient(point.x + side * move) - point.gradient) for side in (1, -1))
     return all(np.linalg.norm(each / model.scale - change) < np.linalg.norm(change) / 2 for each in found)
 
@@ -89,9 +104,8 @@ def _is_rounding(run: Run) -> bool:
 def _doubtful_directions(run: Run) -> Iterator[np.ndarray]:
     """Where the curvature is negative or slight, or has collapsed since the start. Each points outward."""
     point, model = run.point, curvature(run.surface, run.point)
-    scale = np.maximum(model.scale, curvature(run.surface, run.start).scale)
-    firm = model.root is not None and np.linalg.norm(model.root.T * (scale / model.scale)) ** 2 < 1 / WEAK
-    if firm and is_smooth_at(run.surface, point):
+    scale = np.maximum(model.scale, run.first_curvature.scale)
+    if is_firm(run) and is_smooth_at(run.surface, point):
         return
     values, vectors = model.values, model.vectors
     if run.surface.dense:
@@ -113,7 +127,7 @@ def _doubtful_directions(run: Run) -> Iterator[np.ndarray]:
 
 def _bottomless(run: Run) -> Verdict | None:
     """So near overflow, no test can be trusted."""
-    size = curvature(run.surface, run.start).reach(run.start) ** 2
+    size = run.first_curvature.reach(run.start) ** 2
     return Verdict("unbounded", np.inf, run.point.x) if run.point.value < -_BOTTOMLESS * size < 0 else None
 
 

@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 from derive.codegen import blocks, support
 from derive.errors import InputError
 from numeric import LinearDiscriminantAnalysis, LinearRegression, LogisticRegression
-from numeric.estimators.bordered import Bordered
+from numeric.solvers.linear.bordered import Bordered
 from tests.numeric.estimators.samples import MODELS, assert_close, fit, sample, weights
 
 ROWS, COLUMNS = 50_001, 20

@@ -5,8 +5,10 @@ import pytest
 import scipy.linalg
 from numpy.testing import assert_allclose
 
+from derive.codegen import blocks
 from numeric import FindingWarning, maximize, minimize
 from numeric.solvers import optimizers, surface
+from numeric.solvers.linear import fitting
 
 SQUARES = "norm2(X*w - y)^2"
 
@@ -52,7 +54,8 @@ def test_a_singular_system_gives_the_shortest_solution(objective, sample, rows):
 @pytest.mark.parametrize("method", ["auto", "normal", "lbfgs"])
 def test_a_hessian_too_large_to_form(objective, sample, monkeypatch, method):
     monkeypatch.setattr(surface, "_MOST_BY_PRODUCTS", 0)
-    monkeypatch.setattr(surface, "_MOST_BY_FORMULA", 0)
+    monkeypatch.setattr(surface, "MOST_BY_FORMULA", 0)
+    monkeypatch.setattr(fitting, "MOST_BY_FORMULA", 0)
     Y = np.c_[sample.y, sample.labels]
     result = minimize(objective("norm2(X*W - Y)^2", "W"), {"X": sample.X, "Y": Y}, method=method)
     assert result.converged and result.method == method.replace("auto", "newton-cg")
@@ -61,7 +64,8 @@ def test_a_hessian_too_large_to_form(objective, sample, monkeypatch, method):
 
 @pytest.mark.filterwarnings("ignore::numeric.FindingWarning")
 @pytest.mark.parametrize("collinear", [False, True])
-def test_large_data_is_never_copied(objective, collinear):
+def test_large_data_is_never_copied(objective, collinear, monkeypatch):
+    monkeypatch.setattr(blocks, "BLOCK_BYTES", 1 << 19)
     rng = np.random.default_rng(0)
     X, y = rng.normal(size=(200_000, 20)), rng.normal(size=200_000)
     X[:, 0] = X[:, 1] if collinear else X[:, 0]

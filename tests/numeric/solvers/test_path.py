@@ -55,7 +55,7 @@ def test_a_positive_variable_stays_positive_and_the_edge_is_named(objective, sam
 
 def test_a_wide_lasso_whose_hessian_is_not_formed(objective, monkeypatch):
     monkeypatch.setattr(surface, "_MOST_BY_PRODUCTS", 0)
-    monkeypatch.setattr(surface, "_MOST_BY_FORMULA", 0)
+    monkeypatch.setattr(surface, "MOST_BY_FORMULA", 0)
     X = np.random.default_rng(0).normal(size=(30, 80))
     y = X[:, :3].sum(axis=1)
     result = minimize(objective(LASSO), {"X": X, "y": y, "lam": 0.1})

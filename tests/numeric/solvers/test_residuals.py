@@ -7,8 +7,8 @@ from derive.calculus import differential
 from derive.calculus.squares import sum_of_squares
 from derive.derivation import DerivationError
 from numeric import minimize
+from numeric.solvers.arguments import read
 from numeric.solvers.residuals import Residuals
-from numeric.solvers.start import prepare
 
 SPELLINGS = ["sum(({}).^2)", "norm2({})^2/2", "1e-9*mean(({}).^2)"]
 NIST = [
@@ -54,10 +54,9 @@ def test_residuals_give_the_value_and_their_jacobian_the_gradient(objective, sam
     loss = objective(text, wrt)
     arrays = sample.data | {"q": np.linspace(1, 2, 60), "M": np.eye(60) + np.tri(60) / 60}
     data = {name: arrays[name] for name in loss.shapes if name in arrays} | ({"k": 2} if "U" in text else {})
-    with np.errstate(all="ignore"):
-        surface, start, _ = prepare(loss, data, None, 1, 0)
+    surface = read(loss, data, None, 1).surface
     point, residuals = (
-        surface.point(np.random.default_rng(0).normal(size=start.x.size)),
+        surface.point(np.random.default_rng(0).normal(size=surface.layout.size)),
         Residuals.of(surface),
     )
     assert residuals(point.x) @ residuals(point.x) == pytest.approx(point.value)
@@ -70,12 +69,12 @@ def test_other_objectives_are_not_taken_for_squares(objective, text):
 
 
 def test_a_wrong_jacobian_is_caught(objective, monkeypatch):
-    monkeypatch.setitem(differential.RULES, "chain", lambda d, name, u: d(u))
+    monkeypatch.setattr(differential, "derivative", lambda function, u: u)
     with pytest.raises(DerivationError):
         sum_of_squares(objective("sum((y - sin(X*w)).^2)").problem)
 
 
 def test_a_wrong_derivative_by_a_scalar_is_caught(objective, monkeypatch):
-    monkeypatch.setitem(differential.RULES, "chain", lambda d, name, u: d(u))
+    monkeypatch.setattr(differential, "derivative", lambda function, u: u)
     with pytest.raises(DerivationError):
         minimize(objective("cos(x) + sin(3*z)", "x z"))

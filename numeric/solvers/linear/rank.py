@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from derive.codegen.blocks import fold
-from numeric.solvers.curvature import inverse_root
 
 _MOST_INFLATION = 1e6  # of a coefficient's variance, for a Gram matrix to be good enough
 
@@ -21,37 +20,31 @@ def norms(matrix: np.ndarray, axis: int) -> np.ndarray:
     return plain
 
 
-def _inflation(squares: np.ndarray, root: np.ndarray) -> np.ndarray:
-    """How many times each coefficient's variance exceeds what it would be with orthogonal columns."""
-    return np.einsum("ij,ij->i", root, root) * squares
+def is_safe(squares: np.ndarray, root: np.ndarray, noise: np.ndarray, handled: Any = 1) -> bool:
+    """Are columns far from dependent, even given their relative `noise`?
 
-
-def well_conditioned(squares: np.ndarray, root: np.ndarray) -> bool:
-    """Is the inverse `root` of a Gram matrix accurate, when that was summed from columns of these sizes?"""
-    return _inflation(squares, root).max() < _MOST_INFLATION
-
-
-def safe_root(gram: np.ndarray, noise: np.ndarray) -> np.ndarray | None:
-    """`inverse_root`, if the columns are far from dependent, even given their relative `noise`."""
-    squares = gram.diagonal()
-    root = inverse_root(gram) if squares.min() > 1e-100 and squares.max() < 1e100 else None
-    if root is None:
-        return None
-    factors = _inflation(squares, root)
-    return root if factors.max() < _MOST_INFLATION and factors @ noise**2 < 1e-2 / len(gram) else None
+    `squares` is the diagonal of their Gram matrix and `root` its inverse root. It was summed from columns
+    with `handled` times those squares.
+    """
+    # How many times each coefficient's variance exceeds what it would be with orthogonal columns.
+    inflation = np.einsum("ij,ij->i", root, root) * squares
+    in_range = squares.min() > 1e-100 and squares.max() < 1e100
+    return bool(
+        in_range and np.max(inflation * handled) < _MOST_INFLATION and inflation @ noise**2 < 1e-2 / len(root)
+    )
 
 
 def upper_factor(matrix: np.ndarray) -> np.ndarray:
     return np.asarray(np.linalg.qr(matrix, "r"))
 
 
-def triangle(*arrays: Any) -> np.ndarray:
-    """R of the QR factorisation of the arrays side by side, from those of their blocks."""
-    return fold(_block_triangle, arrays, [stacked])[0]
+def triangle(matrix: Any) -> np.ndarray:
+    """R of the QR factorisation, from those of the blocks of rows."""
+    return fold(_block_triangle, [matrix], [stacked])[0]
 
 
-def _block_triangle(*blocks: np.ndarray) -> tuple[np.ndarray]:
-    return (upper_factor(np.hstack(blocks)),)
+def _block_triangle(block: np.ndarray) -> tuple[np.ndarray]:
+    return (upper_factor(block),)
 
 
 def stacked(upper: np.ndarray, lower: np.ndarray) -> np.ndarray:

@@ -35,6 +35,9 @@ class Bordered(NDArrayOperatorsMixin):
     def __len__(self) -> int:
         return len(self.shift) + 1 if self.turned else len(self.block)
 
+    def __getitem__(self, rows: np.ndarray) -> np.ndarray:
+        return np.asarray(Bordered(self.shift, self.block[rows], self.border[rows]))
+
     def dot(self, other: Any) -> np.ndarray:
         return self @ other
 

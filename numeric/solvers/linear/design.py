@@ -21,7 +21,8 @@ from derive.codegen.blocks import BLOCK_BYTES, Mapped
 from derive.errors import InputError
 from derive.message import Message
 from numeric.doubledouble import DoubleDouble
-from numeric.estimators.terms import Terms
+from numeric.solvers.linear.features import extremes
+from numeric.solvers.linear.terms import Terms
 
 _RUN = 128
 _MOST_DENSE = 200
@@ -148,3 +149,17 @@ class Design:
                 matrix[position[part], column] = DoubleDouble(
                     float(value), float(value - Fraction(float(value)))
                 )
+
+
+@stored.record("scorer")
+@dataclass(frozen=True)
+class Scorer:
+    """Linear scores, computed from shifted columns so that a large offset costs no digits."""
+
+    design: Design
+    weights: np.ndarray
+
+    def __call__(self, block: np.ndarray) -> np.ndarray:
+        if not np.isfinite(block).all():
+            extremes(block, self.design.terms.columns)
+        return self.design(block) @ self.weights

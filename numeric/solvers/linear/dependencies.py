@@ -10,10 +10,10 @@ import numpy as np
 from scipy import linalg
 
 from derive.message import Message
-from numeric.estimators.design import Design
-from numeric.estimators.rank import Revealed
-from numeric.estimators.terms import Terms
 from numeric.findings import Finding
+from numeric.solvers.linear.design import Design
+from numeric.solvers.linear.rank import Revealed
+from numeric.solvers.linear.terms import Terms
 
 _MOST_SPELLED = 10  # dependencies, and terms in one
 
@@ -119,6 +119,13 @@ class Dependencies:
             key = "fits.wide" if rows < size else "fits.collinear"
             found.append(Finding("collinear", columns, Message(key, rules=rules, **facts)))
         return found
+
+    def equations(self) -> Any:
+        """The first few dependencies."""
+        rules: list[Any] = [self._equation(k) for k in range(min(len(self.dropped), _MOST_SPELLED))]
+        return rules + [Message("fits.more", count=len(self.dropped) - len(rules))] * (
+            len(self.dropped) > len(rules)
+        )
 
     def _equation(self, k: int) -> str:
         weights = -self.user[:, k]

@@ -1,4 +1,4 @@
-"""Directions along which a classifier's likelihood rises for ever.
+"""Directions along which a likelihood rises for ever.
 
 A margin is a row's score for its own class less that for another. Classes are separated by a direction with
 no negative margin and some positive ones. That is a linear program with a constraint for each margin. Only
@@ -8,6 +8,7 @@ the constraints that bind are ever formed: a pass over the rows finds those that
 from __future__ import annotations
 
 from bisect import bisect_left
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -16,13 +17,14 @@ import numpy as np
 
 from derive.codegen.blocks import fold
 from derive.message import Message
-from numeric.estimators.basis import Basis
-from numeric.estimators.dependencies import combination, rounded, some
-from numeric.estimators.design import Design
 from numeric.findings import Finding
+from numeric.solvers.linear.basis import Basis
+from numeric.solvers.linear.dependencies import combination, rounded, some
+from numeric.solvers.linear.design import Design
 
 # Shares of |row| × |direction|, up to which a negative or a positive margin counts as zero.
 _NEGATIVE, _POSITIVE = 1e-12, 1e-10
+TIED, IDLE = -1, -2  # in place of a class: a row whose scores must stay level, and one that does not count
 _MOST_ROUNDS = 200
 _MOST_IN_RULE = 6
 _MOST_FOR_SPARSE = 200  # unknowns, above which no search is made for fewer columns
@@ -39,23 +41,22 @@ class Separation:
     rows: int
     ties: np.ndarray
 
-    def finding(self, basis: Basis, classes: np.ndarray, at_limit: bool) -> Finding:
-        """`at_limit` says that the fit will be taken to its limit, and not left where descent stops."""
+    def finding(self, basis: Basis, names: Sequence[Any] | None) -> Finding:
+        """`names` are those of the classes, where the scores are for such."""
         terms, change = basis.design.terms, basis.design.change
         user = change @ self.direction.T
         user[np.abs(user) <= 1e-13 * abs(change) @ np.abs(self.direction.T)] = 0
         columns = tuple(terms.names[j] for j in np.flatnonzero(user.any(axis=1)) if j >= terms.first)
+        facts = {"columns": some(columns), "rows": self.rows, "total": basis.data.rows}
+        if names is None:
+            return Finding("separation", columns, Message("solvers.separation", **facts))
+        classes = np.fromiter(names, dtype=object)
         apart = [str(name) for name in classes[~(self.ties + self.ties.T).any(axis=0)]]
         rule: Any = Message("fits.apart", classes=some(apart)) if 0 < len(apart) < len(classes) else ""
         if len(classes) == 2 and 0 < len(columns) <= _MOST_IN_RULE:
             rule = self._rule(basis, user[:, 0], *map(str, classes))
         key = "fits.quasi-separation" if self.ties.any() else "fits.separation"
-        facts = {
-            "rows": self.rows,
-            "total": basis.data.rows,
-            "fit": Message(f"{key}-fit" if at_limit else "fits.descent-fit"),
-        }
-        message = Message(key, columns=some(columns), rule=rule, **facts)
+        message = Message(key, rule=rule, fit=Message(f"{key}-fit"), **facts)
         return Finding("separation", columns, message)
 
     def _rule(self, basis: Basis, weights: np.ndarray, negative: str, positive: str) -> Message:
@@ -76,16 +77,16 @@ def find(basis: Basis, codes: Any, theta: np.ndarray, step: np.ndarray | None) -
     kept, first = basis.kept, basis.design.terms.first
     sizes = basis.typical_sizes()[kept]
     mix = np.eye(basis.design.width)[:, kept] / sizes
-    search = Search(replace(basis, mix=mix).arrays["X"], codes, theta.shape)
+    search = Search(replace(basis, mix=mix).matrix, codes, theta.shape)
     direction, free = basis.working(theta.T).T[:, kept] * sizes, np.ones(len(kept), dtype=bool)
-    if search.census(direction).open:
+    if np.any(codes == TIED) or search.census(direction).open:
         if step is not None:
             moves = np.abs(basis.working(step.T)[kept]).max(axis=1) * sizes
             free = (moves > 1e-3 * moves.max()) | (kept < first)
         direction = search.widest(free)
     if not direction.any():
         return None
-    if len(theta) * free.sum() <= _MOST_FOR_SPARSE and basis.data.rows > basis.size:
+    if len(theta) * free.sum() <= _MOST_FOR_SPARSE and basis.data.rows > basis.design.width:
         direction = search.sparsest(direction, free, first)
     census = search.census(direction)
     return Separation(direction @ mix.T / census.least, census.rows, census.ties)
@@ -182,17 +183,21 @@ def _lengths(X: np.ndarray) -> np.ndarray:
     return np.sqrt(np.einsum("ij,ij->i", X, X)) + 1e-300
 
 
-def _margins(direction: np.ndarray, X: np.ndarray, codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """A column for each class, and the size by which their rounding goes."""
-    scores = np.column_stack([np.zeros(len(X)), X @ direction.T])
-    own = np.take_along_axis(scores, codes[:, None], axis=1)
-    return own - scores, _lengths(X)[:, None] * np.abs(direction).max()
+def _margins(direction: np.ndarray, X: np.ndarray, codes: np.ndarray) -> tuple[np.ndarray, ...]:
+    """A column for each class; the size by which their rounding goes; and each row's own class.
+
+    That of a tied row is the one that is furthest behind, so that any difference is a negative margin.
+    """
+    scores = np.column_stack([np.zeros(len(X)), X @ direction.T]) * (codes != IDLE)[:, None]
+    own = np.where(codes < 0, scores.argmin(axis=1), codes)
+    margins = np.take_along_axis(scores, own[:, None], axis=1) - scores
+    return margins, _lengths(X)[:, None] * np.abs(direction).max(), own
 
 
 def _census(direction: np.ndarray, X: np.ndarray, codes: np.ndarray) -> tuple[Any, ...]:
-    margins, sizes = _margins(direction, X, codes)
+    margins, sizes, _ = _margins(direction, X, codes)
     positive, own = margins > _POSITIVE * sizes, codes[:, None] == np.arange(margins.shape[1])
-    rivals = ~positive & ~own
+    rivals = ~positive & ~own & (codes >= 0)[:, None]
     signs = (own * rivals.sum(axis=1, keepdims=True) - rivals)[:, 1:] / _lengths(X)[:, None]
     ties = (1.0 * own).T @ (1.0 * rivals)
     return positive.any(axis=1).sum(), margins.min(initial=np.inf, where=positive), ties, signs.T @ X
@@ -202,14 +207,14 @@ def _broken(
     direction: np.ndarray, known: np.ndarray | None, count: int, X: np.ndarray, codes: np.ndarray
 ) -> tuple[np.ndarray]:
     """The worst of the broken constraints, each after its shortfall."""
-    margins, sizes = _margins(direction, X, codes)
+    margins, sizes, own = _margins(direction, X, codes)
     if known is not None:
-        wanted, units = _margins(known, X, codes)
+        wanted, units, _ = _margins(known, X, codes)
         margins -= (1 - 1e-6) * (wanted > _POSITIVE * units)
     rows, rivals = np.nonzero(margins < -_NEGATIVE * sizes)
     shortfalls = margins[rows, rivals] / _lengths(X)[rows]
     worst = np.argsort(shortfalls, kind="stable")[:count]
-    return (np.column_stack([shortfalls[worst], codes[rows[worst]], rivals[worst], X[rows[worst]]]),)
+    return (np.column_stack([shortfalls[worst], own[rows[worst]], rivals[worst], X[rows[worst]]]),)
 
 
 def _worst(count: int, a: np.ndarray, b: np.ndarray) -> np.ndarray:

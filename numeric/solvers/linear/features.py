@@ -1,0 +1,87 @@
+"""A table of features as a solver takes it: neither copied nor changed, and with the terms made from it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from derive.codegen.blocks import fold
+from derive.errors import InputError
+from derive.message import Message
+from numeric.solvers.linear.terms import Terms
+
+SAMPLE_ROWS = 2000
+SCAN = 1 << 18  # entries of a vector in a block, where there is little to do with each
+
+
+@dataclass(frozen=True)
+class Features:
+    """`epsilon` is the relative rounding of each column's type. `sample` holds the rows at `sampled`."""
+
+    X: Any
+    names: tuple[str, ...]
+    epsilon: np.ndarray
+
+    @classmethod
+    def of(cls, X: Any, names: Sequence[str], types: Sequence[Any] = ()) -> Features:
+        """`types` are those that the columns had in a data frame."""
+        epsilon = np.array([_epsilon(kind, X.dtype) for kind in types or [X.dtype]])
+        return cls(X, tuple(names), epsilon * np.ones(len(names)))
+
+    @property
+    def rows(self) -> int:
+        return self.X.shape[0]
+
+    @cached_property
+    def sampled(self) -> np.ndarray:
+        if self.rows <= SAMPLE_ROWS:
+            return np.arange(self.rows)
+        return np.sort(np.random.default_rng(0).choice(self.rows, SAMPLE_ROWS, replace=False))
+
+    @cached_property
+    def sample(self) -> np.ndarray:
+        return np.asarray(self.X[self.sampled])
+
+
+@dataclass(frozen=True)
+class DesignMatrix:
+    """Stands for a column of each of `terms`, in the data of `solve`. Findings then speak of those terms.
+
+    They speak of `classes` too, if the scores are for those.
+    """
+
+    data: Features
+    terms: Terms
+    classes: Any = None
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.data.rows, len(self.terms)
+
+
+def _epsilon(kind: Any, read: np.dtype) -> float:
+    kind = getattr(kind, "numpy_dtype", kind)
+    if read.itemsize > 8 and getattr(kind, "kind", "") in ("i", "u"):
+        return 0.0
+    return float(np.finfo(kind if getattr(kind, "kind", "") == "f" and kind.itemsize < 8 else float).eps)
+
+
+def extremes(array: Any, names: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+    """Each column's least and greatest value. Raises if one is not finite. A vector is y unless named."""
+    found = fold(ends, [array], [np.minimum, np.maximum], SCAN if array.ndim == 1 else 0)
+    low, high = (np.atleast_1d(end).astype(float) for end in found)
+    for j in np.flatnonzero(~(np.isfinite(low) & np.isfinite(high)))[:1]:
+        column = array[:, j] if array.ndim == 2 else array
+        row = int(np.argmin(np.isfinite(column)))
+        what = "NaN" if np.isnan(np.asarray(column[row])) else Message("fits.infinity")
+        where = Message("fits.column", name=names[j]) if array.ndim == 2 else (*names, "y")[0]
+        raise InputError(Message("fits.not-finite", where=where, what=what, row=row))
+    return low, high
+
+
+def ends(block: np.ndarray) -> tuple[Any, Any]:
+    return block.min(axis=0), block.max(axis=0)
