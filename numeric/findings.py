@@ -15,6 +15,7 @@ Kind = Literal[
     "constant",
     "separation",
     "singular-scatter",
+    "boundary",
     "diverged",
     "not-converged",
     "rows-dropped",

@@ -99,6 +99,7 @@ def conclude(
         else findings[-1].message,
         shapes={name: caller.given[name].shape for name in caller.objective.shapes},
         maximized=caller.sign < 0,
+        objective=caller.objective,
     )
 
 

@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from derive import stored
+from derive import Objective, stored
 from derive.message import Message
 from numeric.findings import Finding
 from numeric.tabulated import Table, Tabulated
@@ -48,6 +48,7 @@ class Result:
     message: Message
     shapes: dict[str, tuple[int, ...]] = field(default_factory=dict)
     maximized: bool = False
+    objective: Objective | None = field(default=None, repr=False, compare=False)
 
     def summary(self) -> ResultSummary:
         return ResultSummary(self)
