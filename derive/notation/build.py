@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from functools import cache, reduce
+from functools import cache, partial, reduce
 
 from derive.core import indices, nodes
 from derive.core.indices import Definition, Entry, Index, Kronecker, Labels, ProductOver, SumOver
@@ -31,7 +31,7 @@ from derive.notation import constants
 from derive.notation.functions import FILLED
 from derive.notation.program import Count
 from derive.notation.shapes import Reading
-from derive.notation.shapes.rules import Unknown
+from derive.notation.shapes.rules import Unknown, is_flipped
 from derive.notation.syntax.tree import Syntax, fault, whole
 from derive.operations import call
 
@@ -176,7 +176,7 @@ class Builder:
                 kind = SumOver if tree.kind == "sum_over" else ProductOver
                 return kind(self.reading.indices[tree.token], first, *self.limits(tree.token), *args[1:])
             case "derivative":
-                return reduce(_derivative, args)
+                return reduce(partial(_derivative, tree), args)
             case "differential":
                 moving = [self.names[name] for name in self.program.setting.variables if name in self.names]
                 return (
@@ -258,11 +258,12 @@ def _broadcast(operands: list[Node]) -> list[Node]:
     return list(map(spread, operands))
 
 
-def _derivative(operand: Node, by: Node) -> Node:
+def _derivative(tree: Syntax, operand: Node, by: Node) -> Node:
     """By a transposed array, a scalar's gradient is transposed."""
-    if not isinstance(by, nodes.Transpose):
-        return nodes.Grad(operand, by)
-    return nodes.Grad(operand, by.arg).T if operand.scalar else nodes.Grad(operand, by.arg)
+    variable = by.arg if isinstance(by, nodes.Transpose) else by
+    value = nodes.Grad(operand.T if operand.shape[0] == 1 and not by.scalar else operand, variable)
+    value = value.T if operand.scalar and variable is not by else value
+    return value.T if is_flipped(tree, operand.shape, by.shape) else value
 
 
 def _as_number(side: Node, sides: list[Node]) -> Node:

@@ -24,6 +24,11 @@ def describe(shape: Open) -> str:
     return Message("notation.scalar") if shape == SCALAR else "×".join(map(str, shape))
 
 
+def is_flipped(derivative: Syntax, operand: Open, by: Open) -> bool:
+    """Does its layout transpose ours, in which a gradient is a column and a Jacobian has a row for each value?"""
+    return by != SCALAR and derivative.style == ("numerator" if operand == SCALAR else "denominator")
+
+
 class Unknown(NamedTuple):
     """A size that nothing has named yet: an axis of an array or of one I, or the range of an index."""
 
@@ -185,7 +190,7 @@ class Trial:
                 return self.derivative(tree, shapes)
             case "invoked":
                 return self.invoked(tree, shapes)
-            case "list":
+            case "list" | "generic":
                 return SCALAR
             case "matrix":
                 return self.matrix(tree)
@@ -272,9 +277,11 @@ class Trial:
     def derivative(self, tree: Syntax, shapes: list[Open]) -> Open:
         shape = shapes[0]
         for by in shapes[1:]:
-            if SCALAR not in (shape, by) and not (shape[1] == 1 and 1 in by):
+            if SCALAR not in (shape, by) and not (1 in shape and 1 in by):
                 raise Conflict(tree, "no-jacobian", shape, by)
-            shape = by if shape == SCALAR else shape if by == SCALAR else (shape[0], axes(by)[0])
+            flipped = is_flipped(tree, shape, by)
+            shape = by if shape == SCALAR else shape if by == SCALAR else (axes(shape)[0], axes(by)[0])
+            shape = shape[::-1] if flipped else shape
         return shape
 
     def matrix(self, tree: Syntax) -> Open:

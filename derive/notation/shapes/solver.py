@@ -52,9 +52,12 @@ class Reading:
     sizes: Sizes
 
 
-def readings(program: Program) -> Iterator[Reading]:
-    """Every reading that fits, likeliest first. With none, the error is that of the likeliest shapes."""
-    return _Search(program).readings()
+def readings(program: Program, most: int = _MAX_WORK, margin: float = math.inf) -> Iterator[Reading]:
+    """Every reading that fits, likeliest first. With none, the error is that of the likeliest shapes.
+
+    `most` limits the work, and `margin` how much more than the first a reading may cost.
+    """
+    return _Search(program).readings(most, margin)
 
 
 def rivals(reading: Reading) -> Iterator[tuple[str, Reading]]:
@@ -94,11 +97,12 @@ class _Search:
     def cost(self, ranks: Ranks) -> float:
         return sum(self.options[name][rank] for name, rank in ranks.items())
 
-    def readings(self) -> Iterator[Reading]:
+    def readings(self, most: int, margin: float) -> Iterator[Reading]:
         order, seen, work, any_fits = count(), set(), 0, False
         waiting = [_Guess((0,), next(order), self.first, ())]
         found: list[tuple[float, int, Reading]] = []
-        while waiting and work < 2 * _MAX_WORK:
+        dearest = math.inf
+        while waiting and work < 2 * most and self.cost(waiting[0].ranks) <= dearest:
             ranks = heapq.heappop(waiting).ranks
             reading, blamed, trial = self.attempt(ranks)
             if reading is not None:
@@ -106,7 +110,7 @@ class _Search:
             # With too many guesses to take by cost, go on from the one that got furthest.
             changes = sum(rank != self.first[name] for name, rank in ranks.items())
             promise = (-trial.progress, reading.cost if reading else math.inf, -changes)
-            exact, work = work <= _MAX_WORK, work + trial.progress + len(ranks)
+            exact, work = work <= most, work + trial.progress + len(ranks)
             for guess in self.neighbours(ranks, blamed):
                 if (key := tuple(guess.values())) not in seen:
                     seen.add(key)
@@ -114,12 +118,14 @@ class _Search:
                     heapq.heappush(
                         waiting, _Guess((cost,) if exact else (*promise, cost), next(order), guess, promise)
                     )
-            if exact and work > _MAX_WORK:
+            if exact and work > most:
                 waiting = sorted(each._replace(priority=(*each.promise, *each.priority)) for each in waiting)
-            while found and work <= _MAX_WORK and (not waiting or found[0][0] <= waiting[0].priority[0]):
+            while found and work <= most and (not waiting or found[0][0] <= waiting[0].priority[0]):
                 any_fits, work = True, 0
-                yield heapq.heappop(found)[2]
-        yield from (reading for _, _, reading in sorted(found))
+                cost, _, best = heapq.heappop(found)
+                if cost <= (dearest := min(dearest, cost + margin)):
+                    yield best
+        yield from (reading for cost, _, reading in sorted(found) if cost <= dearest)
         if not found and not any_fits:
             raise self.error()
 
