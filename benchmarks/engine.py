@@ -24,14 +24,15 @@ def process(folder: str, *words: str) -> Callable[[], object]:
 
 
 def derivations() -> list[float]:
-    """Seconds to parse, derive and check each objective, the first time that this process meets it."""
+    """Seconds to parse, derive, check and prove each objective, the first time that this process meets it."""
     from derive import Objective
 
     seconds = []
     for case in OBJECTIVES:
         start = time.perf_counter()
-        if not Objective(case["expr"], case["wrt"], case["shapes"], case.get("assume")).gradient().verified:
-            raise SystemExit(f"{case['id']} was not verified")
+        gradient = Objective(case["expr"], case["wrt"], case["shapes"], case.get("assume")).gradient()
+        if not gradient.verified or not [step for step in gradient.steps if step.proved]:
+            raise SystemExit(f"{case['id']} was not verified and proved")
         seconds.append(time.perf_counter() - start)
     return seconds
 
@@ -53,7 +54,7 @@ def main() -> None:
         ("`derivant report`", medians["report"], PACKAGES),
     ]
     table(
-        "Deriving and checking",
+        "Deriving, checking and proving",
         ["Work", "Time", "Beside", "Its time", "Ratio"],
         (
             [

@@ -10,10 +10,10 @@ from derive.core.indices import Bound, Entry, Index, ProductOver, SumOver, axes
 from derive.core.nodes import ZERO, Derivative, Node, Reduce, Relation
 from derive.operations import record, said
 from derive.proof.entries import Entries, is_choice
-from derive.proof.factoring import factors, rarely_zero, sign_of
+from derive.proof.factoring import factors, rarely_zero, sign_of, termwise
 from derive.proof.functions import Root
 from derive.proof.polynomials import Factor, Head, NoProof, Poly
-from derive.proof.signs import is_within
+from derive.proof.signs import is_whole, is_within
 
 Role = Literal["given", "left", "right"]
 Guards = tuple[Node, ...]  # the conditions under which a part is evaluated at all
@@ -84,17 +84,19 @@ class Domain:
             if not isinstance(needed, Relation) or needed.sign not in (">", ">=", "!="):
                 raise NoProof
             self._require(needed.sign, needed.left - needed.right, guards, role)
-        elif known and not known.symbolic and not guards and (definition := said(node, "definition")):
+        elif known and not known.symbolic and (definition := said(node, "definition")):
             # It has a value everywhere, and so has all that its definition is made of.
             for part in nodes.walk(definition, skip=node.args):
                 if isinstance(own := said(part, "domain"), Relation) and own.sign in (">", ">="):
-                    self._learn(own.sign, self.entries(own.left - own.right).entry)
+                    self._learn(">=" if guards else own.sign, self.entries(own.left - own.right).entry)
 
     def _power(self, node: nodes.Power, guards: Guards, role: Role) -> None:
         exponent = self.entries(node.exponent).entry
         if (number := exponent.constant) is not None:
             if sign := [["", "!="], [">=", ">"]][number.denominator > 1][number < 0]:
                 self._require(sign, node.base, guards, role)
+            return
+        if is_whole(exponent) and termwise(exponent)[0] > 0:
             return
         if not guards:
             self._note(node.base)

@@ -19,7 +19,7 @@ from derive.proof.factoring import Substitution, raised, size, substituted
 from derive.proof.functions import evaluated, placeholder, product
 from derive.proof.matrices import delta, determinant, inverse
 from derive.proof.polynomials import Head, Indices, NoProof, Poly, Ring
-from derive.proof.signs import is_zero
+from derive.proof.signs import is_whole, is_zero
 from derive.proof.sums import Element, element, total
 
 
@@ -72,9 +72,7 @@ class Entries:
         if isinstance(subscript, nodes.Add | nodes.Neg):
             found = self.ring.add(map(self.position, subscript.args))
             return -found if isinstance(subscript, nodes.Neg) else found
-        found = self(subscript).entry
-        whole = all(head.whole and exponent > 0 for head, _, exponent in found.factors())
-        if not whole or any(coefficient.denominator > 1 for coefficient in found.terms.values()):
+        if not is_whole(found := self(subscript).entry):
             raise NoProof
         return found
 

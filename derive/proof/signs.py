@@ -53,7 +53,7 @@ class IsZero(Head):
 
     @cached_property
     def solvable(self) -> bool:
-        return all(c.denominator == 1 for c in self.args[0].terms.values()) and _is_whole(self.args[0])
+        return is_whole(self.args[0])
 
     def solutions(self, subscripts: Indices) -> Iterator[tuple[Head, Indices, Poly]]:
         """The positions and labels that its equation fixes, each with its value. Labels come first."""
@@ -90,8 +90,9 @@ class IsZero(Head):
         return None
 
 
-def _is_whole(poly: Poly) -> bool:
-    return all(head.whole and exponent > 0 for head, _, exponent in poly.factors())
+def is_whole(poly: Poly) -> bool:
+    integral = all(coefficient.denominator == 1 for coefficient in poly.terms.values())
+    return integral and all(head.whole and exponent > 0 for head, _, exponent in poly.factors())
 
 
 def _variable_is_zero(head: Head, subscripts: Indices, continuous: bool = False) -> Poly:
@@ -126,10 +127,10 @@ def variable_sign(head: Head, subscripts: Indices, exponent: Number, continuous:
     if head.whole and head.special:
         return value
     shift = value.terms.get((), 0)
-    if _is_whole(value) and shift and -_LONGEST_SHIFT <= shift <= _LONGEST_SHIFT:
+    if is_whole(value) and shift and -_LONGEST_SHIFT <= shift <= _LONGEST_SHIFT:
         unit = 1 if shift > 0 else -1
         return sign(value - unit) + (is_zero(value - unit) + is_zero(value)) * unit
-    kind = Side if rarely_zero(head) and not _is_whole(value) and not _is_odd(head) else Sign
+    kind = Side if rarely_zero(head) and not is_whole(value) and not _is_odd(head) else Sign
     ring.kinks |= kind is Side and not (continuous or head.signed()[1])
     return ring.variable(kind, None, (1, (value,), ()), (-1, (-value,), ()))
 

@@ -1,5 +1,8 @@
 """Identities that must be proved, and near misses that must never be."""
 
+import re
+from pathlib import Path
+
 import pytest
 import sympy
 
@@ -237,3 +240,11 @@ def test_a_line_is_not_proved_once_the_work_runs_out(monkeypatch):
 )
 def test_the_work_is_bounded(large):
     assert not prove(SCOPE.parse(large), SCOPE.parse(f"{large} + a"))
+
+
+def test_the_proofs_read_no_rule():
+    source = "".join(
+        path.read_text(encoding="utf-8") for path in Path(polynomials.__file__).parent.glob("*.py")
+    )
+    assert set(re.findall(r"from derive\.(\w+)", source)) == {"core", "operations", "proof"}
+    assert not re.findall(r"\.(?:rules|adjoint|derivative)\b|operations\.scalars", source)
