@@ -72,6 +72,8 @@ class Dispute:
     def _same(self, target: Node, candidate: Node) -> bool:
         if self.effort <= 0 or self.witness is None or candidate.shape != target.shape:
             return False
+        if candidate.indices != target.indices:  # a part of a sum's body has no meaning outside it
+            return False
         self.effort -= 500 + candidate.order[0]
         if not self._close(self.witness, target, candidate):
             return False

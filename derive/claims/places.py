@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from derive.core import nodes
+from derive.core.indices import Bound, Entry, Kronecker, Stack, SumOver
 from derive.core.nodes import Add, Derivative, Div, Hadamard, Mul, Named, Neg, Node, Reduce, Transpose
 
 _MOST = 80  # places, outermost first
@@ -31,7 +32,7 @@ def places(root: Node) -> list[Place]:
     """Each occurrence of a part, and then all the occurrences of a repeated part at once."""
     found = [Place(root, None, lambda node: node, True)]
     for place in found:
-        if len(found) < _MOST and not isinstance(place.node, Named | Derivative):
+        if len(found) < _MOST and not isinstance(place.node, Named | Derivative | Entry | Kronecker):
             found += _below(place)
     counts = Counter(place.node for place in found)
     repeated = [node for node, count in counts.items() if count > 1 and isinstance(node, Add | nodes.Apply)]
@@ -51,10 +52,13 @@ def _below(place: Place) -> Iterator[Place]:
         return place.put(nodes.reassemble(parent, args))
 
     for index, arg in enumerate(parent.args):
-        yield Place(arg, parent, partial(put, index), place.linear and is_linear_in(parent, index))
+        if not isinstance(parent, Bound) or index == 1:  # its body, and not its index or its limits
+            yield Place(arg, parent, partial(put, index), place.linear and is_linear_in(parent, index))
 
 
 def is_linear_in(node: Node, index: int) -> bool:
+    if isinstance(node, SumOver | Stack):
+        return index == 1
     if isinstance(node, Reduce):
         return node.name in ("sum", "mean", "tr")
     kinds = Add | Neg | Mul | Hadamard | Transpose | nodes.Diag | nodes.Diagonal

@@ -62,9 +62,18 @@ def _core(node: Node) -> Node:
 
 
 @lru_cache(maxsize=256)
-def carried_out(node: Node) -> Node:
+def carried_out(root: Node) -> Node:
     """A formula is quicker to evaluate than differences, and stands in once it agrees with them."""
-    if not has_derivative(node):
-        return node
-    formula = unfolded(node)
-    return formula if Checker(node, points=3).equal(node, formula).passed else node
+
+    def rule(node: Node, args: list[Node]) -> Node:
+        node = node.func(*args)
+        return _formula(node) if isinstance(node, Derivative) else node
+
+    return nodes.rewrite(root, rule) if has_derivative(root) else root
+
+
+@lru_cache(maxsize=256)
+def _formula(derivative: Derivative) -> Node:
+    formula = unfolded(derivative)
+    checker = Checker(derivative.arg, *derivative.variables, points=3)
+    return formula if checker.equal(formula, derivative).passed else derivative

@@ -61,6 +61,9 @@ class Step:
             return None  # the equation does not describe the optima that lie on a kink
         if self.true and self._follows(self.true, vanishing):
             return self._right(self.under(self.true), self.holds, "consequence")
+        if vanishing and (source := self._multiple_of()) is not None:
+            note = Message("marking.follows", items=[self.known.show(source)])
+            return Mark("checked", True, note=note, kind="consequence")
         for constraint in self.held.values():
             if (
                 self.holds(self.under([constraint])).passed
@@ -78,6 +81,16 @@ class Step:
                 )
             return self._right(checker, self.holds, "consequence")
         return None
+
+    def _multiple_of(self) -> Relation | None:
+        """An equation whose only solution is zero has no points, but its multiples still follow from it."""
+        if self.variable is None or self.relation is None or self.relation.scalar:
+            return None
+        source, free = self._own.equation, self.known.checker([], self._own.equation, self.relation)
+        if source.shape != self.relation.shape or self.under(self.true).satisfiable:
+            return None
+        gaps = (each.left - each.right for each in (source, self.relation))
+        return source if free.proportional(*gaps).passed else None
 
     def _follows(self, relations: list[Relation], vanishing: bool) -> bool:
         checker = self.under(relations)

@@ -23,12 +23,14 @@ from derive.message import Math, Message
 from derive.proof import Proof
 from derive.step import Remark, Step
 from derive.worksheets import limits
+from derive.worksheets.declarations import INVERTIBLE
 from derive.worksheets.meaning import Meaning
 from derive.worksheets.outline import Outline, Statement
 from derive.worksheets.reading import read_source
 from derive.worksheets.salvage import Salvage
 from derive.worksheets.shaping import Shaping
 from derive.worksheets.source import Source, Unreadable, load
+from derive.worksheets.spellings import DERIVATIVES, is_call
 from derive.worksheets.worksheet import Worksheet
 
 Chains = list[tuple[Statement, Chain]]
@@ -103,7 +105,7 @@ def _read(salvage: Salvage) -> list[tuple[Meaning, Chains]]:
     def built(outline: Outline, shapes: dict[str, nodes.Shape]) -> tuple[Meaning, Chains]:
         meaning, statements = Meaning(outline, shapes), list(enumerate(outline.statements))
         last = max((k for k, statement in statements if not statement.defines), default=0)
-        return meaning, [(statement, _chain(meaning, statement, k >= last)) for k, statement in statements]
+        return meaning, [(statement, _chain(meaning, statement, k >= last and not salvage.faults)) for k, statement in statements]
 
     while True:
         try:
@@ -135,7 +137,11 @@ def _chain(meaning: Meaning, statement: Statement, last: bool) -> Chain:
         return replace(chain, role="definition", updates=next(updated, None))
     restates = isinstance(sides[0], Named | Derivative) or sides[0] in meaning.variables
     if typed.mood == "assume" or (typed.defining and not restates):
-        return replace(chain, role="assumption")
+        # Once derivatives are taken, "where" may as well lead to a result.
+        above = meaning.outline.statements[: meaning.outline.statements.index(statement)]
+        derived = any(is_call(part, *DERIVATIVES) for s in above for part in s.formulas[0].tree.walk())
+        solved = any(isinstance(side, Node) and side.symbols & set(meaning.variables) for side in sides)
+        return replace(chain, role="premise" if typed.mood == "where" and derived and solved else "assumption")
     return replace(
         chain, role="premise" if typed.mood == "since" else "condition" if typed.mood == "set" else "claim"
     )
@@ -154,7 +160,10 @@ def _tempered(mark: Mark, statement: Statement, chain: Chain, salvage: Salvage) 
     lead, formed = chain.sides[0], [side for side in chain.sides if isinstance(side, Node)]
     anchored = isinstance(lead, Named | Derivative) and mark.kind == "identity"
     names = {node.name for node in nodes.walk(*formed) if isinstance(node, Sym | Named)}
-    if statement.chain.conditional:
+    # A solution is judged only where its inverses exist, so a condition that they do changes nothing.
+    side = statement.chain.sides[0]
+    granted = mark.kind == "solution" and re.search(INVERTIBLE, side.source.lines[side.number - 1])
+    if statement.chain.conditional and not granted:
         return Mark("not checked", note=Message("worksheets.conditional"))
     if names & salvage.doubted or (salvage.lost and not anchored):
         return Mark(

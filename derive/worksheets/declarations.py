@@ -85,6 +85,7 @@ MIRRORED = (  # A = A' or A' = A, with nothing more on either side
 )
 _STIPULATING = r"(?i)\b(?:assum\w+|suppose|where|with|let|given|subject to|such that|s\.t)\b|假设|其中"
 _SIGNED = rf"\s*{NAME}\s*(?:[>≥≠]=?|!=)\s*0\W*|[^*'/(]*[>≥]=?\s*0\W*"
+INVERTIBLE = f"{_KINDS['invertible']}|{_KINDS['full-rank']}"
 KEYWORD = r"(?i)(?:assum\w+|suppose|shapes?|sizes?|dims?|dimensions?|variables?|w\.?r\.?t\.?)[\s:]|假设"
 
 
@@ -126,7 +127,7 @@ class Declarations:
             self.afterthoughts.update(() if stipulated else set(self.places) - before)
             if understood and all(understood):
                 clause = clause.sub(_SHAPES[2].replace("^", r"\b").replace("$", r"\s*$"), "")
-            elif not hedged and self._condition(clause, stipulated):
+            elif re.search(INVERTIBLE, clause.text) if hedged else self._condition(clause, stipulated):
                 continue
             else:
                 terse = not re.search(r"[^\W\d]{3}", description.text) and description.text.startswith(

@@ -40,6 +40,8 @@ class Meaning:
                     self.arrays |= symbols({name: shapes[name]}, {name: declared.assume[name]})
             self.arrays.setdefault(name, Sym(name, shapes[name]))
         self.variables = tuple(self.arrays[name] for name in outline.variables if name in self.arrays)
+        parts = (part for s in outline.statements for formula in s.formulas for part in formula.tree.walk())
+        self.indexed = any(part.kind in ("sum_over", "product_over", "subscript") for part in parts)
         self.definitions: dict[str, Named] = {}
         for name in outline.definitions:
             self.named(name)
@@ -152,7 +154,8 @@ class _Builder:
 
     def node(self, tree: Syntax, shape: nodes.Shape | None = None) -> Node:
         lifted = self._lifted(tree)
-        return Scope(self.names).build(self.text, lifted, shape)
+        context = tuple(self.meaning.definitions.values())
+        return Scope(self.names, context=context).build(self.text, lifted, shape)
 
     def refuse(self, tree: Syntax, problem: str, mend: str = "") -> NotationError:
         return NotationError(problem, self.text, tree.start, tree.end, mend)
@@ -166,7 +169,7 @@ class _Builder:
                 )
         elif is_call(tree, *self.meaning.outline.definitions):
             node = self._at(tree, self.names[tree.token])
-        elif tree.kind == "name" and tree.token not in (*self.names, "T"):  # as in X^T
+        elif tree.kind == "name" and tree.token not in (*self.names, "T") and not self.meaning.indexed:  # as in X^T
             # Only a size, I or pi gets past this, and the error lists only the writer's own names.
             Scope({**self.meaning.arrays, **self.meaning.definitions}).build(self.text, tree)
             return tree

@@ -253,9 +253,15 @@ class Outline:
             raise lead.span.refuse(*undefined(defines[1:]))
         if defines:
             self.definitions[defines] = formulas[1]
+            if self.differentiates and self.objective and self._succeeds(defines, self.objective):
+                self.objective = defines
         elif self.optimum(name := lead.tree.token) and name not in self.definitions and len(formulas) > 1:
             self.definitions[name], self.parameters[name] = formulas[1], ()
         return Statement(chain, formulas, defines, self.objective)
+
+    def _succeeds(self, name: str, objective: str) -> bool:
+        """Is it the next objective, as J2(w) is after J(w)?"""
+        return name[0] in (objective[0], "J", "L") and () != self.parameters[name] == self.parameters[objective]
 
     def _inverts_anew(self, formula: Formula) -> bool:
         """No Hessian has an inverse that its objective did not bring, but the hat matrix has."""
