@@ -138,7 +138,10 @@ def recognise(dispute: Dispute, values: dict[Point, Any], constant: bool) -> Nod
 
 def _atoms(dispute: Dispute, points: list[Point]) -> list[Node]:
     roots = dispute.objectives or [dispute.expected]
-    parts = sorted((n for n in nodes.walk(*roots) if n.scalar and n.symbols and not n.indices), key=lambda node: node.order)
+    parts = sorted(
+        (n for n in nodes.walk(*roots) if n.scalar and n.symbols and not n.indices),
+        key=lambda node: node.order,
+    )
     kept = (
         n
         for n in parts

@@ -90,7 +90,9 @@ class Marker:
             condition = chain.updates and self._condition(chain.updates, chain)
             if chain.updates and condition and isinstance(side, Node) and side.shape == chain.updates.shape:
                 return update(self.known, chain.updates, side, condition)
-            for variable in list(self.known.objectives) if lead is chain.objective and isinstance(lead, Node) else ():
+            for variable in (
+                list(self.known.objectives) if lead is chain.objective and isinstance(lead, Node) else ()
+            ):
                 if variable in lead.symbols:
                     self.known.notice(lead, variable)
             return DEFINITION

@@ -105,7 +105,10 @@ def _read(salvage: Salvage) -> list[tuple[Meaning, Chains]]:
     def built(outline: Outline, shapes: dict[str, nodes.Shape]) -> tuple[Meaning, Chains]:
         meaning, statements = Meaning(outline, shapes), list(enumerate(outline.statements))
         last = max((k for k, statement in statements if not statement.defines), default=0)
-        return meaning, [(statement, _chain(meaning, statement, k >= last and not salvage.faults)) for k, statement in statements]
+        return meaning, [
+            (statement, _chain(meaning, statement, k >= last and not salvage.faults))
+            for k, statement in statements
+        ]
 
     while True:
         try:
@@ -141,7 +144,9 @@ def _chain(meaning: Meaning, statement: Statement, last: bool) -> Chain:
         above = meaning.outline.statements[: meaning.outline.statements.index(statement)]
         derived = any(is_call(part, *DERIVATIVES) for s in above for part in s.formulas[0].tree.walk())
         solved = any(isinstance(side, Node) and side.symbols & set(meaning.variables) for side in sides)
-        return replace(chain, role="premise" if typed.mood == "where" and derived and solved else "assumption")
+        return replace(
+            chain, role="premise" if typed.mood == "where" and derived and solved else "assumption"
+        )
     return replace(
         chain, role="premise" if typed.mood == "since" else "condition" if typed.mood == "set" else "claim"
     )

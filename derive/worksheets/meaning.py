@@ -169,7 +169,9 @@ class _Builder:
                 )
         elif is_call(tree, *self.meaning.outline.definitions):
             node = self._at(tree, self.names[tree.token])
-        elif tree.kind == "name" and tree.token not in (*self.names, "T") and not self.meaning.indexed:  # as in X^T
+        elif (
+            tree.kind == "name" and tree.token not in (*self.names, "T") and not self.meaning.indexed
+        ):  # as in X^T
             # Only a size, I or pi gets past this, and the error lists only the writer's own names.
             Scope({**self.meaning.arrays, **self.meaning.definitions}).build(self.text, tree)
             return tree

@@ -261,7 +261,9 @@ class Outline:
 
     def _succeeds(self, name: str, objective: str) -> bool:
         """Is it the next objective, as J2(w) is after J(w)?"""
-        return name[0] in (objective[0], "J", "L") and () != self.parameters[name] == self.parameters[objective]
+        return (
+            name[0] in (objective[0], "J", "L") and () != self.parameters[name] == self.parameters[objective]
+        )
 
     def _inverts_anew(self, formula: Formula) -> bool:
         """No Hessian has an inverse that its objective did not bring, but the hat matrix has."""

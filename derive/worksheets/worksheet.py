@@ -51,7 +51,10 @@ class Worksheet:
                 "worksheets.wrong" if len(failed) == 1 else "worksheets.several-wrong", numbers=failed
             )
             final = Message("worksheets.ends-right" if self.final_right else "worksheets.ends-wrong")
-            return wrong if self.final_right is None else Message("claims.sentences", parts=[wrong, final])
+            rest = [Message("worksheets.also-unchecked", numbers=unchecked)] if unchecked else []
+            return Message(
+                "claims.sentences", parts=[wrong, *[final] * (self.final_right is not None), *rest]
+            )
         if unchecked:
             return Message("worksheets.unchecked", numbers=unchecked)
         return Message("worksheets.right" if self.correct else "worksheets.nothing")

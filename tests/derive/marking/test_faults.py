@@ -1,5 +1,7 @@
 """The shared faults, and others of each kind."""
 
+from pathlib import Path
+
 import pytest
 
 from derive import Objective
@@ -9,13 +11,32 @@ from derive.notation.parse import Scope
 from derive.worksheets import check_text
 from tests.cases import faults
 
+NAMED = {  # the conditions that the last line uses
+    "unit_eigenvector": "∇_u L = 0 and u'*u = 1",
+    "fisher_direction": "lambda != 0",
+    "svm_dual": "w = X'*(alpha.*y) and ∇_b L = 0",
+    "weighted_covariance": "∇_S L = 0",
+    "one_hot": "sum to 1",
+    "orthonormal_columns": "U'*U = eye(k)",
+}
 ALLOWED = {True: [True], False: [False], "not true": [False, None], "not false": [True, None]}
+SIGNS = {"checked": "+", "failed": "x", "not checked": "?", "definition": "="}
+MARKED = Path(__file__).with_name("marked.txt").read_text(encoding="utf-8").split("\n@ ")[1:]
 LS = "J(w) = norm2(X*w - y)^2\ndJ/dw = 2*X'*(X*w - y)"
 
 
 @pytest.mark.parametrize("case", faults("derivation"), ids=lambda case: case["id"])
 def test_a_derivation(case):
-    assert check_text(case["text"]).correct in ALLOWED[case["correct"]]
+    sheet = check_text(case["text"])
+    assert sheet.correct in ALLOWED[case["correct"]]
+    assert case["id"] not in NAMED or NAMED[case["id"]] in sheet.lines[-1].note
+
+
+@pytest.mark.parametrize("case", MARKED, ids=map(str, range(len(MARKED))))
+def test_each_line_gets_its_mark(case):
+    marks, text = case.split("\n", 1)
+    sheet = check_text(text)
+    assert "".join(SIGNS[line.status] for line in sheet.lines) == marks, str(sheet)
 
 
 @pytest.mark.parametrize("case", faults("claim"), ids=lambda case: case["id"])
@@ -44,19 +65,6 @@ def test_a_claim(case):
 def test_a_solution_lies_in_the_domain_or_on_a_kink(formula, assume, claim, correct):
     shapes = {"w": "d"} if "norm" in formula else {"w": ()}
     assert Objective(formula, "w", shapes, assume).check(claim, of="solution").correct is correct
-
-
-@pytest.mark.parametrize("case", faults("derivation")[16:22], ids=lambda case: case["id"])
-def test_the_conditions_that_a_line_uses_are_named(case):
-    said = {
-        "unit_eigenvector": "∇_u L = 0 and u'*u = 1",
-        "fisher_direction": "lambda != 0",
-        "svm_dual": "w = X'*(alpha.*y) and ∇_b L = 0",
-        "weighted_covariance": "∇_S L = 0",
-        "one_hot": "sum to 1",
-        "orthonormal_columns": "U'*U = eye(k)",
-    }
-    assert said[case["id"]] in check_text(case["text"]).lines[-1].note
 
 
 @pytest.mark.parametrize(
@@ -123,6 +131,14 @@ def test_prose_is_shown_and_spoils_nothing(line):
     assert sheet.correct
     assert [row.number for row in sheet.rows] == [1, 2, 3, 5]
     assert sheet.remarks[-1].text == line
+
+
+def test_a_slip_inside_a_sum_is_named():
+    loss = Objective("sum_i (y_i - w'*x_i)^2", "w")
+    for claim, kind in (("2*sum_i (w'*x_i + y_i)*x_i", "sign"), ("2*sum_i (w'*x_i - 3*y_i)*x_i", "factor")):
+        verdict = loss.check(claim)
+        assert verdict.mistake == kind
+        assert loss.check(verdict.mend).correct
 
 
 def test_chains_need_no_text():
