@@ -90,11 +90,9 @@ class Marker:
             condition = chain.updates and self._condition(chain.updates, chain)
             if chain.updates and condition and isinstance(side, Node) and side.shape == chain.updates.shape:
                 return update(self.known, chain.updates, side, condition)
-            for variable in (
-                list(self.known.objectives) if lead is chain.objective and isinstance(lead, Node) else ()
-            ):
-                if variable in lead.symbols:
-                    self.known.notice(lead, variable)
+            if isinstance(lead, Node) and lead is chain.objective:
+                for differentiated_by in [v for v in self.known.objectives if v in lead.symbols]:
+                    self.known.notice(lead, differentiated_by)
             return DEFINITION
         if isinstance(lead, Misfit) or isinstance(side, Misfit) or (_gradient(lead) and side is ZERO):
             return None
@@ -239,6 +237,10 @@ class Marker:
         run.held = truth
         if (proof := run.checker.proof(truth, side)).differs:
             return Mark("not checked", note=Message("proofs.doubt"))
+        if proof:  # which names its own conditions
+            return Mark("checked", True, proof=proof)
+        # A derivative's formula may have used an assumption, so a first one is taken as written.
+        expected = truth if _gradient(truth) else expected
         items = self.known.uses(run.checker, lambda each: each.equal(expected, claim), expected, claim)
         return Mark(
             "checked", True, note=Message("marking.uses", items=items) if items else None, proof=proof

@@ -16,7 +16,7 @@ NAMED = {  # the conditions that the last line uses
     "fisher_direction": "lambda != 0",
     "svm_dual": "w = X'*(alpha.*y) and ∇_b L = 0",
     "weighted_covariance": "∇_S L = 0",
-    "one_hot": "sum to 1",
+    "one_hot": "one-hot",
     "orthonormal_columns": "U'*U = eye(k)",
 }
 ALLOWED = {True: [True], False: [False], "not true": [False, None], "not false": [True, None]}
@@ -29,7 +29,7 @@ LS = "J(w) = norm2(X*w - y)^2\ndJ/dw = 2*X'*(X*w - y)"
 def test_a_derivation(case):
     sheet = check_text(case["text"])
     assert sheet.correct in ALLOWED[case["correct"]]
-    assert case["id"] not in NAMED or NAMED[case["id"]] in sheet.lines[-1].note
+    assert case["id"] not in NAMED or NAMED[case["id"]] in " ".join(sheet.lines[-1].remarks)
 
 
 @pytest.mark.parametrize("case", MARKED, ids=map(str, range(len(MARKED))))
