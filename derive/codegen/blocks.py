@@ -19,6 +19,7 @@ from typing import Any
 import numpy as np
 
 from derive.errors import InputError
+from derive.message import Message
 
 # Blocks must stay in the shared cache, yet be so long that threads seldom wait for the interpreter's lock.
 BLOCK_BYTES = 4 << 20
@@ -70,10 +71,17 @@ class Mapped:
         return self.function(np.asarray(self.source))
 
 
-def block_length(arrays: Sequence[Any]) -> int:
-    """Rows in a block. A wide one is long enough to be worth the d×d sum that it may produce."""
+def block_length(arrays: Sequence[Any], widest: int = 1) -> int:
+    """Rows in a block. A wide one is long enough to be worth the d×d sum that it may produce.
+
+    `widest` is the most entries that anything computed from the arrays has in one row.
+    """
     width = sum(prod(array.shape[1:]) for array in arrays)
-    return max(min(BLOCK_BYTES // (8 * width), _MOST_ROWS), min(2 * width, 4096))
+    return max(
+        min(BLOCK_BYTES // (8 * max(width, widest)), _MOST_ROWS),
+        min(2 * width, 4096) * width // max(width, widest),
+        1,
+    )
 
 
 def fold(
@@ -106,7 +114,7 @@ def threads() -> int:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     setting = os.environ.get("DERIVANT_THREADS") or str(cores or 1)
     if not setting.isdecimal() or not int(setting):
-        raise InputError(f"DERIVANT_THREADS must be a positive whole number, not {setting!r}.")
+        raise InputError(Message("arrays.threads", setting=repr(setting)))
     return int(setting)
 
 

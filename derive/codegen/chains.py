@@ -56,11 +56,13 @@ class Planner:
     """Chooses where to split chains. A product that it has planned before counts as free."""
 
     def __init__(self, arrays: Iterable[Sym], variables: Iterable[Sym]) -> None:
-        oblong = [
-            array.shape for array in arrays if 1 not in array.shape and array.shape[0] != array.shape[1]
-        ]
-        self.rows, self.columns = ({shape[axis] for shape in oblong} for axis in (0, 1))
         self.variables = frozenset(variables)
+        oblong = {array.shape for array in arrays if 1 not in array.shape and len(set(array.shape)) > 1}
+        self.rows = {shape[0] for shape in oblong}
+        self.columns = {dim for shape in oblong for dim in shape[1:]}
+        # The members of a family of parameters are few, though they come first as the rows of data do.
+        data = {shape[0] for shape in oblong - {variable.shape for variable in self.variables}}
+        self.columns |= self.rows - data if data else set()
         self.splits: dict[Chain, int] = {}
 
     def size(self, dim: Dim) -> float:

@@ -1,17 +1,29 @@
-"""The standalone module: the generated functions, each behind a door that checks its arguments."""
+"""The standalone module: the generated functions, and public ones that check their arguments first."""
 
 from __future__ import annotations
 
 import inspect
-import re
 import textwrap
+from collections.abc import Iterator
+from types import CodeType
 from typing import TYPE_CHECKING
 
-from derive.codegen import support
+from derive.codegen import arrays, support
+from derive.codegen.kernel import SPECIAL
+from derive.codegen.singular import TURN
+from derive.message import topic
 from derive.notation.text import text
 
 if TYPE_CHECKING:
     from derive.codegen.compiled import Compiled
+
+_LIBRARY = {
+    name: value
+    for module in (support, arrays)
+    for name, value in vars(module).items()
+    if inspect.isfunction(value) and value.__module__ == module.__name__ and value is not arrays.refusal
+}
+_REFUSAL = "def refusal(key, **arguments):\n    return ValueError(MESSAGES[key].format(**arguments))"
 
 
 def _comment(line: str) -> str:
@@ -28,20 +40,29 @@ def kernel_source(compiled: Compiled, name: str, function: str) -> str:
 
 def _call(compiled: Compiled, name: str, given: str = "arrays", shapes: str = "SHAPES") -> list[str]:
     """The lines that leave what a generated function returns in `result`."""
-    program = compiled.program(name)
-    lines = [f"values = read_arrays({given}, {shapes}, {sorted(program.loose)!r}, as_floats)"]
-    if name == "value" and compiled.assumed_for_value:
-        lines.append(f"check_assumptions(values, {compiled.assumed_for_value!r})")
-    elif name != "value" and compiled.assumed:
-        lines.append("check_assumptions(values, ASSUMED)")
-    return [*lines, f"result = _{name}({', '.join(f'values[{key!r}]' for key in program.keys)})"]
+    program, assumed = compiled.program(name), compiled.assumed_for(name)
+    careful = f"_{name}_carefully" if program.careful.operations != program.operations else f"_{name}"
+    careful = (
+        f"lambda *given: around_singularity({careful}, *given)"
+        if TURN in program.careful.parameters
+        else careful
+    )
+    arguments = "".join(f", values[{key!r}]" for key in program.keys)
+    return [
+        f"values = read_arrays({given}, {shapes}, {sorted(program.loose)!r}, as_floats)",
+        *[f"check_labels(values, {program.classes!r})"] * bool(program.classes),
+        *[f"check_assumptions(values, {assumed!r})"] * bool(assumed),
+        f"result = rescued(_{name}, {careful}{arguments})",
+    ]
 
 
 def _function(signature: str, doc: str, lines: list[str]) -> str:
-    return "\n    ".join([f"def {signature}:", f'"""{doc}"""', *lines])
+    return "\n    ".join(
+        [f"def {signature}:", f'"""{doc}"""', "arrays = by_own_names(arrays, SHAPES)", *lines]
+    )
 
 
-def _doors(compiled: Compiled) -> list[str]:
+def _public(compiled: Compiled) -> list[str]:
     first, *others = compiled.variables
     pick = "" if others else f"[{first!r}]"
     by_name = "{name: shaped_like(arrays[name], part) for name, part in zip(VARIABLES, result)}"
@@ -87,20 +108,55 @@ def _doors(compiled: Compiled) -> list[str]:
     ]
 
 
+def _code_objects(code: CodeType) -> Iterator[CodeType]:
+    yield code
+    for constant in code.co_consts:
+        yield from _code_objects(constant) if isinstance(constant, CodeType) else ()
+
+
+def _needed(code: CodeType) -> list[CodeType]:
+    """It, and each function of the library that it calls, directly or not."""
+    found = list(_code_objects(code))
+    for each in found:
+        called = (inspect.unwrap(_LIBRARY[name]).__code__ for name in each.co_names if name in _LIBRARY)
+        found += [part for new in called if new not in found for part in _code_objects(new)]
+    return found
+
+
 def module_source(compiled: Compiled) -> str:
     """Users' names reach the code only as validated identifiers, in comments, and through `repr`."""
     names = ["value", "gradient", *["hessian"] * bool(compiled.hessian_blocks), "hvp"]
-    constants = [f"SHAPES = {compiled.program('value').shapes!r}", f"VARIABLES = {compiled.variables!r}"]
-    constants += [f"ASSUMED = {compiled.assumed!r}"] * bool(compiled.assumed)
-    body = "\n\n\n".join([*(kernel_source(compiled, name, f"_{name}") for name in names), *_doors(compiled)])
-    code = re.sub(r"#.*", "", body)
-    functions = [(name, value) for name, value in vars(support).items() if inspect.isfunction(value)]
-    called = [
-        inspect.getsource(value).rstrip() for name, value in functions if re.search(rf"\b{name}[()]", code)
+    programs = {name: compiled.program(name) for name in names}
+    careful = [
+        program.careful.kernel.source(f"_{name}_carefully").rstrip()
+        for name, program in programs.items()
+        if program.careful.operations != program.operations
+    ]
+    functions = [*(kernel_source(compiled, name, f"_{name}") for name in names), *_public(compiled), *careful]
+    needed = _needed(compile("\n".join(functions), "<generated>", "exec"))
+    used = {name for code in needed for name in code.co_names}
+    library = [inspect.getsource(value).rstrip() for name, value in _LIBRARY.items() if name in used]
+    messages = "".join(
+        f"    {key!r}: {entry!r},\n"
+        for key, entry in topic("en", "arrays").items()
+        if _is_raised(key, needed)
+    )
+    imports = [
+        "from collections.abc import Callable, Collection",
+        "from typing import Any\n\nimport numpy as np",
+        *[f"from scipy import {SPECIAL}"] * (SPECIAL in used),
     ]
     head = [
         '"""An objective and its derivatives, generated by Derivant. Pass the arrays by name."""',
-        "from collections.abc import Callable, Collection\nfrom typing import Any\n\nimport numpy as np",
-        "\n".join(constants),
+        "\n".join(imports),
+        f"SHAPES = {programs['value'].shapes!r}\nVARIABLES = {compiled.variables!r}",
     ]
-    return "\n\n\n".join(["\n\n".join(head), body, *called]) + "\n"
+    return (
+        "\n\n\n".join(["\n\n".join(head), *functions, *library, _REFUSAL, f"MESSAGES = {{\n{messages}}}"])
+        + "\n"
+    )
+
+
+def _is_raised(key: str, codes: list[CodeType]) -> bool:
+    constants = (constant for code in codes for constant in code.co_consts)
+    return any(key in (each if isinstance(each, tuple) else (each,)) for each in constants)

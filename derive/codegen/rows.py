@@ -5,8 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from derive.codegen.kernel import BlockLength, Kernel
-from derive.codegen.operations import REDUCING, Op
+from derive.codegen import operations as ops
+from derive.codegen.kernel import Kernel
+from derive.codegen.operations import REDUCING, Axis, Op
+from derive.codegen.printer import BlockLength
 from derive.core import nodes
 from derive.core.nodes import Dim, Node, Sym
 
@@ -36,9 +38,9 @@ class RowPlan:
 def plan(parameters: Sequence[Node], results: Sequence[Node], dim: Dim) -> RowPlan | None:
     """None if rows meet each other, as in an n×n matrix, or if a result has a value for each row."""
     parts = list(nodes.walk(*results))
-    by_row = {node for node in parts if dim in node.shape}
+    by_row = {node for node in parts if dim in dims(node)}
     sums = [node for node in parts if node not in by_row and by_row.intersection(node.args)]
-    if not sums or by_row.intersection(results) or any(node.shape == (dim, dim) for node in by_row):
+    if not sums or by_row.intersection(results) or any(_mixes(node, dim) for node in parts):
         return None
     if any(isinstance(node, Sym) and node.shape[0] != dim for node in by_row) or any(
         n.name not in REDUCING for n in sums
@@ -65,9 +67,19 @@ def plan(parameters: Sequence[Node], results: Sequence[Node], dim: Dim) -> RowPl
     return RowPlan(tuple(passes), Kernel(known, results))
 
 
+def dims(value: Node) -> tuple[Dim, ...]:
+    return tuple(axis.dim for axis in ops.layout(value))
+
+
+def _mixes(value: Node, dim: Dim) -> bool:
+    """Does one of its rows depend on another row, or on its own position?"""
+    along = value.detail if isinstance(value, Op) else None
+    return dims(value).count(dim) > 1 or (isinstance(along, Axis) and along.dim == dim)
+
+
 def _unlocked(total: Node) -> Node:
     """A product over the rows, spelled so that other threads can run meanwhile."""
-    return Op("over_rows", total.shape, *total.args) if total.name == "@" else total
+    return ops.op("over_rows", total.shape, *total.args) if total.name == "@" else total
 
 
 def _varies(node: Node) -> bool:

@@ -6,21 +6,29 @@ scales, and a logarithm returns them. Softmax, log-cosh and ratios of determinan
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from fractions import Fraction
-from functools import reduce
+from functools import lru_cache, reduce
 
 from derive.codegen import operations as ops
+from derive.codegen.operations import Along
 from derive.core.nodes import ONE, ZERO, Dim, Node, Num
+
+_LOWEST = ops.negative(Num(10**100))  # the scale of 0: below any other, yet finite even when it is cubed
 
 
 @dataclass(frozen=True)
 class Scaled:
-    """`degree` counts exponentials above the line less those below it. At 0 they have met and cancelled."""
+    """`degree` counts exponentials above the line less those below it. At 0 they have met and cancelled.
+
+    A sum is `fragile` if the term with the largest scale may have been 0, and the others have underflowed.
+    """
 
     mantissa: Node
     scale: Node | None = None
     degree: float = 0
+    fragile: bool = False
 
     @property
     def value(self) -> Node:
@@ -32,49 +40,95 @@ class Scaled:
 
     @property
     def T(self) -> Scaled:
-        return Scaled(ops.transpose(self.mantissa), self.scale and ops.transpose(self.scale), self.degree)
+        return self.moved(ops.transpose)
+
+    def moved(self, move: Callable[[Node], Node]) -> Scaled:
+        """With its entries rearranged or picked."""
+        return replace(self, mantissa=move(self.mantissa), scale=self.scale and move(self.scale))
 
     def times(self, other: Scaled) -> Scaled:
         return Scaled(
             ops.multiply(self.mantissa, other.mantissa),
             _sum(self.scale, other.scale),
             self.degree + other.degree,
+            self.fragile or other.fragile,
         )
 
     def over(self, other: Scaled) -> Scaled:
         scale = _sum(self.scale, other.scale and ops.negative(other.scale))
-        return Scaled(ops.divide(self.mantissa, other.mantissa), scale, self.degree - other.degree)
+        return Scaled(
+            ops.divide(self.mantissa, other._flushed), scale, self.degree - other.degree, self.fragile
+        )
 
     def to(self, exponent: Node) -> Scaled:
         degree = self.degree * (float(exponent.value) if isinstance(exponent, Num) else 1)
-        return Scaled(
-            ops.power(self.mantissa, exponent), self.scale and ops.multiply(exponent, self.scale), degree
-        )
+        scale = self.scale and ops.multiply(exponent, self.scale)
+        return Scaled(ops.power(self.mantissa, exponent), scale, degree, self.fragile)
 
     def negated(self) -> Scaled:
-        return Scaled(ops.negative(self.mantissa), self.scale, self.degree)
+        return replace(self, mantissa=ops.negative(self.mantissa))
 
     def log(self) -> Node:
-        rest = None if self.mantissa is ONE else ops.each("np.log", self.mantissa)
+        rest = None if self.mantissa is ONE else ops.each("np.log", self._flushed)
         return _sum(self.scale, rest) or ZERO
 
-    def varies_along(self, axis: int) -> bool:
-        return self.scale is not None and self.scale.shape[axis] != 1
+    @property
+    def _flushed(self) -> Node:
+        """A mantissa that has lost digits becomes 0. The result is then not finite, and is rescued."""
+        return ops.each("flushed", self.mantissa) if self.fragile else self.mantissa
 
-    def levelled(self, axis: int) -> Scaled:
+    @property
+    def may_vanish(self) -> bool:
+        return not _is_constant(self.mantissa)
+
+    def with_zeros(self) -> Scaled:
+        """The same numbers, of which no 0 has a scale that could crowd out the other terms of a sum."""
+        scale = self.scale and ops.each("np.maximum", self.scale, _LOWEST)
+        if self.may_vanish:
+            scale = ops.select(ops.each("==", self.mantissa, ZERO), _LOWEST, scale or ZERO)
+        return replace(self, scale=scale)
+
+    def varies_along(self, axis: Along) -> bool:
+        return self.scale is not None and ops.axis_of(self.scale, axis) is not None
+
+    def levelled(self, axis: Along, zeros: bool = False) -> Scaled:
         """The same numbers with one scale along `axis`, ready to be summed along it."""
-        if self.scale is None or not self.varies_along(axis):
+        if not self.varies_along(axis):
             return self
-        return Scaled(self.value) if not self.degree else self._at(ops.reduce_axis("max", self.scale, axis))
+        if not self.degree:
+            return Scaled(self.value)
+        own = self.with_zeros() if zeros else self
+        level = own._at(ops.reduce_axis("max", own.scale or ZERO, axis))
+        return replace(level, fragile=self.may_vanish and not zeros)
 
-    def summed(self, axis: int, dim: Dim) -> Scaled:
-        level = self.levelled(axis)
-        return Scaled(ops.total(level.mantissa, axis, dim), level.scale, level.degree)
+    def summed(self, axis: Along, dim: Dim, zeros: bool = False) -> Scaled:
+        level = self.levelled(axis, zeros)
+        return replace(level, mantissa=ops.total(level.mantissa, axis, dim))
 
     def _at(self, scale: Node | None) -> Scaled:
         return Scaled(
             Scaled(self.mantissa, _sum(self.scale, scale and ops.negative(scale))).value, scale, self.degree
         )
+
+
+@lru_cache(maxsize=1 << 12)
+def _is_constant(mantissa: Node) -> bool:
+    passes = ops.is_op(mantissa, "neg", "T", "*", "/")
+    return (
+        all(map(_is_constant, mantissa.args))
+        if passes
+        else isinstance(mantissa, Num) and mantissa is not ZERO
+    )
+
+
+def select(condition: Node, chosen: Scaled, otherwise: Scaled) -> Scaled:
+    scales = chosen.scale, otherwise.scale
+    return Scaled(
+        ops.select(condition, chosen.mantissa, otherwise.mantissa),
+        ops.select(condition, *(scale or ZERO for scale in scales)) if any(scales) else None,
+        max(chosen.degree, otherwise.degree, key=abs),
+        chosen.fragile or otherwise.fragile,
+    )
 
 
 def _sum(left: Node | None, right: Node | None) -> Node | None:
@@ -89,6 +143,7 @@ def _sum(left: Node | None, right: Node | None) -> Node | None:
     return reduce(ops.add, signed) if signed else None
 
 
+@lru_cache(maxsize=1 << 12)
 def _multiples(scale: Node, times: Fraction = Fraction(1)) -> dict[Node, Fraction]:
     """A scale as a sum of multiples of its parts, so that they cancel exactly."""
     if ops.is_op(scale, "neg"):
@@ -104,25 +159,25 @@ def _multiples(scale: Node, times: Fraction = Fraction(1)) -> dict[Node, Fractio
 
 
 def _is_maximum(part: Node) -> bool:
-    return ops.is_op(part, "max") or ops.is_op(part, "np.maximum")
+    return ops.is_op(part, "max", "np.maximum")
 
 
-def add(terms: list[Scaled]) -> Scaled:
+def add(terms: list[Scaled], zeros: bool = False) -> Scaled:
+    """With `zeros`, a term that is 0 has no say in the scale."""
     terms = [term if term.degree else Scaled(term.value) for term in terms]
-    scales = list(dict.fromkeys(term.scale for term in terms))
-    top = (
-        scales[0]
-        if len(scales) == 1
-        else reduce(lambda a, b: ops.each("np.maximum", a, b), (s or ZERO for s in scales))
-    )
+    uneven = len({term.scale for term in terms}) > 1
+    terms = [term.with_zeros() if zeros and uneven else term for term in terms]
+    scales = list(dict.fromkeys(term.scale or ZERO for term in terms))
+    top = reduce(lambda a, b: ops.each("np.maximum", a, b), scales) if uneven else terms[0].scale
     return Scaled(
         reduce(ops.add, (term._at(top).mantissa for term in terms)),
         top,
         max((term.degree for term in terms), key=abs),
+        any(term.fragile or (uneven and not zeros and term.may_vanish) for term in terms),
     )
 
 
-def matmul(left: Scaled, right: Scaled, inner: Dim) -> Scaled:
+def matmul(left: Scaled, right: Scaled, inner: Dim, zeros: bool = False) -> Scaled:
     """The matrix product, over an inner dimension of size `inner`."""
     # A scale that runs along the inner axis alone can cross to the other factor, and cancel there.
     if left.scale and left.scale.shape == (1, inner) and right.varies_along(0):
@@ -131,6 +186,13 @@ def matmul(left: Scaled, right: Scaled, inner: Dim) -> Scaled:
     elif right.scale and right.scale.shape == (inner, 1) and left.varies_along(1):
         crossing = Scaled(ONE, ops.transpose(right.scale), right.degree)
         left, right = left.times(crossing), Scaled(right.mantissa)
+    uneven = (left.degree and left.varies_along(1)) or (right.degree and right.varies_along(0))
+    if uneven and zeros:  # each entry of the product needs a scale of its own
+        axis = ops.Axis("term", inner)
+        rows = left.moved(lambda x: ops.relabelled(x, {ops.Axis("#1", inner): axis}))
+        columns = right.moved(lambda x: ops.relabelled(x, {ops.Axis("#0", inner): axis}))
+        return rows.times(columns).summed(axis, inner, zeros)
+    fragile = left.fragile or right.fragile or bool(uneven and (left.may_vanish or right.may_vanish))
     left, right = left.levelled(1), right.levelled(0)
     a, b = left.mantissa, right.mantissa
     if a.shape[1] == 1 or b.shape[0] == 1:  # one factor is constant along the inner axis, as ones are
@@ -141,4 +203,4 @@ def matmul(left: Scaled, right: Scaled, inner: Dim) -> Scaled:
         )
     else:
         product = ops.matmul(a, b)
-    return Scaled(product, _sum(left.scale, right.scale), left.degree + right.degree)
+    return Scaled(product, _sum(left.scale, right.scale), left.degree + right.degree, fragile)

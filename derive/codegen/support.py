@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -43,98 +43,109 @@ def weighted_gram(matrix: Any, weights: Any) -> Any:
     return (matrix.T * weights) @ matrix
 
 
-def read_arrays(
-    given: dict[str, Any], shapes: dict[str, tuple], loose: Collection[str], convert: Callable[..., Any]
-) -> dict[Any, Any]:
-    """The arrays by name, with columns flattened, and their sizes by name, once all the shapes agree.
+def floats(whole_numbers: Any) -> Any:
+    """A condition as 1 or 0."""
+    return 1.0 * whole_numbers
 
-    `loose` are the sizes that no array has, which must be given as numbers.
+
+def flushed(total: Any) -> Any:
+    """0 for a sum that is so small that its terms have underflowed."""
+    return np.where(np.abs(total) < 1e-290, 0, total)
+
+
+def take(array: Any, positions: Any, axis: int) -> Any:
+    """A position past an end belongs to a term that a condition leaves out."""
+    return np.take(array, np.asarray(positions).astype(np.intp), axis, mode="clip")
+
+
+def take_along(array: Any, positions: Any, axis: int) -> Any:
+    """`take`, where the two are broadcast against each other along their other axes."""
+    rank = max(np.ndim(array), np.ndim(positions))
+    array, positions = (np.reshape(x, (1,) * (rank - np.ndim(x)) + np.shape(x)) for x in (array, positions))
+    inside = np.clip(positions.astype(np.intp), 0, array.shape[axis] - 1)
+    return np.take_along_axis(array, inside, axis).squeeze(axis)
+
+
+def cumsum(array: Any) -> Any:
+    return np.cumsum(array, axis=-1)
+
+
+def revcumsum(array: Any) -> Any:
+    return cumsum(array[..., ::-1])[..., ::-1]
+
+
+def scaled_cumsum(mantissa: Any, scale: Any) -> tuple[Any, Any]:
+    """The running sum of mantissa × exp(scale) in the same form. Each round doubles the terms in an entry."""
+    mantissa, scale = np.array(mantissa), np.array(scale)
+    for reach in (1 << k for k in range((scale.shape[-1] - 1).bit_length())):
+        earlier, later = np.s_[..., :-reach], np.s_[..., reach:]
+        top = np.maximum(scale[earlier], scale[later])
+        mantissa[later] = sum(mantissa[part] * np.exp(scale[part] - top) for part in (earlier, later))
+        scale[later] = top
+    return mantissa, scale
+
+
+def scaled_revcumsum(mantissa: Any, scale: Any) -> tuple[Any, ...]:
+    return tuple(part[..., ::-1] for part in scaled_cumsum(mantissa[..., ::-1], scale[..., ::-1]))
+
+
+def absorbing(left: Any, right: Any, subscripts: str, left_wins: bool, right_wins: bool) -> Any:
+    """An einsum, or else left @ right, in which a 0 on a side that wins makes its term 0."""
+
+    def summed(*factors: Any) -> Any:
+        return np.einsum(subscripts, *factors, optimize=True) if subscripts else factors[0] @ factors[1]
+
+    result = summed(left, right)
+    if np.isfinite(result).all() or not all(hasattr(x, "__array__") for x in (left, right)):
+        return result
+    left, right = np.asarray(left), np.asarray(right)
+    lost_left, lost_right = ~np.isfinite(left), ~np.isfinite(right)
+    spoilt = summed(1.0 * lost_left, 1.0 * ((right != 0) | (not right_wins)))
+    spoilt = spoilt + summed(1.0 * ((left != 0) | (not left_wins)), 1.0 * lost_right)
+    return np.where(spoilt, result, summed(np.where(lost_left, 0, left), np.where(lost_right, 0, right)))
+
+
+def lifted(matrix: Any, turn: Any) -> Any:
+    """With each singular value that is nearly 0 moved by `turn` times a hundredth of the least other one."""
+    left, values, right = np.linalg.svd(matrix)
+    null = values <= 1e-6 * values[..., :1]
+    least = np.min(values, axis=-1, keepdims=True, where=~null, initial=np.inf)
+    move = null * np.where(np.isfinite(least), least / 100, 1)
+    return matrix + turn * (left * move[..., None, :]) @ right if null.any() else matrix
+
+
+def regular(matrix: Any) -> Any:
+    """Near a singular matrix, a determinant times an inverse is rounding error over rounding error."""
+    if lifted(matrix, 1) is not matrix:
+        raise np.linalg.LinAlgError
+    return matrix
+
+
+def around_singularity(function: Callable[..., Any], *arguments: Any) -> Any:
+    """`function(*arguments, turn)` at turn = 0, as its mean over the unit circle.
+
+    That is exact for a polynomial. A true pole shows as negative frequencies, and is then met as it is.
     """
-    sizes = {dim for shape in shapes.values() for dim in shape}.union(loose)
-    for name in loose:
-        if not isinstance(given.get(name), int | np.integer) or given[name] < 1:
-            raise ValueError(f"No array has the size {name}. Pass it as a positive whole number.")
-    for name in given.keys() - shapes.keys() - sizes:
-        raise ValueError(f"There is no {name} in this objective. It takes {', '.join(shapes)}.")
-    values: dict[Any, Any] = {dim: int(given[dim]) for dim in sizes & given.keys()}
-    origins = dict.fromkeys(values, "the call")
-    for name, shape in shapes.items():
-        if name not in given:
-            raise ValueError(f"{name} is missing. Pass it by name; this objective takes {', '.join(shapes)}.")
-        array = convert(given[name], name)
-        if len(array.shape) > len(shape) and all(size == 1 for size in array.shape[len(shape) :]):
-            array = array.reshape(array.shape[: len(shape)])
-        elif len(shape) == 2 and shape[0] == 1 and len(array.shape) == 1:
-            array = array.reshape(1, -1)
-        if len(array.shape) != len(shape):
-            wanted = ("a scalar", "a vector", "a matrix")[len(shape)] + f" of shape {shape}" * bool(shape)
-            raise ValueError(f"{name} must be {wanted}, but its shape is {array.shape}.")
-        for dim, size in zip(shape, array.shape, strict=True):
-            if values.setdefault(dim, dim if isinstance(dim, int) else size) != size:
-                source = f"{dim} = {values[dim]} from {origins[dim]}" if dim in origins else f"{dim}"
-                raise ValueError(f"{name} has shape {array.shape}, but it must be {shape} with {source}.")
-            if not size:
-                raise ValueError(f"{name} is empty: its shape is {array.shape}.")
-            if isinstance(dim, str):
-                origins.setdefault(dim, name)
-        values[name] = array[()] if not shape else array.reshape(-1) if shape[0] == 1 else array
-    return values
+    count = 32
+    samples = [function(*arguments, turn) for turn in np.exp(2j * np.pi * (np.arange(count) + 0.5) / count)]
+    several, means = isinstance(samples[0], tuple), []
+    for values in zip(*samples, strict=True) if several else [samples]:
+        spectrum = np.fft.fft(values, axis=0) / count
+        if not np.abs(spectrum[count // 2 :]).max() <= 1e-9 * np.abs(spectrum).max():
+            return function(*arguments, 0.0)
+        means.append(spectrum[0].real)
+    return tuple(means) if several else means[0]
 
 
-def as_floats(given: Any, name: str) -> Any:
-    """float64, or complex128 for complex input."""
+@np.errstate(all="ignore")
+def rescued(fast: Callable[..., Any], careful: Callable[..., Any], *arguments: Any) -> Any:
+    """The results of `fast` if they are finite, and otherwise those of `careful`."""
     try:
-        array = np.asarray(given)
-        if array.dtype.kind in "SUVMm" or given is None:
-            raise TypeError(f"it holds {array.dtype.name} values")
-        return array.astype(complex if array.dtype.kind == "c" else float, copy=False)
-    except (TypeError, ValueError) as error:
-        raise ValueError(f"{name} must hold numbers: {error}.") from None
-
-
-def check_assumptions(values: dict[Any, Any], assumed: dict[str, str]) -> None:
-    """The formulas were derived under these assumptions, and are wrong without them."""
-    for name, assumption in assumed.items():
-        array = np.real(values[name])
-        if assumption == "positive":
-            holds = not np.any(array < 0)
-        elif assumption == "sign":
-            holds = bool(np.all(np.abs(array) == 1))
-        elif assumption == "binary":
-            holds = bool(np.all((array == 0) | (array == 1)))
-        else:
-            holds = not np.abs(array - array.T).max() > 1e-8 * np.abs(array).max()
-        if not holds:
-            raise ValueError(f"{name} was assumed to be {assumption}, but it is not.")
-
-
-def shaped_like(given: Any, result: Any) -> Any:
-    """A new array in the layout of `given`, or a plain number."""
-    return np.array(result).reshape(np.shape(given)) if np.ndim(given) else np.asarray(result).item()
-
-
-def symmetrised(direction: Any) -> Any:
-    """A symmetric variable moves only along the symmetric part of a direction."""
-    return (np.asarray(direction) + np.transpose(direction)) / 2
-
-
-def as_blocks(upper: dict[tuple[str, str], Any]) -> dict[str, dict[str, Any]]:
-    """All the blocks of a symmetric matrix, from those on and above its diagonal."""
-    blocks: dict[str, dict[str, Any]] = {}
-    for (a, b), block in upper.items():
-        blocks.setdefault(b, {})[a] = np.transpose(block)
-        blocks.setdefault(a, {})[b] = block
-    return blocks
-
-
-def from_products(hvp: Callable[..., Any], arrays: dict[str, Any], shapes: dict[str, tuple]) -> Any:
-    """The Hessian's blocks, from its products with each unit direction. `shapes` are the variables'."""
-    sizes = {name: np.shape(arrays[name])[: len(shape)] for name, shape in shapes.items()}
-    blocks: dict[str, dict[str, Any]] = {a: {b: np.zeros(sizes[a] + sizes[b]) for b in sizes} for a in sizes}
-    for b in sizes:
-        for index in np.ndindex(sizes[b]):
-            direction = {name: np.zeros(size) for name, size in sizes.items()}
-            direction[b][index] = 1
-            for a, product in hvp(direction, arrays).items():
-                blocks[a][b][(..., *index)] = np.reshape(product, sizes[a])
-    return blocks
+        results = fast(*arguments)
+    except np.linalg.LinAlgError:
+        return careful(*arguments)
+    for result in results if isinstance(results, tuple) else (results,):
+        floats = isinstance(result, np.ndarray | np.generic) and result.dtype.kind in "fc"
+        if floats and not np.isfinite(result).all():
+            return careful(*arguments)
+    return results

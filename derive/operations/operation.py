@@ -5,9 +5,10 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any, Literal
+from fractions import Fraction
+from typing import Any, Literal, NamedTuple
 
-from derive.core.nodes import Call, Node
+from derive.core.nodes import Call, Entrywise, Node
 
 Inward = Callable[[Node], Node]  # takes the differential of an operand
 Varies = Callable[[Node], bool]  # says whether an operand depends on the variables
@@ -42,6 +43,22 @@ class Adjoint:
     name: str
     operand: Node
     formula: Callable[[Node], Node]
+
+
+class Limit(NamedTuple):
+    """Where the relation `near` holds, a function is `head` plus a small `tail`, which has all its digits."""
+
+    near: Node
+    head: Node
+    tail: Node
+
+
+class Coded(Entrywise):
+    """`Coded(code, *operands)`: for generated code alone, a call of the function that `code` names."""
+
+    @property
+    def code(self) -> str:
+        return self.fields[0]
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -81,8 +98,16 @@ class Operation:
     latex: str = ""  # its name in LaTeX, if \operatorname will not do
     aliases: tuple[str, ...] = ()  # what else people call it
 
-    numpy: str = ""  # the name of its stable code: in NumPy, SciPy or codegen/support.py
-    logarithm: Callable[..., Node] | None = None  # of one that can overflow or underflow: log f, stably
+    # The name of its stable code: in NumPy, SciPy or codegen/support.py. Without one, its definition is run.
+    numpy: str = ""
+    numpy_scaled: str = ""  # of a linear one along rows: its code for a mantissa and a scale
+    continued: bool = False  # its code gives a number outside its domain too
+    homogeneous: Fraction | int | None = None  # the k of f(cu) = c^k f(u), for c > 0
+    # Of one that can overflow or underflow: log f, stably; or m and s, where f = m·exp(s).
+    logarithm: Callable[..., Node] | None = None
+    factored: Callable[..., tuple[Node, Node]] | None = None
+    limits: Callable[..., tuple[Limit, ...]] | None = None  # where it settles, so that differences cancel
+    complements: Callable[..., dict[Node, Node]] | None = None  # for p, which is f or a power of it: 1 - p
 
 
 def operands(node: Node) -> tuple[Any, ...]:

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from derive import Objective
-from derive.codegen import blocks, support
+from derive.codegen import blocks
+from derive.codegen.arrays import as_floats, read_arrays
 from derive.core.nodes import Sym, declared
 from derive.errors import InputError
 from derive.message import Message
@@ -103,7 +104,7 @@ def _numbers(given: Any, name: str) -> Any:
     except ValueError:
         raise InputError(Message("solvers.ragged", name=name)) from None
     try:
-        array = array if array.dtype.kind in "biuf" else support.as_floats(given, name)
+        array = array if array.dtype.kind in "biuf" else as_floats(given, name)
     except ValueError as error:
         raise InputError(*error.args) from None
     if array.dtype.kind == "c":
@@ -124,7 +125,7 @@ def _free_shapes(objective: Objective, free: list[Sym], given: dict[str, Any]) -
     known = {name: shape for name, shape in objective.shapes.items() if name not in {v.name for v in free}}
     dims = {dim for v in free for dim in declared(v) if isinstance(dim, str)}
     try:
-        sizes = support.read_arrays(
+        sizes = read_arrays(
             {name: given[name] for name in known if name in given},
             known,
             (),

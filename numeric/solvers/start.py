@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from derive.codegen import support
+from derive.codegen.arrays import check_assumptions
 from derive.core.nodes import Sym
 from derive.errors import InputError
 from derive.message import Message
@@ -57,7 +57,7 @@ def _check_assumptions(surface: Surface) -> None:
         name: kind for name, kind in surface.compiled.assumed.items() if name not in surface.objective.wrt
     }
     try:
-        support.check_assumptions(surface.values, of_data)
+        check_assumptions(surface.values, of_data)
     except ValueError as error:
         raise InputError(*error.args) from None
 

@@ -23,7 +23,7 @@ PASSES = {
     "mean(sqrt(1 + (X*w - y).^2))": 1,
     "sum(sin(X*w - y))": 1,
     "norm2(X*w - y)": 1,
-    "norm2(X*w - mean(X*w) - y)^2": 2,
+    "norm2(X*w - mean(X*w) - y)^2": 3,
     "log(sum(exp(X*w + 800))) - y'*X*w/n": 3,
 }
 WANTED = ("value", "gradient", "hessian")
@@ -111,8 +111,8 @@ def test_a_memory_map_is_never_loaded(tmp_path, monkeypatch):
 
 
 def test_fits_in_two_threads_leave_blas_as_it_was():
-    X, y, _ = data(60_000).values()
-    X[:, 1] = X[:, 0] + 1e-7 * X[:, 1]  # so ill-conditioned that the fit factorises it in blocks
+    X, y, _ = data(6000, 3).values()
+    X[:, 1] = X[:, 0] + 1e-5 * X[:, 1]  # so ill-conditioned that the fit factorises it in blocks
     squares = objective("norm2(X*w - y)^2")
     with threadpool_limits(2), ThreadPoolExecutor(2) as pool:
         before = {library["filepath"]: library["num_threads"] for library in threadpool_info()}

@@ -11,6 +11,7 @@ import numpy as np
 
 from derive import Objective
 from derive.codegen import blocks, support
+from derive.codegen.arrays import as_floats
 from derive.codegen.program import Program
 from derive.core import nodes
 from derive.core.nodes import Node, Size, Sym
@@ -82,7 +83,7 @@ class Rows:
         used = [array for array in self.objective.problem.arrays if array is not structure.scores]
         by_row = tuple(array.name for array in used if rows in array.shape)
         shared = {key: size for key, size in values.items() if isinstance(size, int)}
-        shared |= {a.name: support.as_floats(values[a.name], a.name) for a in used if a.name not in by_row}
+        shared |= {a.name: as_floats(values[a.name], a.name) for a in used if a.name not in by_row}
         self.design, self.arrays = values[structure.design.name], [values[name] for name in by_row]
         self.bound = partial(OnRows, rows=rows, scores=structure.scores.name, by_row=by_row, shared=shared)
 
