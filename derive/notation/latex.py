@@ -43,6 +43,7 @@ from derive.core.nodes import (
 )
 from derive.core.positions import numbered
 from derive.message import Math
+from derive.notation.summation import with_indices
 from derive.notation.text import ACCENTS, ends_open, is_inner, is_scaling, limits, numeral, text, tokens
 from derive.operations import OPERATIONS
 
@@ -273,7 +274,7 @@ def _subscripts(subscripts: Sequence[Node]) -> str:
 def _entry(array: Node, subscripts: tuple[Node, ...]) -> str:
     raised = subscripts[:1] if _is_raised(subscripts[0]) and isinstance(array, Sym | Named) else ()
     below = _subscripts(subscripts[len(raised) :])
-    if not isinstance(array, Sym | Named) or isinstance(array, Invoked):
+    if not isinstance(array, Sym | Named) or isinstance(array, Invoked) or array.indices:
         return brackets(latex(array), "[", "]") + f"_{{{below}}}"
     above = f"^{{({latex(raised[0])})}}" if raised else ""
     return r"\mathrm{d}" * isinstance(array, Delta) + symbol(array.name, below) + above
@@ -296,6 +297,7 @@ def _partial(arg: Node, by: Node) -> str:
 
 @lru_cache(maxsize=1 << 14)
 def latex(node: Node) -> str:
+    node = with_indices(node)
     match node:
         case Num(value):
             return _number(value)

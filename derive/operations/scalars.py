@@ -87,16 +87,20 @@ def from_scalar(expression: Any, atoms: Mapping[Any, Node]) -> Node:
 @cache
 def _derivative(function: Function, constants: tuple[Node, ...]) -> tuple[Node, Sym]:
     u = Sym("u")
-    found = function.symbolic(*(to_scalar(k, lambda _: _U) for k in constants), _U).diff(_U)
+    atoms: dict[Node, Any] = {u: _U} | {k: sympy.Dummy() for k in constants}
+    found = function.symbolic(*(to_scalar(k, atoms.__getitem__) for k in constants), _U).diff(_U)
     # Away from a kink, which derivations point out, a jump adds nothing.
     found = found.replace(sympy.DiracDelta, lambda *_: sympy.S.Zero).replace(
         sympy.Heaviside, lambda v, _: sympy.Heaviside(v, 0)
     )
     if function.derivative is not None:
         spelled = function.derivative(*constants, u)
-        if sympy.expand(sympy.together(to_scalar(spelled, lambda _: _U) - found).as_numer_denom()[0]) == 0:
+        if (
+            sympy.expand(sympy.together(to_scalar(spelled, atoms.__getitem__) - found).as_numer_denom()[0])
+            == 0
+        ):
             return spelled, u
-    return from_scalar(found, {_U: u}), u
+    return from_scalar(found, {scalar: node for node, scalar in atoms.items()}), u
 
 
 def derivative(function: Function, *arguments: Node) -> Node:

@@ -1,6 +1,7 @@
 """Random well-shaped expressions in the notation."""
 
-from derive.operations import FUNCTIONS
+from derive.core.nodes import Combine, MapRows, ReduceRows
+from derive.operations import FUNCTIONS, OPERATIONS
 
 SHAPES = {
     "a": (), "t": (), "w": ("d",), "u": ("d",), "y": ("n",), "z": ("n",),
@@ -8,6 +9,11 @@ SHAPES = {
 }  # fmt: skip
 ASSUME = {"S": "positive-definite"}
 _TOTAL = [name for name, function in FUNCTIONS.items() if not function.domain]
+_PARTIAL = [name for name, function in FUNCTIONS.items() if function.domain]
+
+
+def _named(kind, arity=1):
+    return [name for name, op in OPERATIONS.items() if (op.node, op.arity) == (kind, arity) and not op.domain]
 
 
 def _leaf(rng, shape):
@@ -50,10 +56,20 @@ def draw(rng, shape=(1, 1), depth=3):
         lambda: f"({part()}).^{rng.choice([2, 2, 3])}",
         lambda: f"{positive()}.^{rng.choice(['(-1)', '1.5', 'a', '(-0.5)'])}",
         lambda: f"{rng.choice(_TOTAL)}({part()})",
-        lambda: f"{rng.choice(['log', 'sqrt'])}({positive()})",
+        lambda: f"{rng.choice(_PARTIAL)}({positive()})",
         lambda: f"({part((columns, rows))})'",
         lambda: f"(-{part()})",
+        lambda: f"{rng.choice(_named(Combine, 2))}({part()}, {part(rng.choice([shape, (1, 1)]))})",
+        lambda: (
+            f"where({part(rng.choice([shape, (1, 1)]))} < 0.3, {part()}, {part(rng.choice([shape, (1, 1)]))})"
+        ),
     ]
+    if shape != (1, 1):
+        options += [lambda: f"{rng.choice(_named(MapRows))}({part()})"]
+    if columns == 1:
+        options += [lambda: f"{rng.choice(_named(ReduceRows))}({part((rows, dim))})"]
+    elif rows != 1:
+        options += [lambda: f"({part()} {rng.choice(['+', '.*'])} {part((1, columns))})"]
     if shape == (1, 1):
         options += 3 * [
             lambda: f"{rng.choice(['sum', 'mean', 'norm1'])}({part((dim, other))})",
