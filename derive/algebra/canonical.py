@@ -15,7 +15,6 @@ from typing import NamedTuple
 
 import sympy
 
-from derive.algebra.signs import is_nonnegative
 from derive.core import nodes
 from derive.core.indices import Entry, SumOver, offset
 from derive.core.nodes import (
@@ -407,6 +406,12 @@ def hadamard(*factors: Node) -> Node:
     return product(*outside, *lefts, whole, *rights)
 
 
+@singledispatch
+def shows_nonnegative(node: object) -> bool:
+    """`signs`, which works on canonical forms, registers the test."""
+    return False
+
+
 def _number_power(base: Fraction, exponent: Fraction) -> Fraction | None:
     """An exact power, if there is one of a sensible length."""
     length = max(base.numerator.bit_length(), base.denominator.bit_length()) * abs(exponent)
@@ -451,12 +456,12 @@ def power(base: Node, exponent: Node) -> Node:
         len(parts) > 1
         and not (left or right)
         and exponent.scalar
-        and (whole or all(map(is_nonnegative, parts)))
+        and (whole or all(map(shows_nonnegative, parts)))
     ):
         return hadamard(*(power(part, exponent) for part in parts))
     if isinstance(base, Power):
         root = isinstance(base.exponent, Num) and base.exponent.value.denominator > 1
-        if whole or root or is_nonnegative(base.base):
+        if whole or root or shows_nonnegative(base.base):
             return power(base.base, hadamard(base.exponent, exponent))
     if isinstance(base, Eye | Diag) and isinstance(exponent, Num) and exponent.value > 0:
         return diag(power(diagonal(base), exponent))

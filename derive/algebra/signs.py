@@ -6,6 +6,7 @@ import math
 from functools import lru_cache, reduce
 from typing import NamedTuple
 
+from derive.algebra.canonical import shows_nonnegative, transpose
 from derive.core import indices, nodes
 from derive.core.nodes import SYMMETRIES, Node, Num, Sym
 from derive.operations import OPERATIONS
@@ -24,6 +25,7 @@ class Bounds(NamedTuple):
 _POSITIVE, _NONNEGATIVE = Bounds(0, _INF, True), Bounds(0, _INF)
 
 
+@shows_nonnegative.register
 def is_nonnegative(node: Node) -> bool:
     return bounds(node).low >= 0
 
@@ -121,8 +123,6 @@ def bounds(node: Node) -> Bounds:
 
 def _sandwich(word: tuple[Node, ...]) -> bool:
     """Is the word B'MB, with M positive semidefinite or absent?"""
-    from derive.algebra.canonical import transpose
-
     half = len(word) // 2
     mirrored = all(transpose(a) is b for a, b in zip(word[:half], reversed(word), strict=False))
     return mirrored and (len(word) % 2 == 0 or definiteness(word[half]) > 0)
