@@ -228,20 +228,18 @@ class Marker:
         """The mark, if the sides are equal under the assumptions alone."""
         if (truth := run.truth) is None or isinstance(side, Misfit):
             return None
-        expected, claim = carried_out(truth), carried_out(side)
         if not run.same(truth, side):
             judge = self._judge(truth, run)
             if not (isinstance(truth, Grad) and along_symmetric_directions(judge, side, truth.variables[0])):
                 return None
-            claim, side = (claim + claim.T) / 2, (side + side.T) / 2
+            side = (side + side.T) / 2
         run.held = truth
         if (proof := run.checker.proof(truth, side)).differs:
             return Mark("not checked", note=Message("proofs.doubt"))
         if proof:  # which names its own conditions
             return Mark("checked", True, proof=proof)
-        # A derivative's formula may have used an assumption, so a first one is taken as written.
-        expected = truth if _gradient(truth) else expected
-        items = self.known.uses(run.checker, lambda each: each.equal(expected, claim), expected, claim)
+        # The sides as they were written: a derivative's formula may have used an assumption already.
+        items = self.known.uses(run.checker, lambda each: each.equal(truth, side), truth, side)
         return Mark(
             "checked", True, note=Message("marking.uses", items=items) if items else None, proof=proof
         )
