@@ -270,6 +270,8 @@ class Presenter:
                 )
             case Bound():
                 return self.spelled.get(node) or self._bound(node)
+            case nodes.Combine(name="where", args=(nodes.Relation() as holds, nodes.ONE, nodes.ZERO)):
+                return self(holds)
             case Diag() | Inverse() | nodes.Call() | nodes.Relation():
                 return self.spelled.get(node) or nodes.reassemble(node, list(map(self, node.args)))
         return node
@@ -290,8 +292,9 @@ class Presenter:
         like = [own for own in self.letters if (own.dim, own.first) == (node.index.dim, node.index.first)]
         name = nodes.fresh_name("i j k l r s t p q", taken | {own.name for own in self.letters})
         index = next((own for own in like if own.name not in taken), [*like, node.index][0].but(name=name))
-        body, *conditions = (self(renamed(part, node.index, index)) for part in node.args[1:])
-        whole = node.func(index, body, *conditions)
+        body, *conditions = (renamed(part, node.index, index) for part in node.args[1:])
+        body = self._atom(body) if isinstance(body, Add) and isinstance(node, SumOver) else self(body)
+        whole = node.func(index, body, *map(self, conditions))
         return nodes.reassemble(whole, whole.args)
 
     def _closed(self, word: c.Word) -> Node:

@@ -42,10 +42,6 @@ def _standard(index: Index, *parts: Node) -> Index:
     return Index(next(name for name in _NAMES if name not in taken), index.dim, index.first)
 
 
-def is_about_indices(node: Node) -> bool:
-    return isinstance(node, Relation) and not node.symbols and bool(node.indices)
-
-
 def masked(condition: Node, form: Node) -> Node:
     """`form` where the condition holds, and otherwise 0."""
     if isinstance(condition, Num):
@@ -54,12 +50,13 @@ def masked(condition: Node, form: Node) -> Node:
 
 
 def _is_mask(node: Node, index: Index) -> bool:
-    return (
-        c.is_choice(node)
-        and nodes.is_zero(node.args[2])
-        and is_about_indices(node.args[0])
-        and index in node.args[0].indices
-    )
+    """Is it 0 unless a condition holds that could stand under the index's sum?"""
+    if not (
+        c.is_choice(node) and nodes.is_zero(node.args[2]) and isinstance(holds := node.args[0], Relation)
+    ):
+        return False
+    labels = all(isinstance(symbol, indices.Labels) for symbol in holds.symbols)
+    return index in holds.args and labels if holds.symbols else index in holds.indices
 
 
 def _solved(delta: Node, index: Index) -> Node | None:

@@ -534,6 +534,8 @@ def reassemble(node: Node, args: Sequence[Node]) -> Node:
             return -args[0]
         case Transpose():
             return args[0].T
+        case Power() if isinstance(args[0], Neg) and args[1] is TWO:
+            return Power(args[0].arg, TWO)
     if node.linear or (isinstance(node, Reduce) and node.name in ("sum", "mean", "tr")):
         place = node.args.index(node.arg)
         if is_zero(operand := args[place]):

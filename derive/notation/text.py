@@ -163,7 +163,8 @@ def _dividend(top: Node, bottom: Node) -> str:
     """A sum's divisor may as well be read as its body's, unless its indices would be mistaken."""
     last = top
     while ends_open(last) and (
-        isinstance(last, SumOver | Mul | Hadamard) and not (isinstance(last, SumOver) and bottom.indices)
+        isinstance(last, SumOver | Mul | Hadamard)
+        and not (isinstance(last, SumOver) and indices.has_indices(bottom))
     ):
         last = last.arg if isinstance(last, SumOver) else last.args[-1]
     return _operand(top, _POWER if ends_open(last) or isinstance(top, Grad) else _PRODUCT)
@@ -186,7 +187,8 @@ def limits(node: Bound) -> tuple[Node | None, Node | None, list[Node]]:
             ends[holds.sign] = holds.right
         else:
             others.append(holds)
-    if not (ends or index.limits or indices.as_number(index, node.arg)):
+    from_zero = str(index.dim).endswith("+1")
+    if not (ends or index.limits or from_zero or indices.as_number(index, node.arg)):
         return None, None, others
     return ends.get(">=", Num(index.first)), ends.get("<=", index.last), others
 
