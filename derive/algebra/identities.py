@@ -15,7 +15,8 @@ from derive.algebra.signs import is_nonnegative, is_positive
 from derive.core import nodes
 from derive.core.indices import Entry, Kronecker, ProductOver, SumOver
 from derive.core.nodes import HALF, ONE, TWO, Add, Apply, Hadamard, Mul, Node, Num, Power, Reduce, Sym
-from derive.operations import FUNCTIONS, call, record, said
+from derive.operations import FUNCTIONS, call, record
+from derive.operations.rows import across
 
 # f(u) g(u)^k = h(u), where an empty name stands for u itself.
 _PRODUCTS = {
@@ -327,8 +328,8 @@ def logarithms(node: Node, positive: bool = False) -> Node | None:
         return None
     if isinstance(inside, nodes.Transpose):
         return (split := logarithms(c.transpose(node))) and c.transpose(split)
-    if isinstance(inside, nodes.MapRows):
-        return c.canonical(said(inside, "logarithm") or node)
+    if isinstance(inside, nodes.MapRows) and inside.name == "softmax":
+        return c.canonical(inside.arg - across(call("logsumexp", inside.arg), inside.arg))
     coefficient, scalars, word = c.split(inside)
     factors = [Num(abs(coefficient)), *scalars, *(c.entry_factors(word[0]) if len(word) == 1 else ())]
     powers = [c.base_and_exponent(factor) for factor in factors if factor is not ONE]

@@ -44,6 +44,7 @@ from derive.notation.text import decimal, text, tokens
 from derive.operations import is_linear
 
 _SMALL_DENOMINATOR = 16  # up to this, a number is written as a fraction even if it has a decimal
+_OPPOSITE = {"=": "!=", "!=": "=", "<": ">=", "<=": ">", ">": "<=", ">=": "<"}
 _COMPLEMENT = re.compile(r"1 - \w+($|\(|\.?\^)")  # 1 - p, 1 - σ(z) and 1 - x² are read as one thing
 
 
@@ -272,6 +273,8 @@ class Presenter:
                 return self.spelled.get(node) or self._bound(node)
             case nodes.Combine(name="where", args=(nodes.Relation() as holds, nodes.ONE, nodes.ZERO)):
                 return self(holds)
+            case nodes.Combine(name="where", args=(nodes.Relation() as holds, nodes.ZERO, nodes.ONE)):
+                return nodes.Relation(_OPPOSITE[holds.sign], *self(holds).args)
             case Diag() | Inverse() | nodes.Call() | nodes.Relation():
                 return self.spelled.get(node) or nodes.reassemble(node, list(map(self, node.args)))
         return node

@@ -10,6 +10,7 @@ from string import digits
 from typing import Any
 
 from derive.algebra import canonical as c
+from derive.algebra.definitions import Definitions
 from derive.algebra.forms import NoMatrixForm, stacked
 from derive.calculus.adjoint import Pairing
 from derive.calculus.differential import differential
@@ -244,11 +245,16 @@ def _backwards(writer: Writer) -> dict[Sym, tuple[list[Index], Node]]:
     return found
 
 
+def is_layered(problem: Problem) -> bool:
+    """Is it worth deriving backwards, because it has definitions or is nested as a network is?"""
+    layers = Definitions(_in_layers(problem)).depending_on(*problem.variables)
+    return bool(problem.definitions.depending_on(*problem.variables)) or len(layers) > _SHALLOW
+
+
 def gradients(problem: Problem) -> Gradients:
-    layered = replace(problem, expression=_in_layers(problem))
-    depth = len(layered.definitions.depending_on(*problem.variables))
-    deep = problem.definitions.depending_on(*problem.variables) or depth > _SHALLOW
-    writer = Writer(layered := layered if deep else problem)
+    deep = is_layered(problem)
+    layered = replace(problem, expression=_in_layers(problem)) if deep else problem
+    writer = Writer(layered)
     writer.state("definition", Message("steps.objective"), layered.named, EQUALS, layered.expression)
     found = _backwards(writer) if deep else _forwards(writer)
     title = Message("steps.gradient", name=[math(variable) for variable in problem.variables])

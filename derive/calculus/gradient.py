@@ -169,7 +169,7 @@ def conditions(problem: Problem, variable: Sym, second: bool = False) -> Iterato
                 yield Message("steps.boundary", boundary=equation(node.left, node.right))
             case nodes.Call(name) if (u := said(node, "kink")) is not None:
                 key = "steps.scalar-kink" if u.scalar else "steps.kink"
-                yield Message(key, function=name, argument=math(u))
+                yield Message(key, function=name, argument=math(u.arg if isinstance(u, nodes.Neg) else u))
             case Reduce("norm2" as name, u) | Apply("sqrt" as name, u) if not is_positive(c.canonical(u)):
                 yield Message("steps.cusp", function=name, argument=math(u))
             case Reduce("det", u):

@@ -23,7 +23,7 @@ from derive.notation.text import text, tokens
 
 def directions(problem: Problem) -> dict[Sym, Sym]:
     """A symbol for the direction in which each variable moves."""
-    taken, result = set(problem.taken), {}
+    taken, result = set(problem.reserved), {}
     for variable in problem.variables:
         wishes = "v u p" if 1 in variable.shape else "V U E"
         name = nodes.fresh_name(

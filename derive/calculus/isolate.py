@@ -6,8 +6,10 @@ from collections.abc import Sequence
 from functools import partial
 
 from derive.algebra import canonical as c
+from derive.algebra.factoring import expand
 from derive.algebra.present import Presenter, arrays
-from derive.calculus.adjoint import Pairing, is_linear
+from derive.algebra.simplify import Simplifier
+from derive.calculus.adjoint import Pairing, is_differential, is_linear
 from derive.calculus.neaten import positives_first, scaled
 from derive.calculus.problem import Writer, equation, sentences
 from derive.core import nodes
@@ -127,9 +129,15 @@ def isolate(
         while pairing.advance(allowed):
             pass
         if (reasons := _reasons(pairing)) and apart and (rounds < _MOST_ROUNDS or pairing.finished):
-            terms = [
-                over(pairing.running(e), paired(present, g, e, e is not moved))
+            # A bracket that the last line lacks would be one more step in this one.
+            known = Simplifier(writer.last).kept
+            shown = {
+                e: expand(g, known) if is_differential(e) and not crossing else g
                 for e, g in pairing.pairs.items()
+            }
+            terms = [
+                over(pairing.running(e), paired(present, g, e, not is_differential(e)))
+                for e, g in shown.items()
             ]
             if text(line := positives_first(terms)) != text(writer.last):
                 if _differentials(line) < _differentials(writer.last):

@@ -19,7 +19,6 @@ from derive.core.nodes import Node, Sym
 from derive.errors import InputError
 from derive.message import Message
 from derive.notation.latex import math
-from derive.notation.text import is_inner
 
 Form = Literal["index", "matrix"] | None
 
@@ -80,8 +79,10 @@ def to_matrices(writer: Writer, subject: Piece, result: Node, form: Form) -> Nod
         writer.notes += [Message("steps.no-matrix-form")] * (form == "matrix")
         return None
     shown = shown if shown.shape == result.shape else shown.T
-    arrays = (node for node in nodes.walk(shown) if 1 not in node.shape or is_inner(node))
-    if result.scalar and not any(arrays):  # it would be the same sum again
+    summed = any(
+        isinstance(node, nodes.Reduce) and node.name in ("sum", "mean") for node in nodes.walk(shown)
+    )
+    if result.scalar and summed and form != "matrix":  # it would be typeset as the same sum again
         return shown
     entries = (node for node in nodes.walk(result) if isinstance(node, Entry) and node.arg in shown.symbols)
     families = {node.arg: node for node in entries if len(node.arg.shape) == 2 and 1 not in node.arg.shape}

@@ -105,6 +105,12 @@ class Problem:
         return nodes.names_in(self.named) | indices.letters(self.named)
 
     @cached_property
+    def reserved(self) -> set[str]:
+        """Names that nothing new may have: also X, where there is a family xᵢ."""
+        families = (node.arg for node in self.parts if isinstance(node, indices.Entry))
+        return self.taken | {str(array).capitalize() for array in families if 1 not in array.shape}
+
+    @cached_property
     def setting(self) -> tuple[Message, ...]:
         """The shapes, and which of them were inferred."""
         groups = {
@@ -204,7 +210,7 @@ class Writer:
     def steps(self) -> tuple[Step, ...]:
         derived = [line for line in self.lines if line.status is None]
         shown = [piece for line in derived for piece in line.pieces if isinstance(piece, Node)]
-        names = Names(shown, self.problem.taken | nodes.names_in(*shown))
+        names = Names(shown, self.problem.reserved | nodes.names_in(*shown))
         defined = set(self.defined)
         return tuple(
             self._step(line, names if line.status is None else lambda node: node, defined)

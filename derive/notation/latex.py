@@ -95,7 +95,8 @@ def symbol(name: str, index: str = "") -> str:
 def brackets(inside: str, opening: str = "(", closing: str = ")") -> str:
     """They stretch around what is tall. No line breaks inside \\left and \\right, so long ones are fixed."""
     if re.search(r"\\frac|\\sum_|\\prod_|\\begin", inside):
-        left, right = (r"\left", r"\right") if len(inside) < _LONG_LATEX else (r"\Bigl", r"\Bigr")
+        size = r"\bigg" if re.search(r"\\sum_|\\prod_|\\begin", inside) else r"\Big"
+        left, right = (r"\left", r"\right") if len(inside) < _LONG_LATEX else (size + "l", size + "r")
         return f"{left}{opening} {inside} {right}{closing}"
     return f"{opening}{' ' * (len(opening) > 1)}{inside}{' ' * (len(closing) > 1)}{closing}"
 
@@ -129,6 +130,9 @@ def _plain(node: Node) -> bool:
 def _as_coefficient(node: Div) -> tuple[list[Node], list[Node]] | None:
     """For a quotient that reads best as a fraction times the rest: the fraction's top, and the rest."""
     factors = _factors(node.top)
+    partials = [factor for factor in factors if isinstance(factor, Grad)]
+    if partials and node.bottom.scalar and not ends_open(node.top) and all(f.scalar for f in factors):
+        return [factor for factor in factors if factor not in partials], partials
     if (
         not node.bottom.scalar
         or _plain(node.top)
@@ -137,7 +141,7 @@ def _as_coefficient(node: Div) -> tuple[list[Node], list[Node]] | None:
         return None
     if (
         tokens(node.top) <= _LONG
-        and not ends_open(node.top)
+        and not (ends_open(node.top) and (_plain(node.bottom) or len(factors) == 1))
         and not (_plain(node.bottom) and tokens(node.bottom) <= _SHORT)
     ):
         return None
@@ -155,6 +159,8 @@ def _level(node: Node) -> int:
             return _level(inside)
         case Relation():
             return _RELATION
+        case Call("where"):
+            return _POWER
         case Mul() | Hadamard() | Div() | Bound() | Derivative():
             return _PRODUCT
         case Named() if any(map(_is_raised, free(node)[:1])) and not isinstance(node, Invoked):

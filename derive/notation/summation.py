@@ -6,7 +6,7 @@ from functools import lru_cache, reduce
 
 from derive.core import indices
 from derive.core.indices import Bound, Index, SumOver
-from derive.core.nodes import D, Entrywise, Hadamard, Mul, Named, Node, Reduce, Rows, Transpose
+from derive.core.nodes import D, Entrywise, Hadamard, Mul, Named, Node, Reduce, ReduceRows, Rows, Transpose
 
 
 @lru_cache(maxsize=1 << 14)
@@ -24,9 +24,10 @@ def with_indices(root: Node) -> Node:
             inside = (*around, node.index) if isinstance(node, Bound) else around
             return node.func(*(visit(arg, inside) for arg in node.args))
         own: list[Index] = []
-        for dim in indices.axes(node.arg.shape):
+        array = node.arg.arg if isinstance(node.arg, ReduceRows) and node.arg.name == "rowsum" else node.arg
+        for dim in indices.axes(array.shape):
             own.append(indices.fresh_index(dim, root, *around, *own))
-        body = visit(_entry(node.arg, own), (*around, *own))
+        body = visit(_entry(array, own), (*around, *own))
         return reduce(lambda inner, index: SumOver(index, inner), reversed(own), body)
 
     return visit(root, ())

@@ -18,7 +18,7 @@ def _totals(a: Node) -> Node:
     return Reduce("sum", a) if 1 in a.shape else ReduceRows("rowsum", a)
 
 
-def _across(each: Node, a: Node) -> Node:
+def across(each: Node, a: Node) -> Node:
     """A number for each row of `a`, at all the entries of that row."""
     return each if each.scalar else each * Ones(a.shape[1]).T
 
@@ -66,7 +66,7 @@ ALONG_ROWS = (
         definition=lambda a: Reduce("sum", a) if 1 in a.shape else a * Ones(a.shape[1]),
         abbreviation=True,
         rules=passing("linear-reduction", lambda a: ReduceRows("rowsum", a)),
-        adjoint=lambda linear, a: [Adjoint("row-weights", a, lambda g: nodes.spread(_across(g, a), a.shape))],
+        adjoint=lambda linear, a: [Adjoint("row-weights", a, lambda g: nodes.spread(across(g, a), a.shape))],
         increasing=True,
         curvature=0,
     ),
@@ -90,7 +90,7 @@ ALONG_ROWS = (
         name="softmax",
         node=MapRows,
         exact=along_rows(_shares),
-        definition=lambda z: Apply("exp", z) / _across(_totals(Apply("exp", z)), z),
+        definition=lambda z: Apply("exp", z) / across(_totals(Apply("exp", z)), z),
         rules=(Rule("softmax", _softmax, sample=MapRows("softmax", COLUMN)),),
         values=(0, 1),
         positive=True,

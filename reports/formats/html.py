@@ -19,7 +19,7 @@ from reports.formats.templating import fill
 _ASSETS = Path(__file__).parents[1] / "assets"
 _CONVERTER = LatexToMathML(fancy_error=False)
 _OPENS, _CLOSES = r"[(\[]|\\lVert|\\lvert", r"[)\]]|\\rVert|\\rvert"
-# Where a formula may break, from the best place to the worst. No break falls in braces or \left and \right.
+# Where a formula may break, from the best place to the worst. None falls in braces, \left or \begin.
 _PLACES = (
     r"\\quad |\\;\\Long\w+\\; ",
     r" (?:=|\\[gl]e|\\propto) ",
@@ -30,7 +30,7 @@ _PLACES = (
 _MARK = re.compile(
     "|".join(
         [
-            r"(?P<seal>\{|\\left\b)|(?P<unseal>\}|\\right\b)",
+            r"(?P<seal>\{|\\left\b|\\begin\b)|(?P<unseal>\}|\\right\b|\\end\b)",
             f"(?P<open>{_OPENS})|(?P<close>{_CLOSES})",
             *(f"(?P<at{k}>{place})" for k, place in enumerate(_PLACES)),
         ]
@@ -40,6 +40,8 @@ _BETWEEN_FACTORS = f"at{len(_PLACES) - 1}"
 _SHORT = 34  # characters of LaTeX that are never broken
 _STUB = 8  # characters of LaTeX that are too few to stand alone at the end
 
+# Chromium shrinks a bracket of fixed size that carries an exponent, unless it is one of several in a row.
+_RAISED_BRACKET = re.compile(r"<msup>(<mo [^>]*minsize[^>]*>[^<]*</mo>)")
 # A mark of punctuation stays on the line of the short formula before it.
 _PUNCTUATED = re.compile(r"<math>(?:(?!</?math).)*</math>[,.;:，。；：、]")
 
@@ -64,6 +66,7 @@ def _in_parts(latex: str, display: bool) -> str:
     cuts = _cuts(latex) if len(latex) > _SHORT else []
     if not cuts:
         converted = _CONVERTER.convert_with_local_state(latex, displaystyle=display)
+        converted = _RAISED_BRACKET.sub(r"<msup><mrow>\1<mi></mi></mrow>", converted)
         return converted.replace('<math display="block">', '<math displaystyle="true">', 1)
     parts = [
         latex[start:end] + "{}" * bool(end) for start, end in zip([0, *cuts], [*cuts, None], strict=True)

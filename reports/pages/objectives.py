@@ -5,7 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from derive import Derivation, Objective
-from derive.calculus.problem import EQUALS, formula, sentences
+from derive.calculus.backpropagation import Gradients, is_layered
+from derive.calculus.problem import EQUALS, equation, formula, sentences
+from derive.core.indices import definitions, has_indices
+from derive.core.nodes import Node
 from derive.message import Math, Message
 from reports.document import Block, Document, Heading, Lines, Listing, Notes, Paragraph, Result, Section
 
@@ -15,8 +18,16 @@ def result(derivation: Derivation) -> Math:
     return formula(derivation.left or derivation.subject, EQUALS, derivation.expression)
 
 
+def where(*roots: Node) -> list[Block]:
+    """The definitions of the names in a formula that stands apart from its lines."""
+    found = [equation(*sides) for sides in definitions(*roots)]
+    return [Paragraph(Message("steps.where", definitions=found))] if found else []
+
+
 def derived(derivation: Derivation, boxed: bool = True) -> list[Block]:
-    return [Lines.of(derivation.steps), *[Result(result(derivation))] * boxed, Notes(derivation.notes)]
+    results = derivation.parts.values() if isinstance(derivation, Gradients) else [derivation]
+    boxes = [Result(result(each)) for each in results] if boxed else []
+    return [Lines.of(derivation.steps), *boxes, Notes(derivation.notes)]
 
 
 def tally(sections: Sequence[Section]) -> Notes:
@@ -56,8 +67,12 @@ def code(objective: Objective, *functions: str) -> Listing:
 
 def parts(objective: Objective, second_order: bool = True, boxed: bool = True) -> Iterator[Section]:
     """Everything that can be derived from an objective."""
-    for name in objective.wrt:
-        gradient, components = objective.gradient(name), objective.components(name)
+    together = len(objective.wrt) > 1 and is_layered(objective.problem)
+    if together:
+        yield Section(objective.gradients().title, derived(objective.gradients(), boxed))
+    for name in () if together else objective.wrt:
+        gradient = objective.gradient(name)
+        components = None if has_indices(gradient.expression) else objective.components(name)
         lines = Lines.of(gradient.steps, components.steps if components else ())
         yield Section(gradient.title, [lines, *derived(gradient, boxed)[1:]])
     for name in objective.wrt:
@@ -80,6 +95,7 @@ def objective_document(objective: Objective, second_order: bool = True, listing:
         sections.append(Section(Message("report.generated-code"), [code(objective, "value", "gradient")]))
     opening = [
         Result(formula(problem.named, EQUALS, problem.expression)),
+        *where(problem.expression),
         Notes(problem.setting),
         tally(sections),
     ]
