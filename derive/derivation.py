@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from derive.core.nodes import ASSUMPTIONS, Node
-from derive.display import as_latex, as_markdown, as_text, outcome, wrap
+from derive.display import aligned, as_markdown, as_text, outcome, wrap
 from derive.markdown import markdown
 from derive.message import Math, Message
 from derive.notation.latex import latex
@@ -52,6 +52,11 @@ class Derivation:
         return carrying(latex, r";\quad ", *filter(None, (self.left, self.expression)))
 
     @property
+    def aligned(self) -> str:
+        """All the lines as one LaTeX environment."""
+        return aligned(self.steps)
+
+    @property
     def verified(self) -> bool:
         """Did every line that is neither a definition nor a cited theorem pass its check?"""
         return all(step.status not in ("failed", "not checked") for step in self.steps)
@@ -80,7 +85,7 @@ class Derivation:
         return "\n\n".join([f"**{markdown(self.title)}**", as_markdown(self.steps), closing])
 
     def _repr_latex_(self) -> str:
-        return as_latex(self.steps)
+        return f"$${aligned(self.steps, labels=True)}$$"
 
 
 def assumptions_of(steps: tuple[Step, ...]) -> dict[str, str]:

@@ -83,14 +83,17 @@ def as_markdown(rows: Sequence[Step | Remark]) -> str:
     return "\n".join(f"| {' | '.join(cells[not numbered :])} |" for cells in table)
 
 
-def as_latex(steps: Sequence[Step]) -> str:
+def aligned(steps: Sequence[Step], labels: bool = False) -> str:
+    """The lines as one environment of amsmath's, for any math mode."""
     lines = [
-        line
+        line.strip()
         for step in steps
         for line in (
             f"{step.lead.latex} &{step.body.latex}"
-            + rf" && \text{{{step.label}}}" * bool(MARKS[step.status]),
+            + rf" && \text{{{step.label}}}" * bool(labels and MARKS[step.status]),
             *(rf"&\quad \text{{where }} {w.latex}" for w in step.where),
         )
     ]
-    return "$$\\begin{aligned}" + r" \\ ".join(lines) + "\\end{aligned}$$"
+    # After \\, a bracket would be read as a length.
+    rows = " \\\\\n".join("{}" * line.startswith("[") + line for line in lines)
+    return f"\\begin{{aligned}}\n{rows}\n\\end{{aligned}}"

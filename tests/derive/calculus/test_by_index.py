@@ -52,6 +52,13 @@ def test_the_mean_squared_error_is_derived_as_a_first_course_does():
     assert gradient.text == "h(x) = theta'*x; sum_i (h(x_i) - y_i)*x_i/m"
 
 
+def test_all_the_lines_are_one_environment():
+    gradient = objective("course_mse").gradient()
+    first, *rows, last = gradient.aligned.splitlines()
+    assert (first, last, len(rows)) == (r"\begin{aligned}", r"\end{aligned}", len(gradient.steps))
+    assert rows[-1] == r"&= \frac{1}{m} X^{\top} (X \theta - y)" and "x^{(i)}" in rows[0]
+
+
 def test_a_likelihood_keeps_its_sigmoid_and_its_name():
     gradient = Objective("p_i = sigmoid(w'*x_i); log(prod_i p_i^y_i*(1 - p_i)^(1 - y_i))", "w").gradient()
     assert gradient.verified and "softplus" not in str(gradient)
