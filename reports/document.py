@@ -8,10 +8,11 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from derive.check.checker import Status
+from derive.derivation import Derivation
 from derive.message import Math, Message
 from derive.step import Remark, Step
 from reports.plots import Plot
@@ -111,8 +112,11 @@ class Columns(Block):
 
 @dataclass(frozen=True)
 class Section:
+    """`derivation` is the one that it shows, if it has a result to be copied."""
+
     title: str
     blocks: Sequence[Block]
+    derivation: Derivation | None = field(default=None, compare=False)
 
     @property
     def lines(self) -> list[Step]:

@@ -16,6 +16,7 @@ from derive.notation.text import text
 
 if TYPE_CHECKING:
     from derive.codegen.compiled import Compiled
+    from derive.codegen.program import Program
 
 _LIBRARY = {
     name: value
@@ -123,6 +124,25 @@ def _needed(code: CodeType) -> list[CodeType]:
     return found
 
 
+def _library(used: set[str]) -> list[str]:
+    return [inspect.getsource(value).rstrip() for name, value in _LIBRARY.items() if name in used]
+
+
+def function_source(program: Program, name: str) -> str:
+    """One function that checks nothing, with the imports and the library that it needs to run."""
+    head, body = program.kernel.source(name).rstrip().split("\n", 1)
+    shapes = (f"{key}: ({', '.join(map(str, program.shapes.get(key, ())))})" for key in program.keys)
+    function = "\n".join([head, *[_comment("Shapes: " + ", ".join(shapes))] * bool(program.keys), body])
+    used = {each for code in _needed(compile(function, "<generated>", "exec")) for each in code.co_names}
+    library = _library(used)
+    imports = [
+        *["from typing import Any\n"] * bool(library),
+        "import numpy as np",
+        *[f"from scipy import {SPECIAL}"] * (SPECIAL in used),
+    ]
+    return "\n\n\n".join(["\n".join(imports), function, *library]) + "\n"
+
+
 def module_source(compiled: Compiled) -> str:
     """Users' names reach the code only as validated identifiers, in comments, and through `repr`."""
     names = ["value", "gradient", *["hessian"] * bool(compiled.hessian_blocks), "hvp"]
@@ -135,7 +155,7 @@ def module_source(compiled: Compiled) -> str:
     functions = [*(kernel_source(compiled, name, f"_{name}") for name in names), *_public(compiled), *careful]
     needed = _needed(compile("\n".join(functions), "<generated>", "exec"))
     used = {name for code in needed for name in code.co_names}
-    library = [inspect.getsource(value).rstrip() for name, value in _LIBRARY.items() if name in used]
+    library = _library(used)
     messages = "".join(
         f"    {key!r}: {entry!r},\n"
         for key, entry in topic("en", "arrays").items()

@@ -96,6 +96,7 @@ class Program:
     subscripts: dict[str, set[int]] = field(default_factory=dict)  # how many each array is written with
     sizes: set[str] = field(default_factory=set)  # the names in ones(n) and eye(n)
     label: str = ""  # the J of J(w) = ...
+    arguments: tuple[str, ...] = ()  # and its w
 
     def walk(self) -> Iterator[Syntax]:
         trees = [*(each.tree for each in self.definitions.values()), *(each.tree for each in self.sources)]

@@ -78,15 +78,21 @@ def read_table(
     separator: str | None = None,
     decimal: str | None = None,
     header: bool | None = None,
+    content: bytes | None = None,
 ) -> Table:
-    """Read a table, in any format that is known. Each option overrides what would be found from the file."""
+    """Read a table, in any format that is known. Each option overrides what would be found from the file.
+
+    Given its `content`, no file is opened, and `path` only names the table in messages.
+    """
     path = Path(path)
     if decimal is not None and decimal not in _MARKS:
         raise InputError(Message("unreadable.decimal", given=quote(decimal)))
-    data, kind, notes, sheet = containers.unpack(files.load(path), path, sheet)
+    data, kind, notes, sheet = containers.unpack(
+        files.load(path) if content is None else content, path, sheet
+    )
     if sheet is not None and kind != "workbook":
         raise InputError(Message("unreadable.not-workbook", path=str(path)))
-    mapped = None if notes or not path.is_file() else data
+    mapped = None if notes or content is not None or not path.is_file() else data
     if kind == "workbook":
         data, found = workbooks.sheet_text(data[:], path, sheet)
         notes += found

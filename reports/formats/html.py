@@ -8,6 +8,7 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
+import jinja2
 from markupsafe import Markup, escape
 from math_core import LatexToMathML
 
@@ -81,7 +82,7 @@ def mathml(formula: Math, display: bool = False) -> Markup:
     )
 
 
-def _text(text: Any, lang: str) -> Markup:
+def inline(text: Any, lang: str) -> Markup:
     def shown(piece: str) -> Markup:
         if isinstance(piece, Math):
             return mathml(piece)
@@ -101,20 +102,23 @@ def _font(name: str) -> str:
     return base64.b64encode((_ASSETS / f"{name}.woff2").read_bytes()).decode()
 
 
-def render(document: Document, path: Path, lang: str) -> dict[Path, str]:
-    def drawing(figure: Figure) -> Markup:
-        from reports.formats.svg import svg
+@jinja2.pass_context
+def _drawing(context: Any, figure: Figure) -> Markup:
+    from reports.formats.svg import svg
 
-        inline = re.sub(
-            r' xmlns(:xlink)?="[^"]*"', "", svg(figure.plot, lang, document.figures.index(figure)), count=2
-        )
-        return Markup(inline)
+    drawn = svg(figure.plot, context["lang"], context["document"].figures.index(figure))
+    return Markup(re.sub(r' xmlns(:xlink)?="[^"]*"', "", drawn, count=2))
 
-    filters = {
-        "text": partial(_text, lang=lang),
+
+def filters(lang: str) -> dict[str, Any]:
+    return {
+        "text": partial(inline, lang=lang),
         "plain": partial(translate, lang=lang),
         "display": partial(mathml, display=True),
-        "drawing": drawing,
+        "drawing": _drawing,
         "font": lambda name: Markup(_font(name)),
     }
-    return {path: fill("report.html.j2", document, lang, filters)}
+
+
+def render(document: Document, path: Path, lang: str) -> dict[Path, str]:
+    return {path: fill("report.html.j2", document, lang, filters(lang))}

@@ -11,9 +11,10 @@ from derive.step import MARKS
 from reports.document import Document, leaves
 
 
-def fill(template: str, document: Document, lang: str, filters: dict[str, Any], **syntax: Any) -> str:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("reports.formats"),
+def environment(lang: str, filters: dict[str, Any], *packages: str, **syntax: Any) -> jinja2.Environment:
+    """It has the reports' templates, and those of any other `packages`."""
+    made = jinja2.Environment(
+        loader=jinja2.ChoiceLoader([jinja2.PackageLoader(name) for name in ("reports.formats", *packages)]),
         undefined=jinja2.StrictUndefined,
         autoescape=jinja2.select_autoescape(["html.j2"]),
         trim_blocks=True,
@@ -21,7 +22,10 @@ def fill(template: str, document: Document, lang: str, filters: dict[str, Any], 
         keep_trailing_newline=True,
         **syntax,
     )
-    environment.filters |= filters
-    return environment.get_template(template).render(
-        document=document, lang=lang, say=Message, marks=MARKS, leaves=leaves
-    )
+    made.filters |= filters
+    made.globals |= {"lang": lang, "say": Message, "marks": MARKS, "leaves": leaves}
+    return made
+
+
+def fill(template: str, document: Document, lang: str, filters: dict[str, Any], **syntax: Any) -> str:
+    return environment(lang, filters, **syntax).get_template(template).render(document=document)

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from derive import Derivation, Objective
 from derive.calculus.backpropagation import Gradients, is_layered
+from derive.calculus.passage import Form
 from derive.calculus.problem import EQUALS, equation, formula, sentences
 from derive.core.indices import definitions, has_indices
 from derive.core.nodes import Node
@@ -65,23 +66,27 @@ def code(objective: Objective, *functions: str) -> Listing:
     return Listing("\n\n".join(kernel_source(objective.compile(), name, name) for name in functions))
 
 
-def parts(objective: Objective, second_order: bool = True, boxed: bool = True) -> Iterator[Section]:
-    """Everything that can be derived from an objective."""
-    together = len(objective.wrt) > 1 and is_layered(objective.problem)
+def parts(
+    objective: Objective, second_order: bool = True, boxed: bool = True, form: Form = None
+) -> Iterator[Section]:
+    """Everything that can be derived from an objective. A section is derived only when it is asked for."""
+    together = not form and len(objective.wrt) > 1 and is_layered(objective.problem)
     if together:
-        yield Section(objective.gradients().title, derived(objective.gradients(), boxed))
+        yield Section(
+            objective.gradients().title, derived(objective.gradients(), boxed), objective.gradients()
+        )
     for name in () if together else objective.wrt:
-        gradient = objective.gradient(name)
+        gradient = objective.gradient(name, form)
         components = None if has_indices(gradient.expression) else objective.components(name)
         lines = Lines.of(gradient.steps, components.steps if components else ())
-        yield Section(gradient.title, [lines, *derived(gradient, boxed)[1:]])
+        yield Section(gradient.title, [lines, *derived(gradient, boxed)[1:]], gradient)
     for name in objective.wrt:
-        if solution := objective.stationary_point(name):
-            yield Section(solution.title, derived(solution, boxed=False))
+        if solution := objective.stationary_point(name, form):
+            yield Section(solution.title, derived(solution, boxed=False), solution)
     if second_order:
         for name in objective.wrt:
-            hessian = objective.hessian(name)
-            yield Section(hessian.title, derived(hessian, boxed=False))
+            hessian = objective.hessian(name, form=form)
+            yield Section(hessian.title, derived(hessian, boxed=False), hessian)
         yield Section(Message("steps.convexity"), convexity(objective))
 
 
@@ -89,8 +94,10 @@ def under_headings(sections: Sequence[Section]) -> list[Block]:
     return [block for section in sections for block in (Heading(section.title), *section.blocks)]
 
 
-def objective_document(objective: Objective, second_order: bool = True, listing: bool = True) -> Document:
-    sections, problem = list(parts(objective, second_order)), objective.problem
+def objective_document(
+    objective: Objective, second_order: bool = True, listing: bool = True, form: Form = None
+) -> Document:
+    sections, problem = list(parts(objective, second_order, form=form)), objective.problem
     if listing and all(section.passed for section in sections):
         sections.append(Section(Message("report.generated-code"), [code(objective, "value", "gradient")]))
     opening = [

@@ -80,6 +80,7 @@ def _resolved(sources: Sequence[Source], setting: Setting, survey: Survey) -> Pr
             last = _last(source, own)
             own.remove(last)
             program.label, rest = program.label or last.name, [last.body]
+            program.arguments = program.arguments or last.parameters
         if rest[1:]:
             raise fault(source.text, rest[0], "not-a-definition")
         for each in own:
