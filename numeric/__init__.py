@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from numeric.estimators import LinearDiscriminantAnalysis, LinearRegression, LogisticRegression
     from numeric.findings import Finding, FindingWarning
     from numeric.gradcheck import check_gradient
+    from numeric.models import Model
     from numeric.solvers import maximize, minimize
 
 __all__ = [
@@ -15,6 +16,7 @@ __all__ = [
     "LinearDiscriminantAnalysis",
     "LinearRegression",
     "LogisticRegression",
+    "Model",
     "check_gradient",
     "maximize",
     "minimize",
@@ -24,6 +26,7 @@ _HOMES = {
     "estimators": ("LinearDiscriminantAnalysis", "LinearRegression", "LogisticRegression"),
     "findings": ("Finding", "FindingWarning"),
     "gradcheck": ("check_gradient",),
+    "models": ("Model",),
     "solvers": ("maximize", "minimize"),
 }
 

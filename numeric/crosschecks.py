@@ -45,7 +45,7 @@ def slope_error(objective: Objective, arrays: Mapping[str, Any], order: int = 1)
     relative to the terms of that slope. It is NaN outside the domain, where a complex logarithm or root has
     a value, and if a special function takes no complex numbers.
     """
-    compiled, (name,) = objective.compile(), objective.wrt
+    compiled, name = objective.compile(), objective.wrt[0]
     w, rng, errors = np.asarray(arrays[name], dtype=float), np.random.default_rng(0), []
     if not _has_value(objective, arrays) or not _has_value(objective, {**arrays, name: w + 0j}):
         return np.nan
@@ -53,11 +53,17 @@ def slope_error(objective: Objective, arrays: Mapping[str, Any], order: int = 1)
         v = rng.normal(size=w.shape) * (np.abs(w) if w.any() else 1)
         moved = {**arrays, name: w + 1e-30j * v}
         if order == 1:
-            terms, slope = compiled.gradient(**arrays) * v, compiled.value(**moved).imag / 1e-30
+            terms, slope = _gradient(objective, arrays) * v, compiled.value(**moved).imag / 1e-30
         else:
             terms, slope = compiled.hvp(v, **arrays) * v, np.sum(compiled.gradient(**moved).imag * v) / 1e-30
         errors.append(abs(terms.sum() - slope) / (np.abs(terms).sum() or 1))
     return float(np.max(errors))
+
+
+def _gradient(objective: Objective, arrays: Mapping[str, Any]) -> np.ndarray:
+    """By the first variable."""
+    found = objective.compile().gradient(**arrays)
+    return found[objective.wrt[0]] if isinstance(found, dict) else found
 
 
 def _has_value(objective: Objective, arrays: Mapping[str, Any]) -> bool:
@@ -73,9 +79,8 @@ def stationarity(objective: Objective, arrays: Mapping[str, Any]) -> float:
 
     Weighting by the coefficients makes the measure independent of the columns' units.
     """
-    compiled, (name,) = objective.compile(), objective.wrt
-    w = np.asarray(arrays[name], dtype=float)
-    here, away = (np.abs(compiled.gradient(**at) * w).sum() for at in (arrays, displaced(objective, arrays)))
+    w = np.asarray(arrays[objective.wrt[0]], dtype=float)
+    here, away = (np.abs(_gradient(objective, at) * w).sum() for at in (arrays, displaced(objective, arrays)))
     return float(here / away) if away else 0.0
 
 
@@ -84,7 +89,7 @@ def displaced(objective: Objective, arrays: Mapping[str, Any]) -> dict[str, Any]
 
     It lies in the domain, which from a fit on its edge only some directions enter; or else it is the fit.
     """
-    (name,) = objective.wrt
+    name = objective.wrt[0]
     w = np.asarray(arrays[name], dtype=float)
     factors = np.linspace(0.3, 0.7, w.size)
     for shares in (factors, factors[::-1], 1 + (factors - 1) / 100, 1 + (factors[::-1] - 1) / 100):

@@ -46,22 +46,31 @@ def _cell(value: Any, lang: str) -> str:
 
 
 class Tabulated:
-    """Prints as its tables, and then its findings."""
+    """Prints as its tables, and then its notes and findings."""
 
     findings: tuple[Finding, ...]
+
+    @property
+    def notes(self) -> tuple[Message, ...]:
+        """The conventions by which its numbers are to be read."""
+        return ()
+
+    @property
+    def _remarks(self) -> list[Message]:
+        return [*self.notes, *(finding.message for finding in self.findings)]
 
     def tables(self) -> list[Table]:
         raise NotImplementedError
 
     def text(self, lang: str = "en") -> str:
         parts = [f"{translate(t.title, lang)}\n{_aligned(t.cells(lang))}" for t in self.tables()]
-        return "\n\n".join([*parts, *(translate(finding.message, lang) for finding in self.findings)])
+        return "\n\n".join([*parts, *(translate(remark, lang) for remark in self._remarks)])
 
     def __repr__(self) -> str:
         return encodable(self.text())
 
     def _repr_html_(self) -> str:
-        notes = "".join(f"<p>{_html(finding.message)}</p>" for finding in self.findings)
+        notes = "".join(f"<p>{_html(remark)}</p>" for remark in self._remarks)
         # Jupyter would otherwise typeset a name such as $x$.
         tables = "".join(map(_html_table, self.tables()))
         return f'<div class="tex2jax_ignore mathjax_ignore">{tables}{notes}</div>'

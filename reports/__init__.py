@@ -10,7 +10,7 @@ __all__ = ["write"]
 
 
 def write(subject: Any, path: str | PathLike[str], lang: str = "en") -> Path:
-    """Write a report on an objective, a derivation, a fitted model, a verdict or a marked derivation.
+    """Write a report on an objective, a derivation, a result, a model, a verdict or a marked derivation.
 
     The ending of `path` chooses the format: .html, .md or .tex. A failure leaves existing files as they were.
     """

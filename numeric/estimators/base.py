@@ -11,6 +11,7 @@ from numbers import Integral, Real
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
+from scipy import linalg
 from scipy.special import log_softmax
 
 from derive import stored
@@ -46,7 +47,7 @@ def _switch(value: Any) -> bool:
 
 
 _GENERATORS = np.random.RandomState, np.random.Generator
-_UNSTORED = ("sample_", "sample_weight_")
+_UNSTORED = ("sample_", "sample_weight_", "sample_columns_")
 _OF_DESCENT = {"learning_rate", "decay", "batch_size", "simultaneous", "loss_below"}
 # The solvers check the settings that only they use.
 _REQUIRED: dict[str, tuple[str, Callable[[Any], bool]]] = {
@@ -234,7 +235,7 @@ class Estimator:
         return self
 
     def _changed(self) -> dict[str, Any]:
-        values = ((name, getattr(self, name), default) for name, default in self._defaults().items())
+        values = ((name, value, self._defaults()[name]) for name, value in self.get_params().items())
         return {
             name: v for name, v, default in values if not (v is default or (np.isscalar(v) and v == default))
         }
@@ -274,6 +275,21 @@ def _in_blocks(scorer: Scorer, then: Callable[[np.ndarray], Any], X: np.ndarray)
     return np.concatenate(
         [then(scorer(X[start : start + length])) for start in range(0, len(X) or 1, length)]
     )
+
+
+class Regressor(Estimator):
+    def predict(self, X: Any) -> Any:
+        return self._by_rows(X)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R² about the mean of y."""
+        predicted = np.asarray(self.predict(X))
+        y = np.asarray(inputs.target(y, len(predicted), numeric=True), dtype=float)
+        extremes(y, ())
+        weights = inputs.weights(sample_weight, len(y))
+        errors = y - predicted, y - np.average(y, weights=weights)
+        left, total = (float(linalg.norm(e if weights is None else e * np.sqrt(weights))) for e in errors)
+        return 1 - (left / total) ** 2 if total else float(not left)
 
 
 def per_class(scores: np.ndarray) -> np.ndarray:

@@ -59,6 +59,8 @@ def _array(given: Any, name: str) -> Any:
         raise NotNumbersError(Message("fits.sparse", name=name))
     if np.ma.is_masked(given):
         raise InputError(Message("fits.masked", name=name))
+    if hasattr(given, "to_dask_array"):
+        given = given.to_dask_array(lengths=True)
     try:
         array = given if is_dask(given) else np.asarray(given)
     except ValueError:
@@ -71,6 +73,10 @@ def _array(given: Any, name: str) -> Any:
 
 
 def numbers(given: Any, name: str) -> Any:
+    if hasattr(given, "to_dask_array"):  # A Dask data frame is read a partition at a time, as any other.
+        return given.map_partitions(
+            _of_partition, name, meta=np.empty((0,) * given.ndim)
+        ).compute_chunk_sizes()
     array = _array(given, name)
     if array.dtype.kind in "biuf":
         return given.to_numpy(np.longdouble) if _rounds_integers(given, array) else array
@@ -84,6 +90,10 @@ def numbers(given: Any, name: str) -> Any:
         column = _text_column(array, list(getattr(given, "columns", ())))
         key = "fits.text-column" if column else "fits.not-numbers"
         raise NotNumbersError(Message(key, name=name, column=column, reason=str(error))) from None
+
+
+def _of_partition(frame: Any, name: str) -> np.ndarray:
+    return np.asarray(numbers(frame, name), dtype=float)
 
 
 def _rounds_integers(given: Any, array: Any) -> bool:

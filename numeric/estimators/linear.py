@@ -6,11 +6,11 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy import linalg
 
 from derive import Objective, models
 from derive.codegen.blocks import fold
 from numeric.estimators import inputs
+from numeric.estimators.base import Regressor
 from numeric.estimators.regression import Regression
 from numeric.estimators.summary import LinearSummary, inference
 from numeric.solvers import DesignMatrix, LinearFit
@@ -21,7 +21,7 @@ from numeric.solvers.settings import DESCENTS
 _SAFE_TO_SQUARE = 1e-100, 1e100
 
 
-class LinearRegression(Regression):
+class LinearRegression(Regression, Regressor):
     """Minimises the sum of squared errors plus `ridge` × ‖coef_‖², over all monomials up to `degree`.
 
     `solver` is auto, normal, newton, gd, sgd, minibatch or adagrad. The keyword parameters steer the
@@ -61,19 +61,6 @@ class LinearRegression(Regression):
         self._errors = np.sqrt(mse) / unit, mae / unit, np.sqrt(_baseline(design, by_row, rows)) / unit
         self._sigma = self._errors[0] * np.sqrt(rows / self._freedom) if self._freedom > 0 else np.nan
         self._stderr = per_sigma * (self._sigma if self.converged_ else np.nan)
-
-    def predict(self, X: Any) -> Any:
-        return self._by_rows(X)
-
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """R² about the mean of y."""
-        predicted = np.asarray(self.predict(X))
-        y = np.asarray(inputs.target(y, len(predicted), numeric=True), dtype=float)
-        extremes(y, ())
-        weights = inputs.weights(sample_weight, len(y))
-        errors = y - predicted, y - np.average(y, weights=weights)
-        left, total = (float(linalg.norm(e if weights is None else e * np.sqrt(weights))) for e in errors)
-        return 1 - (left / total) ** 2 if total else float(not left)
 
     @property
     def objective_(self) -> Objective:

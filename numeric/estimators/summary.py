@@ -53,6 +53,14 @@ class Coefficients(Summary):
     intervals: np.ndarray  # the lower and the upper end, along a last axis
     level: float
 
+    @property
+    def stderr_kind(self) -> str:
+        return "inverse-hessian"
+
+    @property
+    def notes(self) -> tuple[Message, ...]:
+        return (Message(f"models.{self.stderr_kind}"),)
+
     def _coefficients(self, title: Message, statistic: str, row: Any = ...) -> Table:
         ends = (f"{50 * (1 + side * self.level):g}%" for side in (-1, 1))
         header = (Message("fits.coef"), Message("fits.stderr"), statistic, Message("fits.p-value"), *ends)
@@ -71,6 +79,10 @@ class LinearSummary(Coefficients):
     residual_sd: float
     degrees_of_freedom: float
 
+    @property
+    def stderr_kind(self) -> str:
+        return "classical"
+
     def tables(self) -> list[Table]:
         statistics = self._statistics(
             (Message("fits.r2"), self.r2),
@@ -80,6 +92,30 @@ class LinearSummary(Coefficients):
             (Message("fits.residual-sd"), self.residual_sd),
         )
         return [self._coefficients(Message("fits.coefficients"), "t"), statistics]
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class ModelSummary(Coefficients):
+    """`terms` end with the other parameters. Only a named likelihood has a `loglik` and an `aic`."""
+
+    stderr_kind: str = "none"
+    notes: tuple[Message, ...] = ()
+    value: float = np.nan
+    maximized: bool = False
+    loglik: float = np.nan
+    aic: float = np.nan
+
+    def tables(self) -> list[Table]:
+        coefficients = self._coefficients(Message("fits.coefficients"), "z")
+        if self.stderr_kind == "none":
+            coefficients = Table.of(
+                coefficients.title, [Message("fits.coef")], self.terms, self.coef[:, None]
+            )
+        known = [
+            (Message(f"fits.{key}"), v) for key in ("loglik", "aic") if not np.isnan(v := getattr(self, key))
+        ]
+        extreme = Message("report.maximum" if self.maximized else "report.minimum")
+        return [coefficients, self._statistics(*known or [(extreme, self.value)])]
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -140,6 +176,10 @@ class DiscriminantSummary(Classification):
     proportion_of_trace: np.ndarray
     within_scatter: np.ndarray
     between_scatter: np.ndarray
+
+    @property
+    def notes(self) -> tuple[Message, ...]:
+        return (Message("models.lda-convention", first=str(self.classes[0]), last=str(self.classes[-1])),)
 
     def tables(self) -> list[Table]:
         axes = [f"LD{k + 1}" for k in range(len(self.directions))]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Collection
 
 import numpy as np
 
@@ -37,9 +38,9 @@ _DATE_RANGES = ((20_000, 60_000), (19_000_101, 21_001_231), (1e9, 4e12))
 _QUANTITY = re.compile(r"[-+<>~≈]? ?\d[\d.,]* ?[^\d\s]{1,8}[23]?")
 
 
-def default_target(table: Table) -> Column:
-    """The last column, but not a few unnamed remarks in the margin."""
-    whole = (c for c in reversed(table.columns) if c.named or c.filled.mean() > 0.5)
+def default_target(table: Table, taken: Collection[Column] = ()) -> Column:
+    """The last column that is not `taken`, and is not a few unnamed remarks in the margin."""
+    whole = (c for c in reversed(table.columns) if c not in taken and (c.named or c.filled.mean() > 0.5))
     return next(whole, table.columns[-1])
 
 

@@ -79,10 +79,12 @@ def read_table(
     decimal: str | None = None,
     header: bool | None = None,
     content: bytes | None = None,
+    lone: Column | None = None,
 ) -> Table:
     """Read a table, in any format that is known. Each option overrides what would be found from the file.
 
     Given its `content`, no file is opened, and `path` only names the table in messages.
+    A single column is taken for a separator that was missed, unless only the `lone` one is wanted.
     """
     path = Path(path)
     if decimal is not None and decimal not in _MARKS:
@@ -103,7 +105,7 @@ def read_table(
     with files.naming_bad_bytes(data, path):
         if kind in ("text", "workbook"):
             lines = Lines.of(data, path.resolve() if data is mapped else None)
-            table = _table(lines, path, kind == "workbook", separator, decimal, header)
+            table = _table(lines, path, kind == "workbook", separator, decimal, header, lone)
         elif separator or decimal or header is False:
             raise InputError(Message("unreadable.not-delimited", path=str(path), format=kind))
         else:
@@ -113,7 +115,13 @@ def read_table(
 
 
 def _table(
-    lines: Lines, path: Path, workbook: bool, separator: str | None, decimal: str | None, header: bool | None
+    lines: Lines,
+    path: Path,
+    workbook: bool,
+    separator: str | None,
+    decimal: str | None,
+    header: bool | None,
+    lone: Column | None,
 ) -> Table:
     indices = top(lines)
     if declared := re.fullmatch(r'"?sep=(.)"?\W*', lines[0], re.IGNORECASE):
@@ -125,6 +133,7 @@ def _table(
     sample = [lines[index] for index in indices]
     if not workbook and not separator:
         _refuse_pairs(sample, path)
+        separator = "tab" if lone and _is_lone(sample, lone) else None
     split = _separator(sample, "," if workbook else separator, path)
     if split.pattern:
         lines = Lines(split.normalise(lines.text), lines.numbers)
@@ -137,6 +146,13 @@ def _table(
     dialect = [] if workbook else [Message(f"tables.{split.name}", mark=split.mark)]
     notes = (*dialect, *marks, *_line_notes(lines, split, layout, body))
     return Table(columns, body.rows, bool(layout.header), notes)
+
+
+def _is_lone(sample: list[str], column: Column) -> bool:
+    """A space in its name, or a decimal comma, parts no cells."""
+    named = fold(sample[0].strip().strip('"')) == fold(column.name)
+    numbers = column.decimal.usual == "," and all(number(line.strip()) for line in sample)
+    return named or numbers or not find_separator(sample)
 
 
 def _refuse_pairs(sample: list[str], path: Path) -> None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -22,6 +22,16 @@ Key = str | int
 Values = Numbers | Categories
 
 
+@dataclass(frozen=True)
+class Feature:
+    """A column as it enters X: as numbers, or as indicators of the `coded` ones of its `levels`."""
+
+    name: str
+    position: int
+    levels: tuple[Any, ...] | None = None
+    coded: tuple[Any, ...] = ()
+
+
 @dataclass(frozen=True, eq=False)
 class Dataset:
     """The complete rows of the chosen columns. `rows` has the line of each in the file."""
@@ -36,6 +46,8 @@ class Dataset:
     rows_in_file: int
     findings: tuple[Finding, ...]
     notes: tuple[Message, ...]
+    features: tuple[Feature, ...]  # in the order of X
+    extras: dict[str, np.ndarray]
 
 
 def select(
@@ -47,22 +59,29 @@ def select(
     labels: bool,
     positive: Any = None,
     baseline: bool = True,
+    extras: Mapping[str, Key] | None = None,
 ) -> Dataset:
     """Choose the target and features, each by name or by position from 1.
 
     `y` holds classes if `labels` is true, and otherwise numbers: 1 and 0 if `positive` is given.
     X has the numeric features, then an indicator for each level but the first of the others.
     Without a `baseline`, the first categorical feature keeps all its levels.
+    `extras` are columns of numbers with another role, such as weights. They are no features unless named so.
     """
-    response = default_target(table) if target is None else table.column(target)
+    roles = {role: table.column(key) for role, key in (extras or {}).items()}
+    response = default_target(table, roles.values()) if target is None else table.column(target)
+    if response in roles.values():
+        raise InputError(Message("models.two-roles", column=response.name))
     declared = [table.column(key) for key in categorical]
-    chosen, ignored = _choose(table, response, features, declared)
+    chosen, ignored = _choose(table, response, features, declared, [*roles.values()])
     declared += [column for column in table.columns if column.nominal]
     check_distinct([*chosen, response], [column.name for column in [*chosen, response]])
     outcome = _read_target(response, labels or positive is not None, response in declared)
     read = {column: _read_feature(column, column in declared) for column in chosen}
     ignored |= _single_levels(read, slice(None))
     used = {column: values for column, values in read.items() if column not in ignored} | {response: outcome}
+    numbers = {column: column.numbers() for column in roles.values()}
+    used = numbers | used
     kept, dropped = _complete_rows(used, table.rows)
     ignored |= _single_levels({column: read[column] for column in chosen if column not in ignored}, kept)
     read = {column: values for column, values in read.items() if column not in ignored}
@@ -74,7 +93,7 @@ def select(
             )
         )
     _check_total(used, table.rows)
-    X, names, indicators, coding = _design(read, kept, len(table.rows[kept]), baseline)
+    X, names, indicators, coding, entered = _design(read, kept, len(table.rows[kept]), baseline)
     y, positive = _response(response, outcome, kept, labels, positive)
     notes = (*table.notes, *(note for values in used.values() for note in values.notes), *coding)
     first = table.columns[0]
@@ -91,14 +110,20 @@ def select(
         len(table.rows),
         (*findings, *dropped),
         notes,
+        entered,
+        {role: numbers[column].values[kept].astype(float) for role, column in roles.items()},
     )
 
 
 def _choose(
-    table: Table, response: Column, features: Sequence[Key] | None, declared: list[Column]
+    table: Table,
+    response: Column,
+    features: Sequence[Key] | None,
+    declared: list[Column],
+    taken: list[Column],
 ) -> tuple[list[Column], dict[Column, Message]]:
     if features is None:
-        candidates = [column for column in table.columns if column is not response]
+        candidates = [column for column in table.columns if column not in (response, *taken)]
         ignored = left_out(table, candidates, declared)
         return [column for column in candidates if column not in ignored], ignored
     chosen = list(dict.fromkeys(map(table.column, features)))
@@ -175,14 +200,14 @@ def _check_total(used: dict[Column, Values], rows: np.ndarray) -> None:
 
 def _design(
     read: dict[Column, Values], kept: np.ndarray | slice, height: int, baseline: bool
-) -> tuple[np.ndarray, tuple[str, ...], tuple[tuple[int, ...], ...], list[Message]]:
-    """X, the name of each of its columns, the columns of each category, and notes on the baselines."""
+) -> tuple[np.ndarray, tuple[str, ...], tuple[tuple[int, ...], ...], list[Message], tuple[Feature, ...]]:
+    """X, its columns' names, the columns of each category, notes on the baselines, and the features."""
     terms: list[tuple[Column, str, np.ndarray, int | None]] = [
         (column, column.name, values.values, None)
         for column, values in read.items()
         if isinstance(values, Numbers)
     ]
-    notes = []
+    notes, features = [], [Feature(column.name, column.position) for column, *_ in terms]
     for column, values in read.items():
         if isinstance(values, Categories):
             present = _present(values, kept)
@@ -190,6 +215,8 @@ def _design(
                 (column, f"{column.name}_{values.levels[c]}", values.codes, c)
                 for c in present[int(baseline) :]
             ]
+            levels = tuple(values.levels[present].tolist())
+            features.append(Feature(column.name, column.position, levels, levels[int(baseline) :]))
             key = "tables.baseline" if baseline else "tables.all_levels"
             notes.append(
                 Message(key, column=column.name, count=len(present), level=str(values.levels[present[0]]))
@@ -209,7 +236,7 @@ def _design(
     in_blocks(fill, len(terms), 1 + LINES // height)
     categories = [column for column, values in read.items() if isinstance(values, Categories)]
     groups = tuple(tuple(j for j, owner in enumerate(columns) if owner is column) for column in categories)
-    return X, names, groups, notes
+    return X, names, groups, notes, tuple(features)
 
 
 def _response(

@@ -20,8 +20,14 @@ _EXAMPLES = """examples:
   derivant check "w'*A*w" --wrt w --claim "2*A*w"
   derivant check homework/*.txt -o marked.html
   derivant fit linear houses.xlsx --target price -o houses.html
+  derivant fit poisson claims.csv --target claims --offset log_years --predict new.csv
 
 exit status: 0 done; 1 a check failed, or a fit has no finite or converged answer; 2 bad input"""
+
+_MODELS = (
+    "linear, logistic, lda, poisson, gamma, negative-binomial, probit, student-t, huber, quantile, lasso, "
+    "or an objective in X, y and w"
+)
 
 # argparse takes a word for a flag if it starts with a minus sign and holds no space.
 _EXPRESSION = re.compile(r"-(?![oh]$|-[a-z-]*(=|$)|o\S+\.(html|md|tex)$)")
@@ -71,7 +77,7 @@ def _objective_options(parser: argparse.ArgumentParser) -> None:
 
 
 def _fit_options(fit: argparse.ArgumentParser) -> None:
-    fit.add_argument("model", metavar="MODEL", help="linear, logistic, lda, or an objective in X, y and w")
+    fit.add_argument("model", metavar="MODEL", help=_MODELS)
     fit.add_argument(
         "table",
         metavar="TABLE",
@@ -84,6 +90,11 @@ def _fit_options(fit: argparse.ArgumentParser) -> None:
     columns.add_argument("--features", help="default: all but row counters, dates and free text", **many)
     columns.add_argument("--categorical", help="columns of numbers that are categories", default=[], **many)
     columns.add_argument("--positive", metavar="LABEL", help="the class whose probability is modelled")
+    columns.add_argument("--weights", metavar="COL", help="how many times each row counts")
+    columns.add_argument("--offset", metavar="COL", help="added to X*w as it is, such as a log exposure")
+    columns.add_argument(
+        "--column", action="append", default=[], metavar="d=COL", help="a further column of a typed objective"
+    )
     columns.add_argument(
         "--test-last", type=int, metavar="N", help="hold out the last N rows, and score the fit on them"
     )
@@ -99,18 +110,29 @@ def _fit_options(fit: argparse.ArgumentParser) -> None:
     )
     model.add_argument("--max-iter", type=int, metavar="N", help="the most passes over the data")
     model.add_argument(
-        "--set", action="append", default=[], metavar="lam=0.5", help="a parameter of a typed objective"
+        "--set", action="append", default=[], metavar="lam=0.5", help="a given number, such as tau or lam"
     )
+    model.add_argument(
+        "--parameter", nargs="+", action="extend", default=[], metavar="NAME", help="fitted beside w"
+    )
+    model.add_argument(
+        "--likelihood", action="store_true", help="the typed objective is a log-likelihood, or minus one"
+    )
+    model.add_argument("--robust", action="store_true", help="take the standard errors from the sandwich")
     goal = model.add_mutually_exclusive_group()
     goal.add_argument(
         "--maximize",
         action="store_const",
         const=True,
-        help="of a typed objective (default: if it is concave)",
+        help="of a typed objective (default: whichever has an optimum)",
     )
     goal.add_argument(
         "--minimize", action="store_const", const=False, dest="maximize", help="of a typed objective"
     )
+    new = fit.add_argument_group("predicting")
+    new.add_argument("--predict", type=_path, metavar="NEW_TABLE", help="a table with the same features")
+    new.add_argument("--predictions", type=_path, metavar="OUT.csv", help="write them here, one for each row")
+    new.add_argument("--formula", metavar="exp(X*w)", help="what a typed objective predicts (default: X*w)")
     reading = fit.add_argument_group("reading", "These are found from the file unless they are given.")
     reading.add_argument("--sheet", help="a sheet's name or position, or a file in a zip archive")
     reading.add_argument("--encoding", help="such as utf-8, gbk or cp1252")
@@ -164,9 +186,8 @@ def parse(words: list[str]) -> argparse.Namespace:
     marking = options.command == "check" and options.claim is None
     if marking:
         options.subjects = [path for word in options.subjects for path in _matching(word)]
-    options.inputs = (
-        list(map(Path, options.subjects)) if marking else [options.table] if options.command == "fit" else []
-    )
+    tables = [options.table, *filter(None, [options.predict])] if options.command == "fit" else []
+    options.inputs = list(map(Path, options.subjects)) if marking else tables
     return options
 
 

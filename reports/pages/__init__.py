@@ -25,4 +25,10 @@ def document(subject: Any) -> Document:
         from reports.pages.fits import FitPages
 
         return FitPages(subject).report()
+    from numeric.solvers import Result
+
+    if isinstance(subject, Result):
+        from reports.pages.results import result_document
+
+        return result_document(subject)
     raise InputError(Message("command.subject", kind=type(subject).__name__))

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from derive.message import Message
+from numeric import Model
 from numeric.estimators import LinearDiscriminantAnalysis, LinearRegression, LogisticRegression
 from numeric.solvers import Record
 from numeric.thinning import evenly
@@ -81,11 +82,26 @@ def progress(history: Sequence[Record]) -> Figure:
     return Figure(plot, Message("report.progress-caption"))
 
 
-def _linear(model: Any, target: str) -> Iterator[Figure]:
-    X, y = _thinned(model)
-    fitted, label = model.predict(X), Message("report.fitted")
+def _predictions(model: Model, target: str) -> Iterator[Figure]:
+    """A bare score need not be on the target's scale, and labels have no residuals worth a plot."""
+    y, columns = _thinned(model)[1], model.sample_columns_
+    rows = evenly(len(model.sample_.y), MOST_POINTS)
+    fitted = model.predict(model.sample_.X, **columns)[rows]
+    known = model.name_ or model.get_params()["predict"]
+    if known and len(np.unique(y)) > 2:
+        yield from _agreement(model, fitted, target, curve=columns["offset"] is None and not columns["data"])
+        return
+    scores = model.linear_predictor(model.sample_.X, columns["offset"])[rows]
+    order = np.argsort(scores)
+    curve = [Series(scores[order], fitted[order], Message("report.fitted"), colour=1)] * bool(known)
+    plot = Plot([Series(scores, y, style="points"), *curve], Message("report.score"), target)
+    yield Figure(plot, Message("report.score-caption"))
+
+
+def _agreement(model: Any, fitted: np.ndarray, target: str, curve: bool = True) -> Iterator[Figure]:
+    (X, y), label = _thinned(model), Message("report.fitted")
     ends = np.array([fitted.min(), fitted.max()])
-    if X.shape[1] == 1:
+    if X.shape[1] == 1 and curve:
         yield fitted_curve(model, target)
     else:
         series = [Series(fitted, y, style="points"), Series(ends, ends, style="dashed", colour=GREY)]
@@ -110,7 +126,7 @@ def _probabilities(model: Any) -> Figure:
 
 def figures(model: Any, target: str) -> Iterator[Figure]:
     if isinstance(model, LinearRegression):
-        yield from _linear(model, target)
+        yield from _agreement(model, model.predict(_thinned(model)[0]), target)
     elif isinstance(model, LogisticRegression | LinearDiscriminantAnalysis):
         if len(model.columns_) == 2:
             yield boundary(model)
@@ -119,8 +135,6 @@ def figures(model: Any, target: str) -> Iterator[Figure]:
         elif len(model.classes_) == 2:
             yield _probabilities(model)
     else:
-        X, y = _thinned(model)
-        plot = Plot([Series(model.decision_function(X), y, style="points")], Message("report.score"), target)
-        yield Figure(plot, Message("report.score-caption"))
+        yield from _predictions(model, target)
     if len(model.history_) > 2:
         yield progress(model.history_)

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
-from derive.message import Code, Message
-from numeric import crosschecks, exact
+from derive.message import Code, Math, Message
+from derive.notation.latex import symbol
+from numeric import Model, crosschecks, exact
 from numeric.estimators import LinearDiscriminantAnalysis, LinearRegression, LogisticRegression
 from numeric.findings import Finding
 from numeric.solvers.settings import DESCENTS
@@ -34,7 +35,10 @@ _MOST_ENTRIES = 20_000_000  # of a design matrix that is formed for the checks
 
 @dataclass(frozen=True)
 class Source:
-    """Where a model's data came from: the rows that it was fitted to, and what the reader has to say."""
+    """Where a model's data came from: the rows that it was fitted to, and what the reader has to say.
+
+    `columns` are the further arguments of `fit`, such as the weights.
+    """
 
     X: np.ndarray
     y: np.ndarray
@@ -43,13 +47,22 @@ class Source:
     notes: Sequence[Message] = ()
     findings: Sequence[Finding] = ()
     held_out: Sequence[tuple[Message, float]] = ()
+    columns: Mapping[str, Any] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, model: Any) -> Source:
+        """The sample of rows that a model keeps."""
+        weights = {"sample_weight": model.sample_weight_} if hasattr(model, "sample_weight_") else {}
+        columns = weights | getattr(model, "sample_columns_", {})
+        X, y = getattr(model, "sample_", (np.empty(0), np.empty(0)))
+        return cls(X, y, columns=columns)
 
 
 def _kind(model: Any) -> str:
     return next((kind for cls, kind in _KINDS.items() if isinstance(model, cls)), "typed")
 
 
-def _cell(value: Any, spec: str = ".6g") -> str:
+def cell(value: Any, spec: str = ".6g") -> str:
     return value if isinstance(value, str) else str(value) if isinstance(value, int) else number(value, spec)
 
 
@@ -58,17 +71,36 @@ def _term(model: Any, name: str) -> str:
     return Message("report.intercept") if ours else name
 
 
-def summary_tables(model: Any) -> list[Table]:
+def summary_tables(model: Any, summary: Any = None) -> list[Table]:
     """A standard error, a test statistic and a p-value get fewer digits than their coefficient."""
 
     def row(name: str, *cells: Any, rough: bool) -> list[str]:
         specs = (".4g" if rough and k in (1, 2, 3) else ".6g" for k in range(len(cells)))
-        return [_term(model, name), *map(_cell, cells, specs)]
+        return [_term(model, name), *map(cell, cells, specs)]
 
     return [
         Table(t.title, t.header, [row(*cells, rough=Message("fits.stderr") in t.header) for cells in t.rows])
-        for t in model.summary().tables()
+        for t in (summary or model.summary()).tables()
     ]
+
+
+def _math(name: str) -> Math:
+    return Math(name, symbol(name))
+
+
+def _about_symbols(model: Model) -> Iterator[Message]:
+    symbols = {role: _math(name) for role, name in model.symbols_.items()}
+    for name, value in model.values_.items():
+        if not np.ndim(value):
+            yield Message("report.about-parameter", name=_math(name), value=float(value))
+    if "D" in model.objective_.shapes:
+        yield Message("models.about-sparing" if model.fit_intercept else "models.about-identity")
+    for role in ("weights", "offset", "penalised"):
+        if role in symbols:
+            yield Message(f"models.about-{role}", name=symbols[role])
+    if "ridge" in symbols:
+        yield Message("models.about-ridge", name=symbols["ridge"], value=model.ridge)
+    yield Message("report.about-maximised" if model.maximized_ else "report.about-minimised")
 
 
 def _description(model: Any) -> Message:
@@ -85,16 +117,15 @@ def _description(model: Any) -> Message:
         key = "report.about-softmax" if "Y" in shapes else "report.about-labels"
         parts.append(Message(key, positive=str(model.classes_[-1])))
     if kind == "typed":
-        parts += [
-            Message("report.about-parameter", name=name, value=v) for name, v in model.parameters.items()
-        ]
-        parts.append(Message("report.about-maximised" if model.maximised else "report.about-minimised"))
+        parts += _about_symbols(model)
     elif "lam" in shapes:
         parts.append(
             Message(
                 "report.about-ridge" if model.fit_intercept else "report.about-plain-ridge", ridge=model.ridge
             )
         )
+    if kind != "typed" and "c" in shapes:
+        parts.append(Message("models.about-weights", name=_math("c")))
     return Message(
         "steps.sentences", items=[*parts, Message("report.about-solver", solver=Code(model.solver_))]
     )
@@ -102,26 +133,29 @@ def _description(model: Any) -> Message:
 
 def _measurements(model: Any, source: Source) -> Iterator[Measurement]:
     objective = model.objective_
-    complete = len(source.y) == model.n_rows_
+    complete = len(source.y) >= model.n_rows_
     if isinstance(model, LinearDiscriminantAnalysis) and (
         len(model.terms_) < 3 or model.findings_ or len(set(model.sample_.y)) < len(model.classes_)
     ):
         return  # the quotient is constant or unbounded, or a class is missing from the sample
-    arrays = model.objective_data(*model.sample_)
+    arrays = model.objective_data(*model.sample_, **Source.of(model).columns)
     if crosschecks.is_analytic(objective):
         error = crosschecks.slope_error(objective, crosschecks.displaced(objective, arrays))
         if np.isfinite(error):
             yield Measurement(Message("report.complex-step-sample", rows=len(model.sample_.y)), error, 1e-8)
     smooth = crosschecks.is_smooth(objective)
     if complete and model.converged_ and smooth and len(source.y) * len(model.terms_) <= _MOST_ENTRIES:
-        error = crosschecks.stationarity(objective, model.objective_data(source.X, source.y))
+        error = crosschecks.stationarity(
+            objective, model.objective_data(source.X, source.y, **source.columns)
+        )
         yield Measurement(Message("report.stationary"), error, 1e-3 if model.solver_ in DESCENTS else 1e-6)
 
 
 def exact_agreement(model: Any, source: Source) -> list[Block]:
     """For a small least-squares problem, the digits that agree with the solution in rationals."""
     small = isinstance(model, LinearRegression) and len(source.y) == model.n_rows_ and model.converged_
-    fractions = exact.exact_coefficients(model, source.X, source.y) if small else None
+    plain = small and model.total_weight_ is None
+    fractions = exact.exact_coefficients(model, source.X, source.y) if plain else None
     if fractions is None:
         return []
     pairs = list(zip(model.summary().coef, fractions, strict=True))
@@ -137,16 +171,18 @@ def exact_agreement(model: Any, source: Source) -> list[Block]:
 class FitPages:
     """Without a `source`, the plots and checks use the model's sample of rows. A pickled model has none."""
 
-    def __init__(self, model: Any, source: Source | None = None) -> None:
-        self.model, tables = model, summary_tables(model)
+    def __init__(self, model: Any, source: Source | None = None, summary: Any = None) -> None:
+        summary = summary or model.summary()
+        self.model = model = model.on_indicators() if isinstance(model, Model) else model
+        tables = summary_tables(model, summary)
         self.coefficients = [table for table in tables if table.header == tables[0].header]
         self.tables = tables[len(self.coefficients) :]
         self.has_rows = hasattr(model, "sample_")
-        self.source = source = source or Source(*getattr(model, "sample_", (np.empty(0), np.empty(0))))
+        self.source = source = source or Source.of(model)
         if source.held_out:
-            scores = [[key, _cell(value)] for key, value in source.held_out]
+            scores = [[key, cell(value)] for key, value in source.held_out]
             self.tables.append(Table(Message("report.held-out"), (), scores))
-        self.remarks = [Notes([Message("report.typed-errors")])] * (_kind(model) == "typed")
+        self.remarks = [Notes(summary.notes)]
         with np.errstate(all="ignore"):
             self.checks: list[Block] = (
                 [Checks(list(_measurements(model, source))), *exact_agreement(model, source)]
@@ -155,7 +191,7 @@ class FitPages:
             )
 
     def summary(self) -> Document:
-        blocks = [Paragraph(_description(self.model)), *self.coefficients, *self.tables, *self.remarks]
+        blocks = [Paragraph(_description(self.model)), *self.coefficients, *self.remarks, *self.tables]
         return self._document([Section(Message("report.the-fit"), blocks)])
 
     def report(self) -> Document:
@@ -174,7 +210,8 @@ class FitPages:
 
     def _document(self, middle: list[Section]) -> Document:
         model, source = self.model, self.source
-        title = Message(f"report.{_kind(model)}-title")
+        named = getattr(model, "name_", None)
+        title = Message(f"models.title-{named}" if named else f"report.{_kind(model)}-title")
         if source.name:
             title = Message("report.fit-of", model=title, target=source.target, file=source.name)
         left_out, found = ([f.message for f in each] for each in (source.findings, model.findings_))

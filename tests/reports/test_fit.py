@@ -73,8 +73,8 @@ def test_one_class_against_the_rest(derivant):
 @pytest.mark.parametrize("text", ["sum(exp(X*w)) - y'*X*w", "-sum(exp(X*w))+y'*X*w"])
 def test_a_typed_objective_is_fitted_in_the_direction_that_has_an_optimum(derivant, text):
     run = derivant("fit", text, HOUSES, *NUMBERS, "--json", "-o", "out.html")
-    expected = sm.GLM(FRAME.price, DESIGN, family=sm.families.Poisson()).fit(tol=1e-13)
-    assert run.status == 0
+    expected = sm.GLM(FRAME.price, DESIGN, family=sm.families.Poisson()).fit(tol=1e-13, cov_type="HC0")
+    assert (run.status, run.json["stderr_kind"]) == (0, "sandwich")
     np.testing.assert_allclose(
         [run.json["coef"], run.json["stderr"]], [expected.params, expected.bse], rtol=1e-6
     )
@@ -160,8 +160,14 @@ def test_an_undetermined_standard_error_is_null(derivant):
         (["linear", "--solver", "magic"], "magic"),
         (["linear", "--test-last", "60"], "--test-last"),
         (["norm2(X*w - y)^2 + lam*w'*w"], "--set lam="),
+        (["poisson", "--offset", "price", "--target", "price"], "two roles"),
+        (["probit"], "0 or 1, but price holds"),
+        (["probit", "--target", "district"], "district has 3"),
+        (["lda", "--robust"], "--robust is not for lda"),
+        (["linear", "--predictions", "out.csv"], "--predict NEW_TABLE"),
+        (["linear", "--predict", HOUSES, "--predictions", HOUSES], "also an input"),
         (["w'*w"], "does not use X"),
-        (["norm2(X*theta - y)^2"], "the coefficients w"),
+        (["norm2(X*b - y)^2"], "the coefficients w"),
         (["norm2(X*w - y)^2", "--target", "sold"], "--positive"),
         (["sum(relu(1 - y.*(X*w)))", "--target", "sold", "--positive", "yes"], "(2*y - 1)"),
     ],
