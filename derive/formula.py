@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
+from derive.core.indices import closed
 from derive.notation.latex import latex
 from derive.notation.parse import Shapes, parse
 
@@ -17,7 +18,7 @@ class Formula:
     ) -> None:
         from derive.codegen.program import Program
 
-        self.node, _ = parse(expression, shapes, assume)
+        self.node = closed(parse(expression, shapes, assume)[0])  # a free index becomes the first axis
         self.program = Program([self.node])
 
     def __call__(self, /, **arrays: Any) -> Any:

@@ -53,6 +53,7 @@ _GREEK = (
 )
 _LETTERS = {name: "\\" + name for name in _GREEK.split()} | {"eps": r"\varepsilon", "ℓ": r"\ell"}
 _LETTERS |= dict.fromkeys(("lam", "lamb", "lambd", "lmbda"), r"\lambda")
+_LIKE_A_FUNCTION = re.compile(r"\\(sigma|Phi|phi|psi|Gamma)$")  # before a bracket
 _SIGNS = {"!=": r"\ne", "<=": r"\le", ">=": r"\ge"}
 _RELATION, _SUM, _PRODUCT, _POWER, _ATOM = range(5)
 _SHORT, _LONG_LATEX = 6, 110  # tokens in the divisor of a coefficient; characters between brackets
@@ -208,7 +209,9 @@ def _product(factors: list[Node]) -> str:
         grouped = grouped or (ends_open(factor) and index < len(factors) - 1 and not _is_fraction(factor))
         piece = brackets(latex(factor)) if grouped else _operand(factor, _PRODUCT)
         if result and (
-            piece[0].isdigit() or (piece.startswith(r"\frac") and _ends_in_number(factors[index - 1]))
+            piece[0].isdigit()
+            or (_LIKE_A_FUNCTION.search(result) and piece.startswith(("(", "[", r"\left(", r"\Bigl(")))
+            or (piece.startswith(r"\frac") and _ends_in_number(factors[index - 1]))
         ):
             result += r" \cdot "
         elif result:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import difflib
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain
 from typing import Any
@@ -72,6 +72,7 @@ class Scope:
             indices=tuple(part for part in parts if isinstance(part, Index)),
             functions={part.name: part.definition for part in parts if isinstance(part, Invoked)},
             from_zero=counted_from_zero(*self.names.values(), *self.context),
+            called={part.name for part in parts if isinstance(part, nodes.Call)},
             closed=True,
         )
 
@@ -236,15 +237,6 @@ def built(reading: solver.Reading, assume: Mapping[str, str]) -> tuple[list[tupl
     builder = Builder(reading, symbols(arrays | reading.shapes, kinds))
     results = builder.results()
     return results, Scope(builder.names, tuple(reading.shapes), tuple(chain.from_iterable(results)))
-
-
-def infer(
-    trees: Sequence[Syntax], shapes: Mapping[str, Shape], square: Collection[str], variables: tuple[str, ...]
-) -> dict[str, Shape]:
-    """The likeliest shapes of the undeclared names in several formulas together."""
-    sources = [Source("", tree) for tree in trees]
-    setting = replace(setting_for(sources, shapes, {}, variables), square=square)
-    return next(solver.readings(resolve(sources, setting))).shapes
 
 
 def setting_for(

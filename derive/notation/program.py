@@ -41,6 +41,7 @@ class Setting:
     indices: tuple[Index, ...] = ()
     from_zero: Collection[Dim] = ()  # the axes whose entries are counted from 0
     functions: Mapping[str, Definition] = field(default_factory=dict)
+    called: Collection[str] = ()  # the functions that are in use
     closed: bool = False
     calculus: bool = False  # formulas may hold derivatives, and differentials by the `variables`
 

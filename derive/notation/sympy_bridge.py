@@ -11,8 +11,9 @@ from sympy.matrices import expressions as mx
 from sympy.matrices.expressions.applyfunc import ElementwiseApplyFunction
 
 from derive.core import indices, nodes
-from derive.core.nodes import Dim, Node
-from derive.operations import FUNCTIONS, OPERATIONS, said
+from derive.core.nodes import Node
+from derive.notation.sympy_entries import Entries
+from derive.operations import FUNCTIONS, said
 
 _U = sympy.Dummy("u")
 
@@ -31,108 +32,20 @@ class _ToSympy:
 
     def __init__(self, symbols: Mapping[str, Any], root: Node) -> None:
         self.symbols = symbols
-        # An index's symbol runs from 0, as a matrix's entries do, unless the user's own arrays say otherwise.
-        self.numbered = any(isinstance(symbol, sympy.IndexedBase) for symbol in symbols.values())
-        self.firsts = {part.dim: part.first for part in nodes.walk(root) if isinstance(part, indices.Index)}
-
-    def size(self, dim: Dim) -> Any:
-        if isinstance(dim, int):
-            return sympy.Integer(dim)
-        name, _, extra = dim.partition("+")
-        return self.symbols.get(name, sympy.Symbol(name)) + int(extra or 0)
+        self.entries = Entries(symbols, root, self)
+        self.size = self.entries.size
 
     def filled(self, value: Any, node: Node) -> Any:
         return value if node.scalar or value.is_Matrix else value * mx.OneMatrix(*map(self.size, node.shape))
 
-    def position(self, subscript: Node) -> Any:
-        """Counted from 0."""
-        own = subscript.args[0] if isinstance(subscript, nodes.Add) else subscript
-        return self(subscript) - (own.first if isinstance(own, indices.Index) else 0)
-
-    def entrywise(self, node: Node) -> Any:
-        """What SymPy has only for scalars, as the matrix of its entries."""
-        if node.scalar:
-            return self.entry(node, [])
-        places = [sympy.Dummy(letter, integer=True) for letter in "ab"]
-        own = [place for place, dim in zip(places, node.shape, strict=True) if dim != 1]
-        return mx.FunctionMatrix(
-            *map(self.size, node.shape), sympy.Lambda(tuple(places), self.entry(node, own))
-        )
-
-    def entry(self, node: Node, places: list[Any]) -> Any:
-        """At these positions along its axes."""
-        places = [] if node.scalar else places
-        match node:
-            case indices.Entry(array, subscripts):
-                return self.entry(array, [*map(self.position, subscripts), *places])
-            case nodes.Named(_, value):
-                return self.entry(value, places)
-            case nodes.Rows(row):
-                return self.entry(row, places[1:])
-            case indices.Stack(index, body):
-                shift = index.first * self.numbered
-                return self.entry(body, places[1:]).subs(_letter(index), places[0] + shift)
-            case indices.Bound():
-                return self.over(node, places)
-            case indices.Kronecker():
-                return sympy.KroneckerDelta(*map(self.position, node.args))
-            case nodes.Relation():
-                return sympy.Piecewise((1, self.relation(node, places)), (0, True))
-            case nodes.Combine("where"):
-                condition, chosen, otherwise = node.args
-                return sympy.Piecewise(
-                    (self.entry(chosen, places), self.relation(condition, places)),
-                    (self.entry(otherwise, places), True),
-                )
-            case nodes.Combine(name) if symbolic := OPERATIONS[name].symbolic:
-                return symbolic(*(self.entry(arg, places) for arg in node.args))
-            case nodes.Sym(name) if len(places) > 2 or isinstance(self.symbols.get(name), sympy.IndexedBase):
-                shifts = [self.firsts.get(dim, 1) * self.numbered for dim in indices.axes(node.shape)]
-                return self.symbols.get(name, sympy.IndexedBase(name))[tuple(map(sympy.Add, places, shifts))]
-        rest = iter(places)
-        return (
-            self(node)[tuple(0 if dim == 1 else next(rest) for dim in node.shape)] if places else self(node)
-        )
-
-    def over(self, node: indices.Bound, places: list[Any]) -> Any:
-        """A condition that bounds the index is a limit, and any other is a case of the term."""
-        index, cases = node.index, []
-        skipped = 0 if self.numbered else index.first  # by which the symbol is less than the index
-        ends = {">=": index.first - skipped, "<=": self(index.last) - skipped}
-        bounded = set[str]()
-        for holds in node.conditions:
-            if (
-                isinstance(holds, nodes.Relation)
-                and holds.sign in ends.keys() - bounded
-                and _is_limit(holds, index)
-            ):
-                ends[holds.sign] = self(holds.right) - skipped
-                bounded.add(holds.sign)
-            else:
-                cases.append(self.relation(holds, []))
-        kind, neutral = (sympy.Sum, 0) if isinstance(node, indices.SumOver) else (sympy.Product, 1)
-        term = sympy.Piecewise((self.entry(node.arg, places), sympy.And(*cases)), (neutral, True))
-        return kind(term, (_letter(index), ends[">="], ends["<="]))
-
-    def relation(self, node: Node, places: list[Any]) -> Any:
-        if not isinstance(node, nodes.Relation):
-            return sympy.Ne(self.entry(node, places), 0)
-        sign = "==" if node.sign == "=" else node.sign
-        return sympy.Rel(self.entry(node.left, places), self.entry(node.right, places), sign)
-
     def __call__(self, node: Node) -> Any:
-        if isinstance(
-            node,
-            indices.Entry | indices.Bound | indices.Kronecker | nodes.Rows | nodes.Combine | nodes.Relation,
-        ):
-            return self.entrywise(node)
+        if self.entries.indexed(node) or isinstance(node, indices.Kronecker | nodes.Combine | nodes.Relation):
+            return self.entries.array(node)
         if isinstance(node, nodes.MapRows | nodes.ReduceRows):
             return self(said(node, "definition") or node)
         args = [self(arg) for arg in node.args]
         rows, columns = map(self.size, node.shape)
         match node:
-            case nodes.Sym(name) if isinstance(self.symbols.get(name), sympy.IndexedBase):
-                return self.entrywise(node)
             case nodes.Sym(name):
                 given = self.symbols.get(
                     name, sympy.Symbol(name) if node.scalar else sympy.MatrixSymbol(name, rows, columns)
@@ -167,8 +80,8 @@ class _ToSympy:
                 return _mapped(name, args[0])
             case nodes.Reduce(name):
                 return _reduced(name, args[0])
-            case indices.Index():
-                return _letter(node) + (0 if self.numbered else node.first)
+            case nodes.Rows():
+                return mx.OneMatrix(rows, 1) * args[0]
             case nodes.Matrix():
                 return sympy.ImmutableMatrix(*node.shape, args)
             case nodes.MatrixPower(times):
@@ -180,17 +93,6 @@ class _ToSympy:
         return {nodes.Inverse: mx.Inverse, nodes.Diag: mx.DiagMatrix, nodes.Diagonal: mx.DiagonalOf}[
             type(node)
         ](args[0])
-
-
-def _is_limit(holds: nodes.Relation, index: indices.Index) -> bool:
-    """Does it compare the index with a value that the index takes?"""
-    other = holds.right
-    own = isinstance(other, indices.Index) and other.dim == index.dim
-    return holds.left is index and (own or not (other.symbols or other.indices))
-
-
-def _letter(index: indices.Index) -> Any:
-    return sympy.Symbol(index.name, integer=True)
 
 
 def _multiply(left: Any, right: Any) -> Any:

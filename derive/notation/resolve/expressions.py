@@ -240,13 +240,22 @@ class Expressions(Names):
             return name
         value = self.known(name) or name in self.survey.values or base.token in (ONES, IDENTITY)
         if name == "sigma" and value and apply.parts[0] is head:
-            raise self.fault(apply, "sigma-twice")
+            return name if self.is_sigmoid(apply) else None
         if (value and name != "Gamma") or (name == "Gamma" and self.known(name)):
             return None
         indexed = any(item.token in self.survey.letters or item.kind == "raised" for item in items)
         needless = first.kind in ("name", "subscript") or base.style == "word"  # brackets that group nothing
         usual = base.token in _FUNCTION_LETTERS and base.style != "bold" and not indexed
         return name if needless or usual else None
+
+    def is_sigmoid(self, apply: Syntax) -> bool:
+        """Where σ is also a number: it is the sigmoid of a score, whose brackets a product would not need."""
+        if self.setting.closed and "sigmoid" not in self.setting.called:
+            return False
+        argument = apply.parts[1]
+        if argument.kind == "+" and argument.parts[0].kind != "*" and not self.setting.closed:
+            raise self.fault(apply, "sigma-twice")
+        return True
 
     def factors(self, tree: Syntax) -> tuple[Syntax, Syntax] | None:
         """a and (x - b)² of a(x - b)², if a is no function."""

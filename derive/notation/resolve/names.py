@@ -182,8 +182,8 @@ class Names(ABC):
 
     def is_kronecker(self, base: Syntax, items: list[Syntax]) -> bool:
         """In a result, δᵢⱼ is Kronecker's unless there is such an array. In an objective it is data."""
-        unused = self.setting.closed and self.setting.shapes.get(base.token, (1, 1)) == (1, 1)
-        return unused and is_name(base, "delta", "δ") and len(items) == 2
+        data = self.setting.shapes.get(base.token, (1, 1)) != (1, 1) or base.token in self.survey.families
+        return bool(self.free) and not data and is_name(base, "delta", "δ") and len(items) == 2
 
     def entry(self, tree: Syntax, base: Syntax, items: list[Syntax], bound: Bound) -> Syntax:
         subscripts = [self.subscript(item, bound) for item in items]

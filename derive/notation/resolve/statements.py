@@ -99,7 +99,7 @@ def _resolved(sources: Sequence[Source], setting: Setting, survey: Survey) -> Pr
     program.definitions = _in_order(resolved, definitions)
     for source, statements in zip(sources, mains, strict=True):
         resolver = Expressions(
-            program, survey, source.text, free if source.role in ("result", "relation") else ()
+            program, survey, source.text, free if _may_be_free(source, setting, survey) else ()
         )
         if source.role == "definition":
             program.sources.append(replace(source, tree=statements[0]))
@@ -112,6 +112,14 @@ def _resolved(sources: Sequence[Source], setting: Setting, survey: Survey) -> Pr
         program.sources.append(replace(source, tree=tree))
         survey.words = survey.words | {name for name, counts in program.subscripts.items() if counts == {0}}
     return program
+
+
+def _may_be_free(source: Source, setting: Setting, survey: Survey) -> bool:
+    """In an expression with no sum, x_i is a name of its own unless x is declared."""
+    if source.role != "expression":
+        return source.role != "objective"
+    stems = (split(part) for part in source.tree.walk())
+    return bool(survey.letters) or any(items and base.token in setting.shapes for base, items in stems)
 
 
 def _definition(text: str, statement: Syntax, free: set[str]) -> _Definition:
