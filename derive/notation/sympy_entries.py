@@ -76,7 +76,9 @@ class Entries:
                 return sympy.Piecewise((chosen, self.relation(node.args[0], places)), (otherwise, True))
             case indices.Kronecker():
                 return sympy.KroneckerDelta(*map(self.position, node.args))
-        if not (self.indexed(node) or isinstance(node, nodes.Combine)):
+        scaling = isinstance(node, nodes.Mul) and any(factor.scalar for factor in node.args)
+        passes = places and (scaling or isinstance(node, nodes.Entrywise | nodes.Transpose))
+        if not (self.indexed(node) or passes or isinstance(node, nodes.Combine)):
             return mx.matexpr.MatrixElement(self.whole(node), row, column) if places else self.whole(node)
         match node:
             case indices.Index():

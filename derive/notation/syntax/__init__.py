@@ -7,13 +7,14 @@ from collections.abc import Collection
 
 from derive.errors import InputError, NotationError
 from derive.message import Message
+from derive.notation.syntax.commands import GREEK
 from derive.notation.syntax.latex import LatexParser
 from derive.notation.syntax.plain import PlainParser
 from derive.notation.syntax.tree import MAX_DEPTH, MAX_LENGTH, NAME, Syntax, fault, with_exp
 
 __all__ = ["MAX_DEPTH", "MAX_LENGTH", "NAME", "Syntax", "fault", "read", "read_latex", "with_exp"]
 
-_LATEX = re.compile(r"\$|\\(?:[A-Za-z]{2}|[|\[({,; ])")
+_LATEX = re.compile(r"\$|\\(?:[A-Za-z]{2,}|[|\[({,; ])")
 _PLAIN = re.compile(r"[*@]|(?<![^\W\d])(?:sum|prod|norm\d?|mean)[_(]")
 _SCRIPT = re.compile(r"[_^]\{|\^T|\b[^\W\d_]_[^\W_](?: [^\W\d_]|\()")
 _TRANSPOSED = re.compile(r"\^(T[^\W\d_]\w*)")  # as in w^Tx
@@ -22,10 +23,11 @@ _TRANSPOSED = re.compile(r"\^(T[^\W\d_]\w*)")  # as in w^Tx
 def read(text: str, names: Collection[str] = ()) -> Syntax:
     """The tree of plain text or of LaTeX, whichever it is. `names` are known to be one word each."""
     _check_length(text)
-    if _LATEX.search(text):
+    # Plain text may have a Greek letter's command, as in \lambda*w, and LaTeX needs none, as in x^T A x.
+    plain, commands = _PLAIN.search(text), _LATEX.findall(text)
+    if commands and not (plain and all(command[1:] in GREEK for command in commands)):
         return read_latex(text, names)
-    # LaTeX needs no command, as in x^T A x. Text with a mark of the plain notation is never taken for it.
-    either = _SCRIPT.search(text) and not _PLAIN.search(text)
+    either = bool(commands) or (_SCRIPT.search(text) and not plain)
     if either and any(word not in names for word in _TRANSPOSED.findall(text)):
         return read_latex(text, names)
     try:

@@ -69,7 +69,7 @@ _TOKEN = re.compile(
     |(?P<sentence>\\(?:text|mbox|textrm)\s*\{{\s*[^{{}}\s]+\s+[^{{}}\s][^{{}}]*\}})
     |\\(?:stackrel|overset)\s*\{{(?:[^{{}}]|\{{[^{{}}]*\}})*\}}\s*(?P<annotated>=|\{{=\}})
     |\\(?P<command>operatorname\*|[A-Za-z]+|.)
-    |(?P<number>[0-9]+(?:\.[0-9]+)?|\.[0-9]+)
+    |(?P<number>(?:[0-9]+(?:\.[0-9]+)?|\.[0-9]+)(?:e-?[0-9]+)?)
     |(?P<letters>[A-Za-z]+)
     |(?P<relation>[<>=:]=|(?<=\s)!=|[=<>≤≥≠])
     |(?P<raised>⁻?[²³¹⁰⁴-⁹]+)|(?P<lowered>[₀-₉]+)
@@ -80,6 +80,7 @@ _TOKEN = re.compile(
 
 def tokens(text: str, names: Collection[str]) -> list[Token]:
     found = list(_spelled(text, _uncrossed(_styled(text, list(_scanned(text)))), {*GREEK, "lam", *names}))
+    found = list(_bare_functions(found))
     while found and (found[-1].kind in (",", ";", "break") or found[-1].text == "."):
         found.pop()
     return found
@@ -222,7 +223,8 @@ def _spelled(text: str, styled: list[Token], words: set[str]) -> Iterator[Token]
         before, after = styled[k - 1].kind if k else "", styled[k + 1].kind if k + 1 < len(styled) else ""
         # Only the first letter of x_ij is below the line, and the T of w^Tx above it.
         first = int(before in ("_", "^", "accent") and token.style != "word")
-        cuts = range(first, len(run) - 1) if after == "(" and token.style != "word" else [first]
+        cuts = [*range(first, len(run) - 1)] if after == "(" and token.style != "word" else [first]
+        cuts = [] if after in ("}", ",") and token.style != "word" else cuts  # as in x_{tr}
         cut = next((c for c in cuts if run[c + 1 :] and _is_function(run[c:], words)), len(run))
         if cut == len(run) and (token.style == "word" or run[first:] in words):
             cut = first
@@ -232,6 +234,20 @@ def _spelled(text: str, styled: list[Token], words: set[str]) -> Iterator[Token]
             kind = "function" if _is_function(word, words) else "name"
             upright = token.style == "word" and kind == "name"
             yield Token(kind, token.start + cut, token.end, word, "word" if upright else style)
+
+
+def _bare_functions(spelled: list[Token]) -> Iterator[Token]:
+    """A function's name with no operand is a label, as in \\lambda_{\\max}, or has braces that do not show."""
+    kinds, skipped = ["", "", *(token.kind for token in spelled), ""], set()
+    for k in range(len(spelled)):
+        if kinds[k + 1 : k + 4] == ["{", "function", "}"] and kinds[k] != "_":
+            skipped |= {k - 1, k + 1}
+    for k, token in enumerate(spelled):
+        label = token.kind == "function" and (kinds[k + 1] == "_" or kinds[k : k + 2] == ["_", "{"])
+        if label and kinds[k + 3] != "(":
+            yield replace(token, kind="name", style="word")
+        elif k not in skipped:
+            yield token
 
 
 def _is_function(word: str, words: set[str]) -> bool:

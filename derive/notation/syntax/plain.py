@@ -14,7 +14,7 @@ from derive.notation.syntax.tree import NAME, Syntax, fault
 _TOKEN = re.compile(
     rf"""(?P<break>\s*\n\s*)|[\s\u200b\ufeff]+
     |(?P<number>([0-9]+(\.(?![*/^'])[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]+)?)
-    |(?P<name>{NAME}|[∑∏](?:_\w*)?)
+    |(?P<name>(?:\\(?=[A-Za-z]{{2}}))?{NAME}|[∑∏](?:_\w*)?)
     |(?P<relation>[<>=!~:]=|[=<>≤≥≠])
     |(?P<power>⁻?[²³¹⁰⁴-⁹]+)
     |(?P<mark>\*\*|\.?[*/^'’′ᵀ]|\.T\b|[-−–+·×⋅⊙⊘@()\[\]{{}},;:|‖!])
@@ -35,7 +35,7 @@ _FOREIGN = {r"\\": "backslash", r"\.[^\W\d]": "method", r",": "comma"}  # from o
 def _tokens(text: str) -> Iterator[Token]:
     for found in _TOKEN.finditer(text):
         if kind := found.lastgroup:
-            spelled = SPELLINGS.get(found[0], found[0])
+            spelled = found[0].removeprefix("\\") if kind == "name" else SPELLINGS.get(found[0], found[0])
             yield Token(spelled if kind == "mark" else kind, *found.span(), spelled)
 
 

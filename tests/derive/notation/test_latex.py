@@ -42,6 +42,8 @@ from tests.derive.notation.values import value
         (r"\sigma(a) + \Phi(a) + 2\pi", "sigmoid(a) + normcdf(a) + 2*pi"),
         (r"\sigma^2(a + 1) + \sum_k \pi_k", "sigma^2*(a + 1) + sum_k pi_k"),
         (r"\log\sigma(w^Tx + b) - \frac{a}{\sigma}", "log(sigmoid(w'*x + b)) - a/sigma"),
+        (r"\lambda_{\max} + a_{tr} + {\rm tr}(A) + 1e-3", "lambda_max + a_tr + tr(A) + 0.001"),
+        (r"sum((y - X*w).^2) + \lambda*norm1(w)", "sum((y - X*w).^2) + lambda*norm1(w)"),
         (r"\max\{0, a\} + [1 - a]_+ + (a)_{+}^2", "max(0, a) + relu(1 - a) + relu(a)^2"),
         (r"\mathbf{1}^T (y \odot Xw)", "ones(n)'*(y.*(X*w))"),
         (r"\operatorname{tr}(K + \sigma^2 \mathbf{I}_n)", "tr(K + sigma^2*eye(n))"),
