@@ -12,10 +12,9 @@ from derive.core.nodes import Named, Node
 from derive.errors import InputError
 from derive.message import Message
 from derive.notation.declarations import Shapes, check_name
-from derive.notation.parse import Interpretation, Scope, readings
+from derive.notation.parse import MAX_OPERATIONS, Interpretation, Scope, readings
 from derive.notation.shapes import describe
 
-MAX_OPERATIONS = 1000
 Ranks = dict[str, tuple[int, ...]]  # how many axes each array may be taken to have
 
 

@@ -27,6 +27,8 @@ from derive.notation.resolve.names import as_product
 from derive.notation.shapes.sizes import count_of
 from derive.notation.syntax import Syntax, fault, read
 
+MAX_OPERATIONS = 1000  # in an objective, with as many operands
+
 
 @dataclass(frozen=True)
 class Scope:
@@ -222,6 +224,8 @@ def readings(
     own, given = collected.sympy, dict(given or {})
     if own:
         known, assume, given = known | declared(own.shapes), own.assume | assume, given | own.ranks
+    if scalar and sum(part.kind != "number" for part in sources[0].tree.walk()) > 2 * MAX_OPERATIONS:
+        raise InputError(Message("notation.too-many-operations", limit=MAX_OPERATIONS))
     setting = setting_for(sources, known, assume, variables, given)
     for reading in solver.readings(resolve(sources, setting)):
         yield _interpreted(reading, assume, own.symbols if own else {})

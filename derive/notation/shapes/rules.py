@@ -25,7 +25,7 @@ def describe(shape: Open) -> str:
 
 
 def is_flipped(derivative: Syntax, operand: Open, by: Open) -> bool:
-    """Does its layout transpose ours, in which a gradient is a column and a Jacobian has a row for each value?"""
+    """Does its layout transpose ours, where a gradient is a column and a Jacobian has a row per value?"""
     return by != SCALAR and derivative.style == ("numerator" if operand == SCALAR else "denominator")
 
 

@@ -29,7 +29,8 @@ _MAX_WORK = 30_000  # parts visited in the order of cost, and as many again in g
 _NOT_OF_SHAPE = ("too-many-calls", "no-length", "before-first", "ragged", "spectral")
 _TO_SCALAR = {name for name, known in OPERATIONS.items() if known.node is Reduce}
 
-Ranks = dict[str, int]
+Ranks = dict[str, int]  # how many axes each unknown array has
+Changes = frozenset[tuple[str, int]]  # from the cheapest ranks
 
 
 class Mismatch(ShapeError):
@@ -75,7 +76,7 @@ def rivals(reading: Reading) -> Iterator[tuple[str, Reading]]:
 class _Guess(NamedTuple):
     priority: tuple[float, ...]
     order: int
-    ranks: Ranks
+    changes: Changes
     promise: tuple[float, ...]  # how well the guess that it came from did
 
 
@@ -98,26 +99,24 @@ class _Search:
         return sum(self.options[name][rank] for name, rank in ranks.items())
 
     def readings(self, most: int, margin: float) -> Iterator[Reading]:
-        order, seen, work, any_fits = count(), set(), 0, False
-        waiting = [_Guess((0,), next(order), self.first, ())]
+        order, seen, work, any_fits = count(), set[Changes](), 0, False
+        waiting = [_Guess((0,), next(order), frozenset(), ())]
         found: list[tuple[float, int, Reading]] = []
         dearest = math.inf
-        while waiting and work < 2 * most and self.cost(waiting[0].ranks) <= dearest:
-            ranks = heapq.heappop(waiting).ranks
-            reading, blamed, trial = self.attempt(ranks)
+        while waiting and work < 2 * most and self.cost(self.first | dict(waiting[0].changes)) <= dearest:
+            changes = heapq.heappop(waiting).changes
+            reading, blamed, trial = self.attempt(ranks := self.first | dict(changes))
             if reading is not None:
                 heapq.heappush(found, (reading.cost, next(order), reading))
             # With too many guesses to take by cost, go on from the one that got furthest.
-            changes = sum(rank != self.first[name] for name, rank in ranks.items())
-            promise = (-trial.progress, reading.cost if reading else math.inf, -changes)
-            exact, work = work <= most, work + trial.progress + len(ranks)
-            for guess in self.neighbours(ranks, blamed):
-                if (key := tuple(guess.values())) not in seen:
-                    seen.add(key)
-                    cost = self.cost(guess)
-                    heapq.heappush(
-                        waiting, _Guess((cost,) if exact else (*promise, cost), next(order), guess, promise)
-                    )
+            promise = (-trial.progress, reading.cost if reading else math.inf, -len(changes))
+            exact, work, cost = work <= most, work + trial.progress + len(ranks), self.cost(ranks)
+            for name in (name for name in blamed if ranks[name] == self.first[name]):
+                for rank, more in list(self.options[name].items())[1:]:
+                    if (guess := changes | {(name, rank)}) not in seen:
+                        seen.add(guess)
+                        priority = (cost + more,) if exact else (*promise, cost + more)
+                        heapq.heappush(waiting, _Guess(priority, next(order), guess, promise))
             if exact and work > most:
                 waiting = sorted(each._replace(priority=(*each.promise, *each.priority)) for each in waiting)
             while found and work <= most and (not waiting or found[0][0] <= waiting[0].priority[0]):
@@ -128,11 +127,6 @@ class _Search:
         yield from (reading for cost, _, reading in sorted(found) if cost <= dearest)
         if not found and not any_fits:
             raise self.error()
-
-    def neighbours(self, ranks: Ranks, names: list[str]) -> Iterator[Ranks]:
-        """With another shape for one of these names, of those that still have their first."""
-        unchanged = (name for name in names if ranks[name] == self.first[name])
-        return (ranks | {name: rank} for name in unchanged for rank in list(self.options[name])[1:])
 
     def attempt(self, ranks: Ranks) -> tuple[Reading | None, list[str], Trial]:
         """The reading if it fits, and the names whose other shapes are worth trying."""

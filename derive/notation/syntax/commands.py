@@ -237,7 +237,7 @@ def _spelled(text: str, styled: list[Token], words: set[str]) -> Iterator[Token]
 
 
 def _bare_functions(spelled: list[Token]) -> Iterator[Token]:
-    """A function's name with no operand is a label, as in \\lambda_{\\max}, or has braces that do not show."""
+    """A function's name is a label in a subscript, as in \\lambda_{\\max}, and needs no braces."""
     kinds, skipped = ["", "", *(token.kind for token in spelled), ""], set()
     for k in range(len(spelled)):
         if kinds[k + 1 : k + 4] == ["{", "function", "}"] and kinds[k] != "_":

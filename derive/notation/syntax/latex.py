@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection
 from dataclasses import replace
+from functools import cached_property
 
 from derive.errors import NotationError
 from derive.notation.syntax.commands import tokens
@@ -102,6 +103,14 @@ class LatexParser(ScriptParser):
                 base = self.scripts(self.make("apply", base, base, *arguments, token=marks))
             return base
 
+    @cached_property
+    def occurrences(self) -> dict[str, tuple[int, int]]:
+        """The positions of the first and the last token with each text."""
+        found: dict[str, tuple[int, int]] = {}
+        for k, token in enumerate(self.tokens):
+            found[token.text] = (found.get(token.text, (k, k))[0], k)
+        return found
+
     def is_sign_of_sum(self) -> bool:
         """Is Σ or Π a sum or a product, as in \\Sigma_{i=1}^n and \\Sigma_i x_i, and not a matrix?"""
         if self.peek().text not in ("Sigma", "Pi") or self.peek(1).kind != "_":
@@ -110,10 +119,10 @@ class LatexParser(ScriptParser):
         letter = self.peek(2 + braced)
         if braced and self.peek(4).kind == "relation":
             return True
-        signs = any(token.kind == "sum" for token in self.tokens)
-        first = next(k for k, token in enumerate(self.tokens) if token.text == letter.text)
+        first, last = self.occurrences[letter.text]
+        signs = "sum" in self.occurrences
         introduced = self.tokens[first - 2 - (self.tokens[first - 1].kind == "{")].text == self.peek().text
-        used = any(token.text == letter.text for token in self.tokens[self.at + 3 + braced :])
+        used = last >= self.at + 3 + braced
         return not signs and introduced and used and self.peek(3 + 2 * braced).kind in _OPERANDS
 
     def arguments(self) -> tuple[list[Syntax], str]:
