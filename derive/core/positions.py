@@ -31,6 +31,14 @@ def numbered(array: Node, subscripts: Sequence[Node]) -> tuple[Node, ...]:
     return tuple(map(written, subscripts, own)) if len(own) >= len(subscripts) else tuple(subscripts)
 
 
+def compared(delta: indices.Kronecker) -> tuple[Node, ...]:
+    """Its two subscripts as the reader writes them, counted as the index among them is."""
+    own = next((index for index in indices.free(*delta.args) if index.first), None)
+    if own is None or delta.symbols:
+        return delta.args
+    return numbered(nodes.Zero((own.dim, own.dim)), delta.args)
+
+
 def counted_from_zero(*roots: Node) -> set[Dim]:
     """The axes that an index or a position in these expressions counts from 0."""
     parts = list(nodes.walk(*roots))

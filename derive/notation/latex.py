@@ -41,7 +41,7 @@ from derive.core.nodes import (
     Transpose,
     Zero,
 )
-from derive.core.positions import numbered
+from derive.core.positions import compared, numbered
 from derive.message import Math
 from derive.notation.summation import with_indices
 from derive.notation.text import ACCENTS, ends_open, is_inner, is_scaling, limits, numeral, text, tokens
@@ -389,7 +389,7 @@ def latex(node: Node) -> str:
         case Entry(array, subscripts):
             return _entry(array, numbered(array, subscripts))
         case Kronecker():
-            return rf"\delta_{{{_subscripts(node.args)}}}"
+            return rf"\delta_{{{_subscripts(compared(node))}}}"
         case Rows(inside) | Stack(_, inside):
             return latex(inside)
         case Bound(_, body):

@@ -40,7 +40,7 @@ from derive.core.nodes import (
     Transpose,
     Zero,
 )
-from derive.core.positions import numbered
+from derive.core.positions import compared, numbered
 
 _TOKEN = re.compile(r"\d+\.?\d*(?:e-?\d+)?|\w+|\.[*/^]|\S")
 _LONG_TEXT = 600
@@ -282,7 +282,7 @@ def text(node: Node) -> str:
         case Entry(array, subscripts):
             return _entry(array, numbered(array, subscripts))
         case Kronecker():
-            return f"delta({', '.join(map(text, node.args))})"
+            return f"delta({', '.join(map(text, compared(node)))})"
         case Rows(inside) | Stack(_, inside):
             return text(inside)
         case Bound(_, body):

@@ -128,6 +128,15 @@ def test_relations_and_chains(typed, expected):
     assert list(map(text, Objective("C*sum_i a_i*y_i", "a").scope.relations(typed))) == expected
 
 
+@pytest.mark.parametrize("first", [0, 1])
+def test_numbered_entries_are_printed_as_they_were_counted(first):
+    loss = Objective(f"w[{first}]^2*w[{first + 1}]", "w")
+    gradient = loss.gradient()
+    assert loss.text == f"w[{first}]^2*w[{first + 1}]"
+    for printed in (gradient.text, gradient.latex):
+        np.testing.assert_allclose(value(loss.scope.parse(printed, ("d", 1)), ARRAYS), [-2, 0.25])
+
+
 def test_an_objective_is_built_from_an_expression_and_named_by_its_definition():
     loss = Objective("L(w) = norm2(X*w - y)^2", "w")
     again = Objective(loss.problem.expression, "w")
