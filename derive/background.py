@@ -8,12 +8,12 @@ from __future__ import annotations
 
 from derive.algebra import canonical as c
 from derive.algebra.simplify import Simplifier
+from derive.calculus.affine import quadratic_form
 from derive.calculus.differential import per_unit
 from derive.calculus.narrate import Narrator
 from derive.calculus.partials import Differentials
 from derive.calculus.problem import COMMA, EMPTY, EQUALS, IMPLIES, Claim, Writer, formula
 from derive.calculus.simplify import simplified
-from derive.calculus.stationary import quadratic_form
 from derive.check.checker import Checker
 from derive.core import nodes
 from derive.core.nodes import Apply, Named, Node, Sym

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import chain
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from derive import stored
@@ -17,10 +18,8 @@ from derive.calculus.convexity import Convexity, convexity
 from derive.calculus.gradient import Gradient, gradient
 from derive.calculus.passage import Form, checked_form
 from derive.calculus.problem import Problem
-from derive.calculus.stationary import Solution, stationary_point
 from derive.check.checker import Checker
 from derive.core import nodes
-from derive.core.indices import Stack
 from derive.core.nodes import Dim, Node, Sym
 from derive.derivation import Derivation
 from derive.errors import InputError, ShapeError
@@ -30,6 +29,11 @@ from derive.notation.latex import latex, symbol
 from derive.notation.objectives import Ranks, interpret, ranks_of, variable_names
 from derive.notation.parse import Interpretation
 from derive.notation.text import carrying, text
+from derive.optima.conditions import Conditions, conditions
+from derive.optima.constraints import Constraint, Lagrangian, lagrangian_of, with_multipliers
+from derive.optima.dual import Dual, dual
+from derive.optima.solution import Solution, Unsolved
+from derive.optima.stationary import linear_system, stationary_point
 from derive.verdict import Verdict
 
 if TYPE_CHECKING:
@@ -46,7 +50,8 @@ class Objective:
 
     `shapes` gives names their sizes, such as {"X": ("n", "d"), "w": ("d",), "b": ()}; those left out are
     inferred. `assume` says that a name is symmetric, positive-semidefinite, positive-definite, positive,
-    binary or sign. `name` is the objective's symbol in derivations.
+    binary or sign. `name` is the objective's symbol in derivations. `subject_to` lists constraints, with
+    =, <= or >=.
     """
 
     __module__ = "derive"  # A pickle names the class by its public name.
@@ -58,6 +63,7 @@ class Objective:
         shapes: Shapes | None = None,
         assume: Mapping[str, str] | None = None,
         name: str = "J",
+        subject_to: Any = (),
     ) -> None:
         self.wrt: tuple[str, ...] = variable_names(wrt)
         # The arguments by name, from which a pickle builds the objective again.
@@ -65,17 +71,22 @@ class Objective:
             key: dict(value) if isinstance(value, Mapping) else value
             for key, value in (("shapes", shapes), ("assume", assume))
         }
+        if subject_to is not None and (listed := _listed(subject_to)):
+            self._given["subject_to"] = listed
         self.reading = self._read()
         self.scope = self.reading.scope
         self._variables = tuple(map(self.reading.variable, self.wrt))
         check_name(name)
         self._derived: dict[tuple[Any, ...], Any] = {}
+        relations = list(chain.from_iterable(self.reading.relations))
+        taken = {*self.scope.names, self.reading.label, name}
+        self.constraints: tuple[Constraint, ...] = with_multipliers(
+            relations, self.reading.node, self._variables, taken
+        )
 
     def _read(self, given: Ranks | None = None) -> Interpretation:
-        arguments = self._given
-        return interpret(
-            arguments["expression"], self.wrt, arguments["shapes"], arguments["assume"], given=given
-        )
+        expression, shapes, assume = (self._given[key] for key in ("expression", "shapes", "assume"))
+        return interpret(expression, self.wrt, shapes, assume, self._given.get("subject_to", ()), given)
 
     @cached_property
     def problem(self) -> Problem:
@@ -134,8 +145,9 @@ class Objective:
 
     @cached_property
     def shapes(self) -> dict[str, tuple[Dim, ...]]:
-        """The shape of every name in the objective, declared or inferred."""
-        return {array.name: nodes.declared(array) for array in self.problem.arrays}
+        """The shape of every name in the objective and its constraints, declared or inferred."""
+        parts = nodes.walk(*self.problem.arrays, *(each.relation for each in self.constraints))
+        return {array.name: nodes.declared(array) for array in parts if isinstance(array, Sym)}
 
     @property
     def inferred(self) -> tuple[str, ...]:
@@ -150,10 +162,7 @@ class Objective:
         return self.problem.variables[self.wrt.index(str(name)) if name is not None else 0]
 
     def _once(self, make: Callable[..., T], *arguments: Any) -> T:
-        key = (make, *(id(a) if isinstance(a, Derivation) else a for a in arguments))
-        if key not in self._derived:
-            self._derived[key] = make(self.problem, *arguments)
-        return self._derived[key]
+        return self._kept(make, self.problem, *arguments)
 
     def gradient(self, wrt: Any = None, form: Form = None) -> Gradient:
         """In the `form` "index" or "matrix"; by default, in that of the objective."""
@@ -184,13 +193,67 @@ class Objective:
         first = self.gradient(wrt, "index" if checked_form(form) == "index" else None)
         return self._once(second_order.product, first, self.variable(wrt), self.problem.variables, form)
 
-    def stationary_point(self, wrt: Any = None, form: Form = None) -> Solution | None:
-        """The closed form or the eigenproblem, with other variables held fixed; None if there is neither."""
-        if wrt is None and len(self.wrt) > 1:
+    def stationary_point(
+        self, wrt: Any = None, form: Form = None, maximize: bool | None = None
+    ) -> Solution | None:
+        """The closed form or the eigenproblem, under the constraints; None if there is neither.
+
+        It is for all the variables together, or for those in `wrt` with the others held fixed. `maximize`
+        chooses among several solutions, and says on which side an inequality holds.
+        """
+        found = self.stationary_equations(wrt, form, maximize)
+        return found if isinstance(found, Solution) else None
+
+    def stationary_equations(
+        self, wrt: Any = None, form: Form = None, maximize: bool | None = None
+    ) -> Solution | Unsolved:
+        """`stationary_point` or, where there is none, the equations as far as they go, with the `reason`."""
+        variables = tuple(map(self.variable, self.wrt if wrt is None else variable_names(wrt)))
+        whole = self._lagrangian(bool(maximize), checked_form(form))
+        return self._kept(stationary_point, whole, variables, maximize)
+
+    def linear_system(self) -> Solution | None:
+        """For solvers: `stationary_point` if the one gradient is linear or the objective a Rayleigh quotient."""
+        if len(self.wrt) > 1 or self.constraints:
             return None
-        first = self.gradient(wrt, form)
-        first = self.gradient(wrt, "matrix") if isinstance(first.expression, Stack) else first
-        return self._once(stationary_point, first, self.variable(wrt))
+        return self._kept(linear_system, self._lagrangian(False, None), self.variable())
+
+    def lagrangian(self, maximize: bool = False) -> Objective:
+        """A function of the same variables, in which the multipliers are further names."""
+        return (
+            self._kept(_lagrangian_objective, self, self._has_sides and maximize)
+            if self.constraints
+            else self
+        )
+
+    def conditions(self, maximize: bool = False) -> Conditions:
+        """The Karush–Kuhn–Tucker conditions."""
+        return self._kept(conditions, self._lagrangian(maximize, None))
+
+    def dual(self, maximize: bool = False) -> Dual | None:
+        """The Lagrange dual, with an `objective` to solve; None if the inner problem has no closed form."""
+        if not self.constraints:
+            raise InputError(Message("optima.no-constraints"))
+        return self._kept(dual, self._lagrangian(maximize, None), _dual_objective)
+
+    @property
+    def _has_sides(self) -> bool:
+        return any(not each.is_equation for each in self.constraints)
+
+    def _lagrangian(self, maximize: bool, form: Form) -> Lagrangian:
+        if (key := (Lagrangian, maximize, form)) not in self._derived:
+            whole = self.lagrangian(maximize)
+            derived = partial(whole.gradient, form=form)
+            self._derived[key] = Lagrangian(
+                self.problem, self.constraints, whole.problem, maximize, form, derived
+            )
+        return self._derived[key]
+
+    def _kept(self, make: Callable[..., T], *arguments: Any) -> T:
+        key = (make, *(id(a) if isinstance(a, Derivation) else a for a in arguments))
+        if key not in self._derived:
+            self._derived[key] = make(*arguments)
+        return self._derived[key]
 
     def convexity(self) -> Convexity:
         """In all the variables together, for every value of the data that the assumptions allow."""
@@ -225,14 +288,37 @@ class Objective:
         Objective.__init__(self, **state["arguments"] | {"shapes": state["shapes"]})
 
     def __repr__(self) -> str:
-        return f"Objective({self.text!r}, wrt={self.wrt[0] if len(self.wrt) == 1 else list(self.wrt)!r})"
+        constraints = f", subject_to={[text(each.relation) for each in self.constraints]!r}" * bool(
+            self.constraints
+        )
+        return f"Objective({self.text!r}, wrt={self.wrt[0] if len(self.wrt) == 1 else list(self.wrt)!r}{constraints})"
 
     def _repr_latex_(self) -> str:
         arguments = ", ".join(map(symbol, self.wrt))
-        return rf"$\displaystyle {symbol(self.problem.label)}({arguments}) = {self.latex}$"
+        constraints = r",\ ".join(latex(each.relation) for each in self.constraints)
+        after = rf"\quad \text{{subject to}} \quad {constraints}" * bool(constraints)
+        return rf"$\displaystyle {symbol(self.problem.label)}({arguments}) = {self.latex}{after}$"
 
 
 def _respelled(node: Node) -> Node:
     """SymPy reorders what it is given, so its spelling is nobody's, and a plainer one may take its place."""
     plain = plainly(canonical(node))
     return plain if plain.symbols == node.symbols and Checker(node).equal(node, plain).passed else node
+
+
+def _listed(constraints: Any) -> tuple[Any, ...]:
+    several = isinstance(constraints, Sequence) and not isinstance(constraints, str)
+    return tuple(constraints) if several else (constraints,)
+
+
+def _lagrangian_objective(objective: Objective, maximize: bool) -> Objective:
+    problem = lagrangian_of(objective.problem, objective.constraints, maximize)
+    whole = Objective(problem.expression, objective.wrt, name=problem.label)
+    whole.problem = problem  # which knows what was inferred, and the caller's SymPy symbols
+    return whole
+
+
+def _dual_objective(
+    value: Node, multipliers: Sequence[Sym], relations: Sequence[Node], name: str
+) -> Objective:
+    return Objective(value, multipliers, name=name, subject_to=relations)

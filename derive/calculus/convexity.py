@@ -82,6 +82,14 @@ def convexity(problem: Problem) -> Convexity:
     return Convexity("unknown", Message("steps.is-unknown"))
 
 
+def curvature_sign(problem: Problem) -> Curvature:
+    """What the structure alone shows, with no lines and no search for witnesses."""
+    parts = _argue(problem)
+    if parts is None and (matrices := matrix_form(problem.expression)) not in (None, problem.expression):
+        parts = _argue(replace(problem, expression=matrices))
+    return None if parts is None else combined([part.sign for part in parts])
+
+
 def _argue(problem: Problem) -> list[_Part] | None:
     """The whole by its Hessian, or else term by term."""
     variables, simplifier = problem.variables, Simplifier(problem.expression)

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from derive.algebra import canonical as c
-from derive.calculus.stationary import affine
+from derive.calculus.affine import affine
 from derive.check.borders import kinks
 from derive.check.checker import POINTS, Check, Checker
 from derive.check.comparison import TOLERANCE, counterexample, difference

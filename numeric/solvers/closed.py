@@ -106,7 +106,7 @@ def _not_unique(run: Run, rank: int, names: tuple[str, ...]) -> None:
 
 def _by_factors(run: Run) -> None:
     """A X B = C, one side at a time, where the Hessian is too large to form."""
-    solution = run.surface.objective.stationary_point()
+    solution = run.surface.objective.linear_system()
     if solution is None or run.surface.layout.variables[0].symmetric:
         raise InputError(Message("solvers.too-large"))
     (shape,), size = run.surface.layout.shapes, run.point.x.size
@@ -128,7 +128,7 @@ def _program(system: tuple[Node, ...]) -> Program:
 
 def system(objective: Objective, values: Mapping[Any, Any]) -> list[np.ndarray]:
     """The parts of the derived stationarity condition, on these arrays: A X B = C, or A w = λ B w."""
-    solution = objective.stationary_point()
+    solution = objective.linear_system()
     assert solution is not None
     trusted(solution)
     return [np.asarray(part, dtype=float) for part in _program(solution.system).run(values)]
@@ -136,7 +136,7 @@ def system(objective: Objective, values: Mapping[Any, Any]) -> list[np.ndarray]:
 
 def top_directions(objective: Objective, values: Mapping[Any, Any], count: int) -> np.ndarray:
     """Where a quotient is greatest, as columns: by its closed form if it has one, or else as eigenvectors."""
-    solution = objective.stationary_point()
+    solution = objective.linear_system()
     assert solution is not None
     if solution.direction is not None:
         trusted(solution)
@@ -147,7 +147,7 @@ def top_directions(objective: Objective, values: Mapping[Any, Any], count: int) 
 
 def extreme_vectors(surface: Surface) -> np.ndarray | None:
     """The first and last eigenvectors of a quotient whose denominator is definite, as rows."""
-    solution = None if surface.layout.constrained else surface.objective.stationary_point()
+    solution = None if surface.layout.constrained else surface.objective.linear_system()
     if solution is None or solution.kind != "eigenproblem":
         return None
     size = surface.layout.shapes[0][0] if surface.layout.shapes[0] else 1

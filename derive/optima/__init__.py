@@ -1,0 +1,1 @@
+"""Optima: Lagrangians, the KKT conditions, closed forms, eigenproblems and duals."""

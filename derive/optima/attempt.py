@@ -1,0 +1,200 @@
+"""The equations of one Lagrangian, solved, put back and written out."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+
+from derive.algebra import canonical as c
+from derive.algebra.signs import definiteness
+from derive.calculus.passage import by_index
+from derive.calculus.problem import COMMA, EMPTY, EQUALS, Claim, Piece, Writer, sentences
+from derive.core import nodes
+from derive.core.nodes import ZERO, Named, Node, Relation, Sym
+from derive.message import Message
+from derive.notation.latex import math
+from derive.notation.text import tokens
+from derive.optima.constraints import Lagrangian
+from derive.optima.elimination import Branch, Elimination
+from derive.optima.nature import nature
+from derive.optima.obstacles import obstacle
+from derive.optima.solution import Point, Solution, Unsolved
+from derive.optima.system import Line, Root, System, put_in
+
+_SHORT = 45  # tokens, up to which a multiplier's formula takes the place of its name
+_READABLE = 70  # tokens in a line that is worth showing though it leads nowhere
+
+
+class Attempt:
+    """The equations of one Lagrangian, with all its constraints taken as equations, solved for `variables`."""
+
+    def __init__(
+        self,
+        lagrangian: Lagrangian,
+        variables: Sequence[Sym],
+        preamble: Sequence[Line] = (),
+        linear: bool = False,
+    ) -> None:
+        self.lagrangian, self.variables, self.preamble, self.linear = lagrangian, variables, preamble, linear
+        problem = by_index(lagrangian.problem) if lagrangian.form == "index" else lagrangian.problem
+        self.system = system = System(problem, (*variables, *lagrangian.multipliers))
+        self.equations = (
+            *(system.vanishing(lagrangian.gradient(v), v) for v in variables),
+            *map(system.binding, lagrangian.constraints),
+        )
+        self.start = Branch(self.equations, system.unknowns)
+
+    @cached_property
+    def ends(self) -> list[Branch]:
+        ends = Elimination(self.system, self.variables, self.linear).solve(self.start)
+        return [self._substituted_back(end) if end.solved else end for end in ends]
+
+    @property
+    def solved(self) -> bool:
+        return all(end.solved for end in self.ends)
+
+    def _substituted_back(self, branch: Branch) -> Branch:
+        """With the multipliers that were found later put into the earlier formulas, where that is short."""
+        roots, lines = list(branch.roots), list(branch.lines)
+        for k in reversed(range(len(roots))):
+            root = roots[k]
+            later = [r for r in roots[k + 1 :] if r.unknown in root.value.symbols]
+            later = [r for r in later if r.unknown not in self.variables or not r.value.symbols]
+            if later:
+                whole = put_in(root.value, later)
+                if tokens(shown := self.system.shown(c.canonical(whole))) <= _SHORT:
+                    roots[k] = replace(root, value=shown)
+                    reason = Message("optima.put-in", name=[self.system.math(r.target) for r in later])
+                    lines.append(
+                        Line(reason, root.target, (EQUALS, shown), (Claim((whole, shown)),), anchors=(whole,))
+                    )
+        return replace(branch, roots=tuple(roots), lines=tuple(lines))
+
+    def point(self, branch: Branch) -> Point:
+        """Each formula holds the others that it needs, under their names."""
+        roots, values = {root.unknown: root for root in branch.roots}, dict[Sym, Node]()
+
+        def complete(unknown: Sym) -> Node:
+            if unknown not in values:
+                array = roots[unknown].array
+                needed = {s: Named(s.name, complete(s)) for s in roots if s in array.symbols}
+                values[unknown] = nodes.replace(self.system.problem.definitions.show(array), needed)
+            return values[unknown]
+
+        ordered = {unknown: complete(unknown) for unknown in roots}
+        if eigen := branch.eigenproblem:
+            show = self.system.problem.definitions.show
+            length = eigen.length and Relation("=", *map(show, eigen.length.args))
+            eigen = replace(eigen, a=show(eigen.a), b=show(eigen.b), length=length)
+            return Point(ordered | {eigen.vector: eigen.vector}, eigen)
+        if self.linear:
+            return Point(ordered)
+        later = ((root, branch.roots[k + 1 :]) for k, root in enumerate(branch.roots))
+        coupled = any(
+            r.unknown in root.value.symbols
+            for root, rest in later
+            for r in rest
+            if r.unknown in self.variables
+        )
+        problem = replace(self.lagrangian.problem, variables=tuple(self.variables))
+        return Point(ordered, None, nature(problem, ordered, not coupled, bool(self.lagrangian.constraints)))
+
+    def _stated(self, branch: Branch) -> list[Relation]:
+        """The variables' formulas, after those of the multipliers that they still name."""
+        roots = [root for root in branch.roots if root.unknown in self.variables]
+        for root in roots:
+            roots += [r for r in branch.roots if r not in roots and r.unknown in root.value.symbols]
+        ordered: list[Root] = []
+        while ready := [r for r in roots if all(o.unknown not in r.value.symbols for o in roots)]:
+            ordered, roots = ordered + ready, [r for r in roots if r not in ready]
+        eigen = branch.eigenproblem.relations if branch.eigenproblem else ()
+        return [*eigen, *(Relation("=", root.target, root.value) for root in ordered)]
+
+    def _put_back(self, branch: Branch) -> tuple[Line, ...]:
+        """The lines, with the check that every equation holds."""
+        given = (
+            *(branch.eigenproblem.relations if branch.eigenproblem else ()),
+            *(r.definition for r in branch.roots),
+        )
+        claims = tuple(Claim((nodes.zero(each.residual.shape), each.residual)) for each in self.equations)
+        key = (
+            "feasible"
+            if self.lagrangian.constraints
+            else "gradients"
+            if len(self.variables) > 1
+            else "gradient"
+        )
+        reason, last = Message(f"optima.put-back-{key}"), branch.lines[-1]
+        first, *others = self._stated(branch)
+        if not branch.roots:
+            return branch.lines
+        if not others and (last.lead, last.pieces[-1]) == first.args:
+            merged = replace(
+                last, reason=sentences(last.reason, reason), claims=last.claims + claims, given=given
+            )
+            return (*branch.lines[:-1], merged)
+        pieces: list[Piece] = [piece for each in others for piece in (COMMA, each)]
+        return (*branch.lines, Line(reason, first.left, (EQUALS, first.right, *pieces), claims, given))
+
+    def _writer(self, lines: Sequence[Line]) -> Writer:
+        writer = Writer(self.system.problem)
+        self.system.write(writer, self.preamble)
+        self.lagrangian.define(writer)
+        self.system.write(writer, lines)
+        return writer
+
+    def solution(self, title: Message, notes: Sequence[Message] = ()) -> Solution:
+        points, first = [self.point(end) for end in self.ends], self.ends[0]
+        writer = self._writer(list(dict.fromkeys(line for end in self.ends for line in self._put_back(end))))
+        notes = [*notes, *(note for end in self.ends for root in end.roots for note in root.notes)]
+        notes += [point.nature.argument for point in points if point.nature]
+        variable, eigen = self.variables[0], points[0].eigenproblem
+        stated = [[self.system.math(each) for each in self._stated(end)] for end in self.ends]
+        statements = (
+            tuple(stated[0])
+            if len(stated[0]) > 1 or first.roots[0:1] and first.roots[0].target is not variable
+            else ()
+        )
+        if eigen:
+            notes += [Message("steps.must-be-definite", matrix=math(eigen.b))] * (
+                definiteness(c.canonical(eigen.b)) < 2
+            )
+            done = writer.finish(
+                title, eigen.vector, eigen.relation.right, list(dict.fromkeys(notes)), eigen.relation.left
+            )
+            return Solution(
+                **vars(done),
+                statements=statements * bool(first.roots and len(self.variables) > 1),
+                kind="eigenproblem",
+                system=(eigen.a, eigen.b),
+                points=tuple(points),
+            )
+        done = writer.finish(title, variable, points[0].values[variable], list(dict.fromkeys(notes)))
+        system = first.roots[0].system if len(first.roots) == 1 else ()
+        shown = tuple(map(self.system.problem.definitions.show, system))
+        return Solution(**vars(done), statements=statements, system=shown, points=tuple(points))
+
+    def unsolved(self, title: Message, reason: Message | None = None) -> Unsolved:
+        """As far as the equations go, if that is short enough to help, and why they go no further."""
+        end = self.start if reason else self.ends[0]
+        reason = reason or obstacle(self.system, end)
+        lines = [
+            *end.lines,
+            *(line for each in end.equations for line in each.lines if line not in end.lines),
+        ]
+        if any(
+            tokens(piece) > _READABLE
+            for line in lines
+            for piece in (line.lead, *line.pieces)
+            if isinstance(piece, Node)
+        ):
+            end = self.start
+            lines = [line for each in self.equations for line in each.lines]
+        done = self._writer(lines).finish(title, EMPTY, ZERO, [reason])
+        left = [Relation("=", root.target, root.value) for root in end.roots]
+        left += [
+            Relation("=", each.left, ZERO if nodes.is_zero(each.right) else each.right)
+            for each in end.equations
+        ]
+        return Unsolved(**vars(done), statements=tuple(map(self.system.math, left)), reason=reason)
