@@ -102,12 +102,12 @@ class Attempt:
 
     def _stated(self, branch: Branch) -> list[Relation]:
         """The variables' formulas, after those of the multipliers that they still name."""
-        roots = [root for root in branch.roots if root.unknown in self.variables]
+        roots = [root for variable in self.variables for root in branch.roots if root.unknown is variable]
         for root in roots:
             roots += [r for r in branch.roots if r not in roots and r.unknown in root.value.symbols]
         ordered: list[Root] = []
         while ready := [r for r in roots if all(o.unknown not in r.value.symbols for o in roots)]:
-            ordered, roots = ordered + ready, [r for r in roots if r not in ready]
+            ordered, roots = [*ordered, ready[0]], [r for r in roots if r is not ready[0]]
         eigen = branch.eigenproblem.relations if branch.eigenproblem else ()
         return [*eigen, *(Relation("=", root.target, root.value) for root in ordered)]
 
@@ -139,6 +139,7 @@ class Attempt:
 
     def _writer(self, lines: Sequence[Line]) -> Writer:
         writer = Writer(self.system.problem)
+        writer.defined.add(self.lagrangian.objective.label)
         self.system.write(writer, self.preamble)
         self.lagrangian.define(writer)
         self.system.write(writer, lines)
@@ -196,5 +197,11 @@ class Attempt:
         left += [
             Relation("=", each.left, ZERO if nodes.is_zero(each.right) else each.right)
             for each in end.equations
+            if each.lines and not nodes.is_zero(each.form)
+        ]
+        left += [
+            each.relation
+            for each in self.lagrangian.constraints
+            if any(e.source is each.multiplier and not e.lines for e in end.equations)
         ]
         return Unsolved(**vars(done), statements=tuple(map(self.system.math, left)), reason=reason)

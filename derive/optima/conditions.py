@@ -5,12 +5,11 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from derive.calculus.problem import Writer
-from derive.conditions import stated
 from derive.core import nodes
 from derive.core.nodes import ZERO, Relation
 from derive.message import Message
 from derive.optima.constraints import Lagrangian
-from derive.optima.nature import inner_shape
+from derive.optima.nature import inner_shape, provided
 from derive.optima.solution import Statements
 from derive.optima.system import System, halves
 
@@ -35,7 +34,12 @@ def conditions(lagrangian: Lagrangian) -> Conditions:
         relations.append(Relation("=", equation.left, ZERO))
     signs = [Relation(">=", each.member, ZERO) for each in lagrangian.inequalities]
     slackness = [
-        Relation("=", nodes.hadamard(each.member, each.gap), ZERO) for each in lagrangian.inequalities
+        Relation(
+            "=",
+            nodes.hadamard(each.member, each.gap.arg if isinstance(each.gap, nodes.Neg) else each.gap),
+            ZERO,
+        )
+        for each in lagrangian.inequalities
     ]
     for key, status, group in (
         ("optima.primal-feasibility", "definition", [each.relation for each in lagrangian.constraints]),
@@ -59,9 +63,4 @@ def _standing(lagrangian: Lagrangian, goal: Message) -> Message:
     if shape is None:
         return Message("optima.necessary", kind=goal)
     curved = Message("optima.concave" if lagrangian.maximize else "optima.convex")
-    argument = Message("optima.sufficient", shape=curved, kind=goal)
-    return (
-        Message("optima.provided", assumptions=stated(shape.conditions), argument=argument)
-        if shape.conditions
-        else argument
-    )
+    return provided(shape, Message("optima.sufficient", shape=curved, kind=goal))

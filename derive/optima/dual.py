@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import reduce
 from typing import Any
 
 from derive.algebra import canonical as c
@@ -20,13 +21,13 @@ from derive.calculus.problem import (
     formula,
     sentences,
 )
-from derive.conditions import stated
 from derive.core import indices, nodes
 from derive.core.indices import SumOver
-from derive.core.nodes import HALF, MIRRORED, ZERO, Named, Node, Relation, Sym
+from derive.core.nodes import HALF, MIRRORED, ZERO, Named, Node, Num, Relation, Sym
 from derive.derivation import Derivation
 from derive.message import Math, Message
 from derive.notation.latex import math
+from derive.notation.text import text
 from derive.operations import said
 from derive.optima.constraints import Lagrangian
 from derive.optima.elimination import Branch, Elimination
@@ -104,11 +105,7 @@ def dual(lagrangian: Lagrangian, build: Build) -> Dual | None:
     system.write(writer, [*lines, *eliminated])
     constraints = _chained(system, relations)
     notes = [note for root in end.roots for note in root.notes]
-    notes += (
-        [Message("optima.dual-needs", assumptions=stated(shape.conditions))]
-        if shape and shape.conditions
-        else []
-    )
+    notes += [Message("optima.dual-needs", assumptions=shape.clauses)] if shape and shape.clauses else []
     notes.append(Message("optima.duality-max" if lagrangian.maximize else "optima.duality-min"))
     shown = lines[-1].pieces[-1]
     assert isinstance(shown, Node)
@@ -243,10 +240,18 @@ def _double_sums(system: System, value: Node) -> Node | None:
             ).but(limits=False)
             j = indices.fresh_index(last.index, system.problem.expression, i, wishes="j k l")
             body = c.product(renamed(first.arg, first.index, i), *middle, renamed(last.arg, last.index, j))
-            pairs[part] = SumOver(i, SumOver(j, present(body)))
+            pairs[part] = SumOver(i, SumOver(j, _by_family(system, body)))
     symbols: dict[Node, Node] = {part: Sym(f"pair {k}") for k, part in enumerate(pairs)}
     shown = present(c.substitute(form, symbols))
     return nodes.replace(shown, {symbols[part]: pair for part, pair in pairs.items()}) if pairs else None
+
+
+def _by_family(system: System, term: Node) -> Node:
+    """With the two members of each family side by side, the multipliers' first and the inner product last."""
+    coefficient, scalars, _ = c.split(term)
+    factors = map(system.problem.present, (Num(coefficient), *scalars))
+    ordered = sorted(factors, key=lambda f: (f.symbols.isdisjoint(system.unknowns), len(f.indices), text(f)))
+    return reduce(Node.__mul__, ordered)
 
 
 def _without_slacks(

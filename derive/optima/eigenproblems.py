@@ -75,15 +75,16 @@ def pencil(system: System, equation: Equation, vector: Sym, free: Collection[Nod
     (k, b), (j, a) = _normalised(system, b), _normalised(system, a)
     value = c.product(c.MINUS_ONE, k, c.reciprocal(j), c.reciprocal(first), second)
     ratio, rest = c.split(value).coefficient, c.join(c.UNIT, *c.split(value)[1:])
-    if not value.scalar or (isinstance(rest, Sym) and ratio > 0 and isinstance(a, Add)):
+    if isinstance(rest, Sym) and ratio > 0 and isinstance(a, Add):
         a, j, value = c.product(Num(1 / ratio), a), c.scale(ratio, j), rest  # (A + A')/2 keeps its half
     if value.scalar and definiteness(c.add(a, c.product(c.MINUS_ONE, value, b))) == 2:
         return None  # as with a ridge penalty: only 0 solves it
     if c.transpose(a) is not a or c.transpose(b) is not b:
         return None
-    symbol = value if isinstance(value, Sym) else Sym(nodes.fresh_name("rho theta tau", system.problem.taken))
-    if symbol.shape != value.shape:
-        return None
+    name = nodes.fresh_name("rho theta tau" if value.scalar else "D E", system.problem.taken)
+    symbol = (
+        value if isinstance(value, Sym) else Sym(name, value.shape, None if value.scalar else "symmetric")
+    )
     present = system.problem.present
     found = Eigenproblem(vector, symbol, present(a), present(b))
     left, right = (nodes.replace(side, {symbol: present(value)}) for side in found.relation.args)
@@ -126,7 +127,7 @@ def scaled(found: Eigenproblem, equations: Sequence[Equation]) -> tuple[Eigenpro
         constant = c.subtract(moving, expand(equation.form))
         if moving.shape != square.shape or nodes.is_zero(moving) or nodes.is_zero(constant):
             continue
-        (j, own), (k, wanted) = content(moving), content(square)
+        (j, own), (k, wanted) = (_constant_factor(each, x) for each in (moving, square))
         sign = next((sign for sign in (1, -1) if c.scale(sign, own) is wanted), 0)
         size = c.product(Num(sign), k, c.reciprocal(j), constant)
         if sign and all(map(is_identity, c.split(size).word)) and (size.scalar or not isinstance(size, Add)):
@@ -134,6 +135,12 @@ def scaled(found: Eigenproblem, equations: Sequence[Equation]) -> tuple[Eigenpro
             left = left if left.shape == size.shape else Reduce("tr", left)
             return replace(found, length=Relation("=", left, plainly(size))), equation
     return found, None
+
+
+def _constant_factor(total: Node, vector: Sym) -> tuple[Node, Node]:
+    coefficient, scalars, _ = c.split(content(total)[0])
+    factor = c.join(coefficient, [s for s in scalars if vector not in s.symbols], ())
+    return factor, c.add(*(c.product(term, c.reciprocal(factor)) for term in c.terms(total)))
 
 
 def extremes(system: System, found: Eigenproblem) -> list[Line]:

@@ -58,17 +58,21 @@ class Isolator:
         )
         if nodes.is_zero(a) or nodes.is_zero(b):
             return None
-        sign = -1 if is_mostly_negative(_bracket(a)) else 1
-        a, rhs = c.scale(sign, a), c.scale(sign, rhs)
+        number = abs(c.split(a).coefficient) * (-1 if is_mostly_negative(_bracket(a)) else 1)
+        a, rhs = (c.product(Num(1 / number), part) for part in (a, rhs))
         present = system.problem.present
         left, right = present(a) * self.target * present(b), present(rhs)
         whole = system.simplified(c.product(c.inverse(a), rhs, c.inverse(b)))
         value = Presenter(*system.problem.models, left, right)(whole)
-        notes = [note for part in (a, b) for note in _invertibility(system, part)]
+        notes = [
+            note
+            for part in (a, b)
+            for note in _invertibility(system, part, self.equation.source in system.problem.variables)
+        ]
         root = Root(self.unknown, self.target, value, tuple(notes), (present(a), present(b), right))
         if not all(part.scalar for part in (a, b)) and not system.checker([root.definition]).satisfiable:
             return None  # such as the inverse of an outer product
-        equation = self._gathered(clear, sign, left, right)
+        equation = self._gathered(replace(clear, scale=c.scale(1 / number, clear.scale)), left, right)
         if left is self.target and equation.lines:
             return Isolated(equation.lines, ((replace(root, value=right), ()),))
         divisor = system.math(present(a) * present(b)) if a.scalar and b.scalar else None
@@ -80,7 +84,7 @@ class Isolator:
         if not (found := scalars.roots(clear.form, self.symbol)):
             return None
         equation = self._separated(clear)
-        roots = [Root(self.unknown, self.target, self.system.shown(form)) for form in found]
+        roots = [Root(self.unknown, self.target, _under_one_root(self.system.shown(form))) for form in found]
         kept = [root for root in dict.fromkeys(roots) if self._admits(root)]
         if not kept:
             return Isolated(equation.lines, ())
@@ -109,9 +113,9 @@ class Isolator:
             factor = c.reciprocal(c.join(coefficient, [s for s in own if self.symbol not in s.symbols], ()))
         left, right = (self._restored(c.product(factor, side)) for side in (left, right))
         scaled = replace(clear, scale=c.product(factor, clear.scale))
-        return self._gathered(scaled, 1, self.system.problem.present(left), self.system.shown(right))
+        return self._gathered(scaled, self.system.problem.present(left), self.system.shown(right))
 
-    def _gathered(self, clear: Cleared, sign: int, left: Node, right: Node) -> Equation:
+    def _gathered(self, clear: Cleared, left: Node, right: Node) -> Equation:
         equation, system = self.equation, self.system
         if (text(left), text(right)) == (text(equation.left), text(equation.right)):
             return equation
@@ -119,10 +123,19 @@ class Isolator:
         on_left, factor, on_right = (
             system.problem.present(self._restored(part)) for part in (clear.left, scale, clear.right)
         )
-        before = on_left * nodes.hadamard(factor, equation.residual) * on_right * sign
+        before = on_left * nodes.hadamard(factor, equation.residual) * on_right
         reasons = [*_scaling(system, scale), *_sides(system, on_left, on_right)]
         reasons.append(Message("optima.gather", name=system.math(self.target)))
         return equation.then(sentences(*reasons), left, right, before, before)
+
+
+def _under_one_root(shown: Node) -> Node:
+    match shown:
+        case nodes.Neg(inside):
+            return -_under_one_root(inside)
+        case nodes.Div(nodes.Apply("sqrt", top), nodes.Apply("sqrt", bottom)):
+            return nodes.Apply("sqrt", top / bottom)
+    return shown
 
 
 def _giving(reason: Message, root: Root, equation: Equation) -> Line:
@@ -161,13 +174,17 @@ def _as_scalar(matrix: Node) -> Node:
     return matrix
 
 
-def _invertibility(system: System, form: Node) -> list[Message]:
-    word, shown = c.split(form).word, system.math(system.problem.present(form))
+def _invertibility(system: System, form: Node, of_gradient: bool) -> list[Message]:
+    _, scalars, word = c.split(form)
+    if word and scalars:
+        parts = (c.join(c.UNIT, scalars, ()), c.chain(word))
+        return [note for part in parts for note in _invertibility(system, part, of_gradient)]
+    shown = system.math(system.problem.present(form))
     if form.scalar:
         return [] if is_positive(form) else [Message("steps.nonzero", matrix=shown)]
     if definiteness(form) == 2:
         return [Message("optima.always-invertible", matrix=shown)]
-    if len(word) == 2 and c.transpose(word[0]) is word[1]:
+    if of_gradient and len(word) == 2 and c.transpose(word[0]) is word[1]:
         factor = system.math(system.problem.present(word[1]))
         return [Message("steps.needs-full-rank", matrix=shown, factor=factor)]
     return [Message("steps.must-be-invertible", matrix=shown)]

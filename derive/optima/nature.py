@@ -4,23 +4,26 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Literal
 
 from derive.algebra import canonical as c
+from derive.algebra import identities
 from derive.algebra.signs import sign_of
-from derive.algebra.simplify import Simplifier
+from derive.algebra.simplify import Simplifier, everywhere
 from derive.calculus.convexity import curvature_sign
-from derive.calculus.curvature import on_domain
+from derive.calculus.curvature import combined, on_domain
 from derive.calculus.differential import differential, per_unit
 from derive.calculus.problem import Problem
 from derive.check.checker import Checker
 from derive.conditions import stated
 from derive.core import nodes
-from derive.core.indices import Entry, Labels
-from derive.core.nodes import ONE, Apply, Inverse, Node, Sym
-from derive.message import Math, Message
+from derive.core.indices import Entry, Labels, ProductOver
+from derive.core.nodes import ONE, Apply, D, Inverse, Node, Relation, Sym
+from derive.message import Message
 from derive.notation.latex import math
 from derive.optima.constraints import Lagrangian
+from derive.optima.rearranging import multiplied_out
 
 Kind = Literal["minimum", "maximum"]
 _KINDS: dict[int, Kind] = {1: "minimum", -1: "maximum"}
@@ -34,6 +37,14 @@ class Shape:
     sign: int
     conditions: Mapping[str, str]
     coordinates: tuple[Node, ...]
+    positive: tuple[Node, ...] = ()  # formulas in the data
+
+    @property
+    def clauses(self) -> list[Message]:
+        return [
+            *stated(self.conditions),
+            *(Message("steps.positive", name=math(each)) for each in self.positive),
+        ]
 
 
 @dataclass(frozen=True)
@@ -70,16 +81,20 @@ def shape_in(problem: Problem, variables: Sequence[Sym], inverses: bool = False)
         (variable,) = variables
         if variable.assumption not in ("positive", "positive-definite"):
             return None
-        expression, coordinates = _inverted(expression, variable), (_inverse(variable, variable),)
+        expression, coordinates = (
+            _inverted(expression, variable),
+            (_inverse(Sym(variable.name, variable.shape[-2:]), variable),),
+        )
+
+    terms = [term for term in c.terms(c.canonical(expression)) if not term.symbols.isdisjoint(variables)]
+    expression = c.add(nodes.ZERO, *terms) if len(variables) < len(problem.variables) else expression
 
     def sign(conditions: Mapping[Sym, str]) -> int | None:
         changes = {s: Sym(s.name, s.shape, kind) for s, kind in conditions.items()}
-        changed = nodes.replace(expression, changes)
-        return curvature_sign(replace(problem, expression=changed, variables=tuple(variables)))
+        return _curvature(problem, nodes.replace(expression, changes), variables)
 
     if (found := sign({})) is not None:
         return Shape(found, {}, coordinates)
-    terms = [term for term in c.terms(c.canonical(expression)) if not term.symbols.isdisjoint(variables)]
     data = [s for s in problem.arrays if s not in problem.variables and any(s in t.symbols for t in terms)]
     data = [s for s in data if s.assumption in (None, "symmetric") and not isinstance(s, Labels)]
     for kind in ("positive", "binary") if len(data) <= _MOST_CONDITIONS else ():
@@ -90,7 +105,38 @@ def shape_in(problem: Problem, variables: Sequence[Sym], inverses: bool = False)
             fewer = {s: each for s, each in conditions.items() if s is not symbol}
             conditions = fewer if fewer and sign(fewer) == found else conditions
         return Shape(found, {s.name: each for s, each in conditions.items()}, coordinates)
-    return None
+    return _by_coefficients(problem, expression, variables, coordinates)
+
+
+def _curvature(problem: Problem, expression: Node, variables: Sequence[Sym]) -> int | None:
+    """The argument is slow where it fails, so a few points are looked at first."""
+    checker, second = Checker(expression, points=3), D(D(expression, *variables), *variables)
+    if all(checker.nonnegative(second * sign).status == "failed" for sign in (1, -1)):
+        return None
+    return curvature_sign(replace(problem, expression=expression, variables=tuple(variables)))
+
+
+def _by_coefficients(
+    problem: Problem, expression: Node, variables: Sequence[Sym], coordinates: tuple[Node, ...]
+) -> Shape | None:
+    """Term by term, given the signs of the coefficients, as in k log p + (m - k) log(1 - p)."""
+    known, open_terms = list[int | None](), []
+    for term in c.terms(multiplied_out(c.canonical(expression), *variables)):
+        coefficient, scalars, _ = c.split(term)
+        unsigned = [s for s in scalars if s.symbols.isdisjoint(problem.variables) and not sign_of(s)]
+        rest = c.join(coefficient, [s for s in scalars if s not in unsigned], ())
+        own = 0 if rest.symbols.isdisjoint(variables) else _curvature(problem, rest, variables)
+        if own and unsigned:
+            open_terms.append((own, c.product(*unsigned)))
+        else:
+            known.append(own)
+    if not open_terms or (sign := combined(known)) is None:
+        return None
+    # Where no term settles it, the shortest coefficient is taken to be positive.
+    sign = sign or min(open_terms, key=lambda pair: pair[1].order)[0]
+    return Shape(
+        sign, {}, coordinates, tuple(problem.present(c.scale(own * sign, k)) for own, k in open_terms)
+    )
 
 
 def _is_square(symbol: Sym) -> bool:
@@ -98,19 +144,15 @@ def _is_square(symbol: Sym) -> bool:
 
 
 def _inverse(node: Node, variable: Sym) -> Node:
-    return (
-        Inverse(node)
-        if variable.symmetric and len(node.shape) == 2
-        else ONE / node
-        if not variable.symmetric
-        else node
-    )
+    return Inverse(node) if variable.symmetric else ONE / node
 
 
 def _inverted(expression: Node, variable: Sym) -> Node:
     members = [n for n in nodes.walk(expression) if isinstance(n, Entry) and n.arg is variable]
-    parts = members if len(variable.shape) > 2 or (members and not variable.symmetric) else []
-    changed = nodes.replace(expression, {part: _inverse(part, variable) for part in (*parts, variable)})
+    parts = [n for n in members if not (variable.symmetric and 1 in n.shape)] + [variable] * (
+        len(variable.shape) == 2
+    )
+    changed = nodes.replace(expression, {part: _inverse(part, variable) for part in parts})
     return c.canonical(changed)
 
 
@@ -122,6 +164,11 @@ def nature(
     With `separately`, each variable's formula was found with those after it left free.
     """
     variables = [v for v in values if v in problem.variables]
+    written = problem.expression
+    if any(isinstance(node, ProductOver) for node in nodes.walk(written)):
+        summed = everywhere(c.canonical(written), identities.logarithm_of_product)
+        split = everywhere(summed, partial(identities.logarithms, positive=True))
+        problem = replace(problem, expression=problem.present(Simplifier().recognise(split)))
     signed = positive_variables(problem) | _even(problem, values)
     for symbol, value in values.items():
         if symbol not in variables and (sign := sign_of(c.canonical(value))):
@@ -130,11 +177,10 @@ def nature(
     # A multiplier is no datum, so nothing may be assumed of it.
     fixed = (*own, *(s for s in values if s not in variables))
     argued = replace(problem, expression=nodes.replace(problem.expression, signed), variables=fixed)
-    shapes = [shape_in(argued, own)]
-    if shapes[0] is None and (separately or len(own) == 1):
-        shapes = [
-            (len(own) > 1 and shape_in(argued, [v])) or shape_in(argued, [v], inverses=True) for v in own
-        ]
+    if separately or len(own) == 1:
+        shapes = [_simplest(argued, variable) for variable in own]
+    else:
+        shapes = [shape_in(argued, own)]
     found = [shape for shape in shapes if shape]
     if (
         len(found) == len(shapes)
@@ -142,8 +188,13 @@ def nature(
         and (sign := signs.pop())
     ):
         conditions = {name: kind for shape in found for name, kind in shape.conditions.items()}
-        if _is_extreme(problem, values, sign, conditions):
-            return Nature(_KINDS[sign], _argument(problem, found, conditions, constrained))
+        coordinates = tuple(each for shape in found for each in shape.coordinates)
+        whole = Shape(
+            sign, conditions, coordinates, tuple(each for shape in found for each in shape.positive)
+        )
+        if _is_extreme(replace(problem, expression=written), values, whole):
+            key = "global-in-turn" if len(found) > 1 else "global-constrained" if constrained else "global"
+            return Nature(_KINDS[sign], _argument(f"optima.{key}", problem, whole))
     return _by_second_derivative(problem, values) if len(values) == 1 and variables[0].scalar else None
 
 
@@ -158,30 +209,38 @@ def _even(problem: Problem, values: Mapping[Sym, Node]) -> dict[Node, Node]:
     }
 
 
-def _is_extreme(
-    problem: Problem, values: Mapping[Sym, Node], sign: int, conditions: Mapping[str, str]
-) -> bool:
+def _simplest(problem: Problem, variable: Sym) -> Shape | None:
+    """In the variable or in its inverse, whichever takes fewer conditions."""
+    direct = shape_in(problem, [variable])
+    if direct and not direct.positive:
+        return direct
+    return shape_in(problem, [variable], inverses=True) or direct
+
+
+def _is_extreme(problem: Problem, values: Mapping[Sym, Node], shape: Shape) -> bool:
     """The argument is set against the numbers: no other point is better."""
     multipliers = {s: value for s, value in values.items() if s not in problem.variables}
     anywhere, there = (nodes.replace(problem.expression, changes) for changes in (multipliers, values))
-    return Checker(anywhere, there, assume=conditions).nonnegative((anywhere - there) * sign).passed
+    given = [Relation(">", each, nodes.ZERO) for each in shape.positive]
+    checker = Checker(anywhere, there, assume=shape.conditions, given=given)
+    return checker.nonnegative((anywhere - there) * shape.sign).passed
 
 
-def _argument(
-    problem: Problem, shapes: Sequence[Shape], conditions: Mapping[str, str], constrained: bool
-) -> Message:
-    sign, names = shapes[0].sign, [math(each) for shape in shapes for each in shape.coordinates]
-    key = "global-in-turn" if len(shapes) > 1 else "global-constrained" if constrained else "global"
+def _argument(key: str, problem: Problem, shape: Shape) -> Message:
     argument = Message(
-        f"optima.{key}",
-        name=Math(problem.label, math(problem.named).latex),
-        shape=Message("optima.convex" if sign > 0 else "optima.concave"),
-        names=names,
-        kind=Message(f"optima.{_KINDS[sign]}"),
+        key,
+        name=math(problem.named),
+        shape=Message("optima.convex" if shape.sign > 0 else "optima.concave"),
+        names=list(map(math, shape.coordinates)),
+        kind=Message(f"optima.{_KINDS[shape.sign]}"),
     )
+    return provided(shape, argument)
+
+
+def provided(shape: Shape, argument: Message) -> Message:
     return (
-        Message("optima.provided", assumptions=stated(conditions), argument=argument)
-        if conditions
+        Message("optima.provided", assumptions=shape.clauses, argument=argument)
+        if shape.clauses
         else argument
     )
 

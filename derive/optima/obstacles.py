@@ -31,7 +31,7 @@ def obstacle(system: System, end: Branch) -> Message:
     for part in functions:
         if said(part, "kink") is not None:
             return Message("optima.jumps", function=part.name, names=_held(system, part, end.unknowns))
-    for part in functions[:1]:
+    for part in sorted(functions, key=lambda part: part.name in ("log", "exp"))[:1]:
         return Message("optima.inside-function", function=part.name, names=_held(system, part, end.unknowns))
     for part in (part for part in parts if isinstance(part, Inverse)):
         return Message(

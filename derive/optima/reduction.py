@@ -8,9 +8,11 @@ from functools import partial
 
 from derive.algebra import canonical as c
 from derive.algebra.factoring import expand
+from derive.algebra.present import plainly
+from derive.algebra.signs import is_nonnegative
 from derive.algebra.simplify import Simplifier, everywhere
 from derive.calculus.problem import Problem
-from derive.core.nodes import Mul, Node, Reduce, Relation
+from derive.core.nodes import HALF, Mul, Node, Reduce, Relation
 
 
 def reduced(problem: Problem, equations: Sequence[Relation]) -> Problem | None:
@@ -50,3 +52,12 @@ def _exchanged(left: Node, right: Node, node: Node) -> Node | None:
                 whole = c.product(*word[:k], right, *word[k + len(left.args) :])
                 return c.trace(whole) if traced else whole
     return None
+
+
+def squared(relation: Relation) -> Relation:
+    """‖u‖ = r as ‖u‖² = r², which has no root in its gradient. Any other relation stays as it is."""
+    if c.base_and_exponent(c.canonical(relation.left))[1] is not HALF or not is_nonnegative(
+        c.canonical(relation.right)
+    ):
+        return relation
+    return Relation(relation.sign, relation.left**2, plainly(c.canonical(relation.right**2)))

@@ -43,7 +43,7 @@ def respelled(form: Node) -> Iterator[Node]:
     """Over a common denominator, and with logarithms and exponentials cancelled."""
     atoms = _Atoms()
     expression = to_scalar(form, atoms)
-    if not isinstance(expression, sympy.Expr) or not 1 < sympy.count_ops(expression) <= _MOST_OPERATIONS:
+    if not isinstance(expression, sympy.Expr) or sympy.count_ops(expression) > _MOST_OPERATIONS:
         return
     ways: list[Callable[[Any], Any]] = [sympy.factor, lambda e: sympy.powsimp(sympy.expand(e))]
     for way in ways:
@@ -53,11 +53,15 @@ def respelled(form: Node) -> Iterator[Node]:
 
 def roots(form: Node, unknown: Sym) -> list[Node] | None:
     """The real roots, entry by entry, whatever the domain. None unless all of them have a formula."""
+    holding = [part for part in nodes.walk(form) if unknown in part.symbols]
+    parts = dict.fromkeys(arg for part in holding for arg in part.args if unknown not in arg.symbols)
     constants = {
         part: Sym(f"constant {k}", part.shape, "positive" if is_nonnegative(part) else None)
-        for k, part in enumerate(nodes.walk(form))
-        if unknown not in part.symbols and part.symbols and isinstance(part, nodes.Add | nodes.Call)
+        for k, part in enumerate(parts)
+        if part.symbols and part.args
     }
+    if not all(isinstance(part, nodes.Entrywise | nodes.Mul | Sym) for part in holding):
+        return None
     atoms = _Atoms()
     u = atoms.symbols[unknown] = sympy.Symbol("u", real=True)
     expression = to_scalar(nodes.replace(form, constants), atoms)

@@ -18,7 +18,7 @@ from derive.optima.attempt import Attempt
 from derive.optima.constraints import Constraint, Lagrangian, with_multipliers
 from derive.optima.nature import positive_variables
 from derive.optima.quotients import rayleigh_quotient, with_unit_divisors
-from derive.optima.reduction import reduced
+from derive.optima.reduction import reduced, squared
 from derive.optima.solution import Point, Solution, Unsolved
 from derive.optima.system import Line
 
@@ -37,7 +37,8 @@ def stationary_point(
     whole: Lagrangian, variables: tuple[Sym, ...], maximize: bool | None
 ) -> Solution | Unsolved:
     """The other variables are held fixed."""
-    whole = whole.under([each for each in whole.constraints if not each.gap.symbols.isdisjoint(variables)])
+    bearing = (each for each in whole.constraints if not each.gap.symbols.isdisjoint(variables))
+    whole = whole.under([replace(each, relation=squared(each.relation)) for each in bearing])
     title, first = _title(variables, bool(whole.constraints)), None
     if not whole.constraints and len(variables) == 1 and (quotient := _quotient(whole, variables[0])):
         return replace(quotient, maximize=maximize)

@@ -13,8 +13,8 @@ from derive.calculus.isolate import over
 from derive.calculus.problem import AT_LEAST, AT_MOST, EQUALS, Claim, Piece, Problem, Writer
 from derive.check.checker import Checker
 from derive.core import indices, nodes
-from derive.core.indices import Alias
-from derive.core.nodes import ZERO, D, Named, Node, Relation, Sym
+from derive.core.indices import Alias, Index
+from derive.core.nodes import ZERO, D, Grad, Named, Node, Relation, Sym
 from derive.derivation import Derivation
 from derive.message import Message
 from derive.notation.latex import math
@@ -78,6 +78,10 @@ class Root:
     notes: tuple[Message, ...] = ()
     system: tuple[Node, ...] = ()
 
+    def __post_init__(self) -> None:
+        # Otherwise it would be checked as an equation on the data, and not as the unknown's definition.
+        assert self.value.indices <= self.target.indices and self.unknown not in self.value.symbols
+
     @property
     def array(self) -> Node:
         return indices.closed(self.value, [] if self.target is self.unknown else list(self.target.args[1:]))
@@ -105,13 +109,15 @@ class System:
         return nodes.replace(node, constants)
 
     def vanishing(self, gradient: Derivation, variable: Sym) -> Equation:
-        own, body = indices.opened(self.hidden(gradient.expression))
+        own, body = indices.opened(_relettered(self.hidden(gradient.expression), self.problem))
+        member = indices.entry(variable, *own)
         along = over(own, nodes.inner(body, indices.entry(nodes.delta(variable), *own)))
         reason = Message(
-            "optima.set-to-zero" if body.scalar else "optima.gradient-to-zero", name=math(variable)
+            "optima.set-to-zero" if body.scalar else "optima.gradient-to-zero", name=math(member)
         )
+        subject = math(Grad(self.problem.named, member)) if own else gradient.subject
         claim = Claim((D(self.problem.expression, variable), along))
-        line = Line(reason, gradient.subject, (EQUALS, body, EQUALS, ZERO), (claim,))
+        line = Line(reason, subject, (EQUALS, body, EQUALS, ZERO), (claim,))
         return Equation(body, nodes.zero(body.shape), variable, (line,))
 
     def binding(self, constraint: Constraint) -> Equation:
@@ -120,8 +126,11 @@ class System:
 
     def simplified(self, form: Node) -> Node:
         simplifier = Simplifier(*self.problem.models)
-        options = dict.fromkeys([form, expand(form), *respelled(simplifier.recognise(form))])
-        return min(map(simplifier, options), key=cost)
+        starts = dict.fromkeys([form, expand(form), *respelled(simplifier.recognise(form))])
+        # X'(I - 11'/n)X is short, but its code would hold an n × n matrix.
+        allowed = {nodes.Eye(dim) for dim in form.shape} | set(nodes.walk(form))
+        options = (each for each in (*map(simplifier, starts), *starts) if _identities(each) <= allowed)
+        return min(options, key=cost)
 
     def shown(self, form: Node) -> Node:
         return self.problem.present(self.simplified(form))
@@ -153,6 +162,21 @@ class System:
     def math(self, node: Node) -> Piece:
         """For a reason or a note."""
         return math(self.problem.spelled(node))
+
+
+def _identities(form: Node) -> set[Node]:
+    return {part for part in nodes.walk(form) if isinstance(part, nodes.Eye)}
+
+
+def _relettered(general: Node, problem: Problem) -> Node:
+    """With the letters that the reader gives its axes."""
+    own, body = indices.opened(general)
+    letters: list[Index] = []
+    for index in own:
+        taken = indices.letters(body, *letters) - {index.name}
+        like = (k for k in problem.present.letters if (k.dim, k.first) == (index.dim, index.first))
+        letters.append(next((k.but(limits=False) for k in like if k.name not in taken), index))
+    return indices.closed(indices.put(body, dict(zip(own, letters, strict=True))), letters)
 
 
 def symbols_of(*roots: Node) -> list[Sym]:

@@ -32,6 +32,7 @@ ODDITIES = {
     "unmarked": 3,  # takes a power or a fraction of a vector in LaTeX, or the Frobenius norm of one
     "broadcast": 3,  # in a book's notation, adds a scalar name to an array
     "scalar last": 3,  # in a book's notation, has a scalar name to the right of a matrix or a row
+    "many bounds": 14,  # compares a sum or an inner product with an array, as if t were a vector in w'*w <= t
     "row": 1,  # broadcasts a row
 }
 IN_BOOKS = ("idle square", "broadcast", "scalar last")

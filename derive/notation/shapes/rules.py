@@ -52,6 +52,10 @@ class Oddity:
     at: Syntax
 
 
+def _reduces(tree: Syntax) -> bool:
+    return any(part.kind in ("'", "^T", "inner", "call", "sum_over") for part in tree.walk())
+
+
 class Trial:
     """One pass over a program. It stops at the first conflict."""
 
@@ -222,6 +226,13 @@ class Trial:
             self.odd(
                 bool(arrays) and shape == SCALAR and tree.kind in ("+", ".*", "relation"), "broadcast", part
             )
+        reduced = any(
+            shape == SCALAR and _reduces(part) for part, shape in zip(tree.parts, shapes, strict=True)
+        )
+        for part, shape in (
+            zip(tree.parts, shapes, strict=True) if reduced and tree.kind == "relation" else ()
+        ):
+            self.odd(shape != SCALAR, "many bounds", part)
         return whole_shape
 
     def product(self, tree: Syntax, left: Open, right: Open) -> Open:

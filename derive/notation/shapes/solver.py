@@ -156,7 +156,11 @@ class _Search:
         for oddity in trial.oddities if trial.ranks else ():
             names = self.inside(oddity.at, False)
             plain = all(self.member(name, trial.ranks[name]) == 0 for name in names)
-            scalars = oddity.kind not in ("unmarked", "row")  # the others are odd only where all are scalars
+            scalars = oddity.kind not in (
+                "unmarked",
+                "row",
+                "many bounds",
+            )  # the others need all to be scalars
             if not names or (oddity.kind in IN_BOOKS and not self.book) or (scalars and not plain):
                 continue
             # A name is not made a scalar where that would leave nothing to transpose or to sum.

@@ -62,6 +62,8 @@ class Usage:
             )
         elif part.kind == "+":
             self._note_terms(part)
+        elif part.kind == "relation":
+            self._note_identities(part)
         if part.kind in ("*", "^"):
             self._mark("undotted", *map(_unsigned, part.parts))
         if self._is_applied(part):
@@ -94,7 +96,10 @@ class Usage:
             self._mark("beside scores", *terms)
         if any(_name(_unsigned(term)) in self.data for term in total.parts):
             self._mark("beside data", *map(_unsigned, total.parts))
-        for term in total.parts:  # as I is in X'*X + lam*I
+        self._note_identities(total)
+
+    def _note_identities(self, total: Syntax) -> None:
+        for term in total.parts:  # as I is in X'*X + lam*I, and in W'*W = I
             while term.kind in ("neg", "*", "/") and _name(term) != "I":
                 last = term.kind == "*" and _name(_unsigned(term.parts[0])) != "I"
                 term = term.parts[last]
