@@ -213,7 +213,7 @@ class Objective:
         return self._kept(stationary_point, whole, variables, maximize)
 
     def linear_system(self) -> Solution | None:
-        """For solvers: `stationary_point` if the one gradient is linear or the objective a Rayleigh quotient."""
+        """For solvers: `stationary_point`, only of a linear gradient or a Rayleigh quotient."""
         if len(self.wrt) > 1 or self.constraints:
             return None
         return self._kept(linear_system, self._lagrangian(False, None), self.variable())
@@ -288,10 +288,9 @@ class Objective:
         Objective.__init__(self, **state["arguments"] | {"shapes": state["shapes"]})
 
     def __repr__(self) -> str:
-        constraints = f", subject_to={[text(each.relation) for each in self.constraints]!r}" * bool(
-            self.constraints
-        )
-        return f"Objective({self.text!r}, wrt={self.wrt[0] if len(self.wrt) == 1 else list(self.wrt)!r}{constraints})"
+        wrt = self.wrt[0] if len(self.wrt) == 1 else list(self.wrt)
+        constraints = [text(each.relation) for each in self.constraints]
+        return f"Objective({self.text!r}, wrt={wrt!r}{f', subject_to={constraints!r}' * bool(constraints)})"
 
     def _repr_latex_(self) -> str:
         arguments = ", ".join(map(symbol, self.wrt))

@@ -27,7 +27,7 @@ _READABLE = 70  # tokens in a line that is worth showing though it leads nowhere
 
 
 class Attempt:
-    """The equations of one Lagrangian, with all its constraints taken as equations, solved for `variables`."""
+    """The equations of one Lagrangian, with its constraints taken as equations, solved for `variables`."""
 
     def __init__(
         self,
@@ -151,12 +151,9 @@ class Attempt:
         notes = [*notes, *(note for end in self.ends for root in end.roots for note in root.notes)]
         notes += [point.nature.argument for point in points if point.nature]
         variable, eigen = self.variables[0], points[0].eigenproblem
-        stated = [[self.system.math(each) for each in self._stated(end)] for end in self.ends]
-        statements = (
-            tuple(stated[0])
-            if len(stated[0]) > 1 or first.roots[0:1] and first.roots[0].target is not variable
-            else ()
-        )
+        stated = self._stated(first)
+        whole = len(stated) == 1 and stated[0].left is variable
+        statements = () if whole else tuple(map(self.system.math, stated))
         if eigen:
             notes += [Message("steps.must-be-definite", matrix=math(eigen.b))] * (
                 definiteness(c.canonical(eigen.b)) < 2

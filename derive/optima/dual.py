@@ -157,7 +157,7 @@ def _balanced(system: System, form: Node, sign: str, multipliers: Sequence[Sym])
 
 
 def _flat(system: System, lagrangian: Lagrangian, equation: Equation) -> tuple[Relation, list[Line]]:
-    """A variable that enters linearly runs off unless its factor vanishes or, if it is positive, holds it at 0."""
+    """A variable that enters linearly runs off unless its factor is 0, or holds a positive one at 0."""
     sign = "=" if equation.source.assumption != "positive" else "<=" if lagrangian.maximize else ">="
     relation, number = _balanced(system, expand(equation.form), sign, lagrangian.multipliers)
     (line,) = equation.lines
@@ -263,7 +263,7 @@ def _without_slacks(
         slack, holding = each.multiplier, [r for r in flat if each.multiplier in r.symbols]
         if slack in value.symbols or len(holding) != 1 or holding[0].sign != "=":
             continue
-        isolator = Isolator(system, Equation(*holding[0].args, slack), slack, [slack])
+        isolator = Isolator(system, Equation(holding[0].left, holding[0].right, slack), slack, [slack])
         found = isolator.linear() if isolator.possible else None
         root = found.roots[0][0] if found else None
         if root is None or root.system[0].symbols or root.value.symbols.isdisjoint(lagrangian.multipliers):

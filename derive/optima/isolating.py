@@ -28,7 +28,7 @@ class Isolated:
 
 
 class Isolator:
-    """`unknowns` are all that are still to be found. A general member is solved for as a symbol of its own."""
+    """`unknowns` are all that are still to be found. A general member is solved for as one symbol."""
 
     def __init__(self, system: System, equation: Equation, unknown: Sym, unknowns: Sequence[Sym]) -> None:
         self.system, self.equation, self.unknown, self.unknowns = system, equation, unknown, unknowns
@@ -94,6 +94,8 @@ class Isolator:
             key = "solve" if len(kept) == 1 else "another-root" if k else "first-root"
             reasons = [Message(f"optima.{key}", name=name)]
             reasons += [Message("optima.outside", roots=outside)] if outside and not k else []
+            each = len(kept) > 1 and not self.unknown.scalar
+            root = replace(root, notes=(Message("optima.each-entry", name=self.system.math(self.unknown)),) * each)
             branches.append((root, (_giving(sentences(*reasons), root, equation),)))
         return Isolated(equation.lines, tuple(branches))
 

@@ -75,7 +75,7 @@ def _is_general(member: Entry) -> bool:
 
 
 def shape_in(problem: Problem, variables: Sequence[Sym], inverses: bool = False) -> Shape | None:
-    """In these variables, or with `inverses` in the inverse of the one, under as few conditions as it takes."""
+    """In these variables, or with `inverses` in the one's inverse, under as few conditions as it takes."""
     expression, coordinates = problem.expression, tuple[Node, ...](variables)
     if inverses:
         (variable,) = variables
@@ -214,7 +214,8 @@ def _simplest(problem: Problem, variable: Sym) -> Shape | None:
     direct = shape_in(problem, [variable])
     if direct and not direct.positive:
         return direct
-    return shape_in(problem, [variable], inverses=True) or direct
+    inverse = shape_in(problem, [variable], inverses=True)
+    return inverse if inverse and not (direct and inverse.positive) else direct
 
 
 def _is_extreme(problem: Problem, values: Mapping[Sym, Node], shape: Shape) -> bool:

@@ -1,4 +1,4 @@
-"""Objectives that ignore a vector's length: a quotient of quadratic forms, or any other with such a divisor."""
+"""Objectives that ignore a vector's length: Rayleigh quotients, and others with quadratic divisors."""
 
 from __future__ import annotations
 

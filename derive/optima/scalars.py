@@ -1,4 +1,4 @@
-"""The scalar mathematics of solving, which SymPy does: roots of an entrywise equation, and short spellings."""
+"""What SymPy does in solving: the roots of an entrywise equation, and short spellings."""
 
 from __future__ import annotations
 

@@ -109,7 +109,7 @@ def _restated(reason: Message, objective: Node, simpler: Node, given: Sequence[n
 
 
 def _obeys(whole: Lagrangian, active: Sequence[Constraint], point: Point, maximize: bool | None) -> bool:
-    """Does the form show, for all data, that the other inequalities hold and that no multiplier is negative?"""
+    """Does the form show, for all data, that the inequalities hold and no multiplier is negative?"""
     if not whole.inequalities:
         return True
     if eigen := point.eigenproblem:
