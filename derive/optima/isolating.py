@@ -95,7 +95,9 @@ class Isolator:
             reasons = [Message(f"optima.{key}", name=name)]
             reasons += [Message("optima.outside", roots=outside)] if outside and not k else []
             each = len(kept) > 1 and not self.unknown.scalar
-            root = replace(root, notes=(Message("optima.each-entry", name=self.system.math(self.unknown)),) * each)
+            root = replace(
+                root, notes=(Message("optima.each-entry", name=self.system.math(self.unknown)),) * each
+            )
             branches.append((root, (_giving(sentences(*reasons), root, equation),)))
         return Isolated(equation.lines, tuple(branches))
 

@@ -11,12 +11,14 @@ from derive.calculus.problem import EQUALS, equation, formula, sentences
 from derive.core.indices import definitions, has_indices
 from derive.core.nodes import Node
 from derive.message import Math, Message
+from derive.optima.dual import Dual
 from reports.document import Block, Document, Heading, Lines, Listing, Notes, Paragraph, Result, Section
+from reports.pages import optima
 
 
 def result(derivation: Derivation) -> Math:
     """The result, complete in itself."""
-    return formula(derivation.left or derivation.subject, EQUALS, derivation.expression)
+    return optima.results(derivation)[0]
 
 
 def where(*roots: Node) -> list[Block]:
@@ -27,8 +29,9 @@ def where(*roots: Node) -> list[Block]:
 
 def derived(derivation: Derivation, boxed: bool = True) -> list[Block]:
     results = derivation.parts.values() if isinstance(derivation, Gradients) else [derivation]
-    boxes = [Result(result(each)) for each in results] if boxed else []
-    return [Lines.of(derivation.steps), *boxes, Notes(derivation.notes)]
+    boxes: list[Block] = [Result(part) for each in results for part in optima.results(each)]
+    boxes = optima.dual_problem(derivation) if isinstance(derivation, Dual) else boxes
+    return [Lines.of(derivation.steps), *boxes * boxed, Notes(derivation.notes)]
 
 
 def tally(sections: Sequence[Section]) -> Notes:
@@ -67,9 +70,21 @@ def code(objective: Objective, *functions: str) -> Listing:
 
 
 def parts(
-    objective: Objective, second_order: bool = True, boxed: bool = True, form: Form = None
+    objective: Objective,
+    second_order: bool = True,
+    boxed: bool = True,
+    form: Form = None,
+    maximize: bool | None = None,
+    dual: bool = False,
 ) -> Iterator[Section]:
     """Everything that can be derived from an objective. A section is derived only when it is asked for."""
+    if objective.constraints:
+        yield optima.lagrangian(objective, bool(maximize), form)
+        if not all(each.is_equation for each in objective.constraints):
+            yield optima.conditions(objective, bool(maximize))
+        yield from optima.solutions(objective, maximize, form, boxed, separately=False)
+        yield from [optima.dual(objective, bool(maximize))] if dual else ()
+        return
     together = not form and len(objective.wrt) > 1 and is_layered(objective.problem)
     if together:
         yield Section(
@@ -80,9 +95,7 @@ def parts(
         components = None if has_indices(gradient.expression) else objective.components(name)
         lines = Lines.of(gradient.steps, components.steps if components else ())
         yield Section(gradient.title, [lines, *derived(gradient, boxed)[1:]], gradient)
-    for name in objective.wrt:
-        if solution := objective.stationary_point(name, form):
-            yield Section(solution.title, derived(solution, boxed=False), solution)
+    yield from optima.solutions(objective, maximize, form, boxed and len(objective.wrt) > 1, not together)
     if second_order:
         for name in objective.wrt:
             hessian = objective.hessian(name, form=form)
@@ -95,15 +108,24 @@ def under_headings(sections: Sequence[Section]) -> list[Block]:
 
 
 def objective_document(
-    objective: Objective, second_order: bool = True, listing: bool = True, form: Form = None
+    objective: Objective,
+    second_order: bool = True,
+    listing: bool = True,
+    form: Form = None,
+    maximize: bool | None = None,
+    dual: bool = False,
 ) -> Document:
-    sections, problem = list(parts(objective, second_order, form=form)), objective.problem
-    if listing and all(section.passed for section in sections):
+    sections, problem = (
+        list(parts(objective, second_order, form=form, maximize=maximize, dual=dual)),
+        objective.problem,
+    )
+    if listing and not objective.constraints and all(section.passed for section in sections):
         sections.append(Section(Message("report.generated-code"), [code(objective, "value", "gradient")]))
     opening = [
         Result(formula(problem.named, EQUALS, problem.expression)),
-        *where(problem.expression),
-        Notes(problem.setting),
+        *optima.constraints(objective),
+        *where(problem.expression, *(each.relation for each in objective.constraints)),
+        Notes(objective.lagrangian(bool(maximize)).problem.setting),
         tally(sections),
     ]
     return Document(Message("report.objective-title"), opening, sections)
