@@ -201,4 +201,9 @@ class Attempt:
             for each in self.lagrangian.constraints
             if any(e.source is each.multiplier and not e.lines for e in end.equations)
         ]
-        return Unsolved(**vars(done), statements=tuple(map(self.system.math, left)), reason=reason)
+        return Unsolved(
+            **vars(done),
+            statements=tuple(map(self.system.math, left)),
+            reason=reason,
+            advanced=bool(end.roots),
+        )

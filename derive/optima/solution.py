@@ -42,6 +42,7 @@ class Unsolved(Statements):
     """The equations, as far as they could be solved, and the `reason` why they go no further."""
 
     reason: Message
+    advanced: bool = False  # whether any unknown was solved for
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,8 @@ import numpy as np
 
 from derive import Objective
 from derive.codegen.blocks import single_threaded_blas
+from derive.errors import InputError
+from derive.message import Message
 from numeric.findings import warn
 from numeric.solvers.arguments import Task, read
 from numeric.solvers.fit import Fit, conclude
@@ -98,6 +100,8 @@ def solve(
     `measures` are further objectives of the same arrays, for least squares to evaluate in its last pass.
     """
     settings = settings or Settings()
+    if getattr(objective, "constraints", ()):
+        raise InputError(Message("optima.not-solvable"))
     # Trial points overflow and leave the domain as a matter of course, and are then rejected.
     with np.errstate(all="ignore"), single_threaded_blas:
         task = read(objective, data, start, sign)

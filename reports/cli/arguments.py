@@ -74,6 +74,12 @@ def _objective_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--assume", metavar="S=symmetric", help=f"one of {', '.join(ASSUMPTIONS)}", **repeated
     )
+    parser.add_argument(
+        "--subject-to", nargs="+", action="extend", default=[], metavar="RELATION", help="such as u'*u = 1"
+    )
+    parser.add_argument(
+        "--maximize", action="store_const", const=True, help="under the constraints, seek the maximum"
+    )
 
 
 def _fit_options(fit: argparse.ArgumentParser) -> None:
@@ -158,6 +164,8 @@ def _parser() -> argparse.ArgumentParser:
     grad.add_argument("objective", metavar="OBJECTIVE", help="such as norm2(X*w - y)^2/n")
     _objective_options(grad)
     grad.add_argument("--hessian", action="store_true", help="also derive the Hessian and the convexity")
+    grad.add_argument("--form", choices=("index", "matrix"), help="default: that of the objective")
+    grad.add_argument("--dual", action="store_true", help="also derive the Lagrange dual")
     grad.add_argument("--code", type=_path, metavar="FILE.py", help="write a standalone NumPy module")
 
     check = _command(commands, "check", "check a claimed gradient, or files that hold whole derivations")

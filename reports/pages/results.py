@@ -7,7 +7,7 @@ from derive.message import Message
 from numeric.solvers import Result
 from reports import document
 from reports.document import Columns, Document, Notes, Section, Table
-from reports.pages import objectives
+from reports.pages import objectives, optima
 from reports.pages.fit_plots import progress
 from reports.pages.fits import cell
 
@@ -18,7 +18,9 @@ def result_document(result: Result) -> Document:
     solution, *others = (
         Table(t.title, t.header, [list(map(cell, row)) for row in t.rows]) for t in result.summary().tables()
     )
-    lines = objectives.under_headings(list(objectives.parts(objective, boxed=False)))
+    lines = objectives.under_headings(
+        list(objectives.parts(objective, boxed=False, maximize=result.maximized))
+    )
     numbers = [*others, *([progress(result.history)] if len(result.history) > 2 else [])]
     sections = [
         Section(Message("models.the-result"), [solution]),
@@ -27,6 +29,7 @@ def result_document(result: Result) -> Document:
     ]
     opening = [
         document.Result(formula(objective.problem.named, EQUALS, objective.problem.expression)),
+        *optima.constraints(objective),
         Notes([finding.message for finding in result.findings], "warning" if result.converged else "bad"),
         objectives.tally(sections),
     ]
