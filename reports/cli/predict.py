@@ -22,7 +22,7 @@ _SHOWN = 20  # rows on the terminal
 
 
 def read(
-    options: Namespace, fitted: Table, data: Dataset, extras: Mapping[str, str]
+    options: Namespace, fitted: Table, data: Dataset, extras: Mapping[str, str | int]
 ) -> tuple[NewRows, Table]:
     reading = {key: getattr(options, key) for key in ("encoding", "separator", "decimal", "header")}
     try:
