@@ -9,7 +9,17 @@ import subprocess
 import sys
 from importlib.metadata import PackageNotFoundError, version
 
-BENCHMARKS = ("accuracy", "fits", "wide", "small", "objectives", "engine", "nonlinear", "reading")
+BENCHMARKS = (
+    "accuracy",
+    "fits",
+    "likelihoods",
+    "wide",
+    "small",
+    "objectives",
+    "engine",
+    "nonlinear",
+    "reading",
+)
 NEED_REFERENCE = ("accuracy", "nonlinear")
 LIBRARIES = ("numpy", "scipy", "scikit-learn", "glum", "statsmodels", "jax")
 

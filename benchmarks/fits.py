@@ -15,7 +15,7 @@ from scipy.special import expit
 from sklearn import discriminant_analysis, linear_model
 
 import numeric
-from benchmarks.timing import error, features, race, table, targets
+from benchmarks.timing import error, features, race, rows_wanted, table, targets
 
 MOST_ERROR = 1e-8
 
@@ -156,9 +156,9 @@ def compare(X: np.ndarray) -> None:
 
 
 def main() -> None:
-    X = features(1_000_000, 50)
+    X = features(rows_wanted(), 50)
     compare(X)
-    header = ("Model", "Peak memory over X", "100,000 rows, s", "1,000,000, s", "Ratio")
+    header = ("Model", "Peak memory over X", f"{len(X) // 10:,} rows, s", f"{len(X):,}, s", "Ratio")
     table("Memory and growth", header, growth(X))
 
 

@@ -2,12 +2,18 @@
 
 from __future__ import annotations
 
+import os
 import statistics
 import time
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
+
+
+def rows_wanted() -> int:
+    """A million, unless DERIVANT_ROWS asks for a quicker run."""
+    return int(os.environ.get("DERIVANT_ROWS", 1_000_000))
 
 
 def features(rows: int, columns: int) -> np.ndarray:

@@ -55,6 +55,7 @@ class Mapped:
     function: Callable[[Any], Any]
     source: Any
     row: tuple[int, ...] = ()
+    cost: int = 1  # the floats that working with an entry takes
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -65,7 +66,7 @@ class Mapped:
         return prod(self.shape)
 
     def __getitem__(self, rows: Any) -> Mapped:
-        return Mapped(self.function, self.source[rows], self.row)
+        return Mapped(self.function, self.source[rows], self.row, self.cost)
 
     def whole(self) -> Any:
         return self.function(np.asarray(self.source))
@@ -76,7 +77,7 @@ def block_length(arrays: Sequence[Any], widest: int = 1) -> int:
 
     `widest` is the most entries that anything computed from the arrays has in one row.
     """
-    width = sum(prod(array.shape[1:]) for array in arrays)
+    width = sum(prod(array.shape[1:]) * getattr(array, "cost", 1) for array in arrays)
     return max(
         min(BLOCK_BYTES // (8 * max(width, widest)), _MOST_ROWS),
         min(2 * width, 4096) * width // max(width, widest),

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from derive import Objective
 from derive.codegen import blocks
-from derive.codegen.arrays import as_floats, read_arrays
+from derive.codegen.arrays import as_floats, by_own_names, read_arrays
 from derive.core.nodes import Sym, declared
 from derive.errors import InputError
 from derive.message import Message
@@ -25,7 +26,7 @@ from numeric.solvers.surface import Surface
 class Task:
     """`surface` holds the start, with zeros for the variables that are `free` of one.
 
-    `columns` are the names in data frames. Large matrices are `unchecked`, as their first use may do it.
+    `columns` are the names in data frames. The `unchecked` arrays may yet have entries that are not finite.
     """
 
     surface: Surface
@@ -35,8 +36,18 @@ class Task:
     unchecked: dict[str, Any]
 
     def require_finite(self, but: str = "") -> None:
+        """NaN is let through where a zero always multiplies it, as for the missing entries of a table."""
         for name in [name for name in self.unchecked if name != but]:
-            _require_finite(self.unchecked.pop(name), name)
+            array = self.unchecked.pop(name)
+            if not _is_finite(array) and (np.isinf(array).any() or not self._ignores_nan):
+                _require_finite(array, name)
+
+    @cached_property
+    def _ignores_nan(self) -> bool:
+        """Judged away from 0, where a variable itself would be that zero."""
+        layout, random = self.surface.layout, np.random.default_rng(0)
+        start = layout.pack([self.surface.given[variable.name] for variable in layout.variables])
+        return self.surface.point(np.where(start, start, random.uniform(0.1, 0.2, start.size))).finite
 
 
 def read(objective: Objective, data: Any, start: Any, sign: int) -> Task:
@@ -46,16 +57,17 @@ def read(objective: Objective, data: Any, start: Any, sign: int) -> Task:
     chosen = {name: given.pop(name) for name in objective.wrt if name in given} | chosen
     columns = {name: list(map(str, v.columns)) for name, v in given.items() if hasattr(v, "columns")}
     given = {name: _numbers(value, name) for name, value in (given | chosen).items()}
-    unchecked = {name: v for name, v in given.items() if getattr(v, "ndim", 0) == 2 and blocks.is_large(v)}
-    for name in [name for name in given if name not in unchecked]:
+    for name in chosen:
         _require_finite(given[name], name)
-
     designs = {name: value for name, value in given.items() if isinstance(value, DesignMatrix)}
     lazy = {name: value for name, value in given.items() if isinstance(value, blocks.Mapped)}
     lazy |= {k: blocks.Mapped(Design.plain(v.terms), v.data.X, v.shape[1:]) for k, v in designs.items()}
     given |= {name: np.broadcast_to(0.0, value.shape) for name, value in lazy.items()}
     objective = objective.with_arrays(
         {k: v for k, v in given.items() if k not in chosen}, {k: given[k] for k in chosen}
+    )
+    given, lazy, designs, columns = (
+        by_own_names(d, objective.shapes) for d in (given, lazy, designs, columns)
     )
     unused = objective.scope.names.keys() - objective.shapes.keys() - objective.scope.sizes
     given = {name: value for name, value in given.items() if name not in unused}
@@ -64,6 +76,7 @@ def read(objective: Objective, data: Any, start: Any, sign: int) -> Task:
     compiled = formulas(objective)
     values = compiled.read(compiled.program("value"), given) | lazy
     surface = Surface(objective, values, Layout(objective.problem.variables, values, given), sign)
+    unchecked = {name: values[name] for name in objective.shapes if name not in (*objective.wrt, *lazy)}
     return Task(surface, free, designs, columns, unchecked)
 
 
@@ -103,38 +116,37 @@ def _numbers(given: Any, name: str) -> Any:
         array = given if blocks.is_dask(given) else np.asarray(given)
     except ValueError:
         raise InputError(Message("solvers.ragged", name=name)) from None
-    try:
-        array = array if array.dtype.kind in "biuf" else as_floats(given, name)
-    except ValueError as error:
-        raise InputError(*error.args) from None
+    array = array if array.dtype.kind in "biuf" else as_floats(given, name)
     if array.dtype.kind == "c":
         raise InputError(Message("solvers.complex", name=name))
     return array
 
 
+def _is_finite(array: Any) -> bool:
+    """The sum finds a bad entry with no temporary. It may overflow by itself, so False is not final."""
+    return not (hasattr(array, "dtype") and array.dtype.kind == "f") or bool(np.isfinite(array.sum()))
+
+
 def _require_finite(array: Any, name: str) -> None:
-    # The sum finds a bad entry with no temporary. If it overflows by itself, the search below finds none.
-    if hasattr(array, "dtype") and array.dtype.kind == "f" and not np.isfinite(array.sum()):
+    if not _is_finite(array):
         for place in np.argwhere(np.atleast_1d(~np.isfinite(array)))[:1].tolist():
             key = "solvers.missing-entry" if array.ndim else "solvers.missing"
             raise InputError(Message(key, name=name, place=", ".join(map(str, place))))
+
+
+def _with_shape(array: Any, name: str) -> Any:
+    return array if hasattr(array, "shape") else np.asarray(array)
 
 
 def _free_shapes(objective: Objective, free: list[Sym], given: dict[str, Any]) -> dict[Sym, tuple[int, ...]]:
     """The shapes of the variables that have no start, from the sizes of the other arrays."""
     known = {name: shape for name, shape in objective.shapes.items() if name not in {v.name for v in free}}
     dims = {dim for v in free for dim in declared(v) if isinstance(dim, str)}
-    try:
-        sizes = read_arrays(
-            {name: given[name] for name in known if name in given},
-            known,
-            (),
-            lambda array, _: array if hasattr(array, "shape") else np.asarray(array),
-        )
-    except ValueError as error:
-        raise InputError(*error.args) from None
-    for dim in sorted(dims - sizes.keys()):
-        if not isinstance(given.get(dim), int | np.integer) or given[dim] < 1:
+    sizes = read_arrays({name: given[name] for name in known if name in given}, known, (), _with_shape)
+    numbers = {name: value for name, value in given.items() if isinstance(value, int | np.integer)}
+    sizes = by_own_names(numbers, {" ": tuple(dims)}) | sizes
+    for dim in sorted(dims):
+        if not sizes.get(dim, 0) >= 1:
+            dim = dim.removesuffix("+1")
             raise InputError(Message("solvers.no-size", dim=dim, example=f'data={{"{dim}": 3}}'))
-        sizes[dim] = given[dim]
     return {v: tuple(sizes.get(dim, dim) for dim in declared(v)) for v in free}

@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from math import sqrt
 
 import numpy as np
 from scipy.linalg import lapack
@@ -18,6 +19,7 @@ from numeric.solvers.surface import Point, Surface
 EPS = float(np.finfo(float).eps)
 _SMALL_SHARE = 1e-3  # a coordinate smaller than this share of the largest is measured against that share
 WEAK = 1e-6  # curvature below this, in these units, proves nothing
+_UNDERFLOWING = 1e-290
 _COLLAPSED = 1e-11  # curvature that is this share of what it was is lost in rounding
 _KRYLOV_SIZE, _KRYLOV_ENTRIES, _KRYLOV_RESIDUAL = 200, 20_000_000, 1e-8
 
@@ -57,7 +59,7 @@ class Curvature:
     def resolution(self) -> float:
         """The size below which an eigenvalue is rounding."""
         if self.root is not None and self.scaled is not None:
-            return 8 * EPS * float(np.linalg.norm(self.scaled))
+            return 8 * EPS * length(self.scaled.ravel())
         return 8 * EPS * max(np.abs(self.values).max(), 1)
 
     @property
@@ -66,8 +68,7 @@ class Curvature:
 
     def reach(self, point: Point) -> float:
         """The length, in these units, of a move that is large for this point."""
-        lengths = np.linalg.norm(point.x * self.scale), np.linalg.norm(point.gradient / self.scale)
-        return float(sum(lengths) + np.sqrt(abs(point.value)))
+        return length(point.x * self.scale) + length(point.gradient / self.scale) + sqrt(abs(point.value))
 
     def step(self, point: Point, significant: bool = False, damping: float = 0) -> np.ndarray:
         """Newton's step, downhill along negative curvature too.
@@ -75,9 +76,10 @@ class Curvature:
         A slope that is only rounding is ignored along flat directions; with `significant`, along all.
         """
         slopes = point.gradient / self.scale
-        noise = 2 * self.resolution * (np.linalg.norm(point.x * self.scale) + np.sqrt(abs(point.value)))
+        if significant or self.root is None:
+            noise = 2 * self.resolution * (length(point.x * self.scale) + sqrt(abs(point.value)))
         if self.root is not None:
-            slopes[(np.abs(slopes) <= noise) & significant] = 0
+            slopes = slopes * (np.abs(slopes) > noise) if significant else slopes
             return -(self.root @ (slopes @ self.root)) / self.scale
         slopes = slopes @ self.vectors
         sizes = np.maximum(np.abs(self.values), self.resolution)
@@ -85,10 +87,9 @@ class Curvature:
         slopes[self.values < self.least] = 0
         return -(self.vectors @ (slopes / (sizes + damping))) / self.scale
 
-    def error(self, point: Point, floor: np.ndarray | float = 0, significant: bool = True) -> float:
-        """The largest relative change in a coordinate that the gradient still asks for."""
-        sizes = np.maximum(np.abs(point.x), floor)
-        return relative_change(self.step(point, significant) * self.scale, sizes * self.scale)
+
+def length(vector: np.ndarray) -> float:
+    return sqrt(vector @ vector)
 
 
 def relative_change(step: np.ndarray, x: np.ndarray) -> float:
@@ -114,15 +115,17 @@ def curvature(surface: Surface, point: Point) -> Curvature:
 
 def rounding(point: Point) -> float:
     """A change in the value that may be no more than rounding, that of terms which cancel included."""
-    cancelled = np.linalg.norm(point.x * point.curvature.scale) ** 2 if point.curvature else 0
-    return 64 * EPS * (abs(point.value) + np.sqrt(abs(point.value) * cancelled) + 64 * EPS * cancelled)
+    terms = length(point.x * point.curvature.scale) if point.curvature else 0
+    return 64 * EPS * (abs(point.value) + sqrt(abs(point.value)) * terms + 64 * EPS * terms * terms)
 
 
 def _scale(diagonal: np.ndarray, point: Point) -> np.ndarray:
     """A coordinate with no curvature takes the unit in which its slope matches its size."""
+    if diagonal.min() > _UNDERFLOWING:
+        return np.sqrt(diagonal)
     sloped = np.abs(point.gradient) / np.where(point.x == 0, 1, np.abs(point.x))
     other = np.where(sloped > 0, sloped, diagonal.max() or 1)
-    return np.sqrt(np.where(diagonal > 1e-290, diagonal, other))
+    return np.sqrt(np.where(diagonal > _UNDERFLOWING, diagonal, other))
 
 
 def _finite(array: np.ndarray) -> np.ndarray:
@@ -133,11 +136,11 @@ def _dense(surface: Surface, point: Point) -> Curvature:
     hessian = _finite(surface.hessian(point))
     if (fixed := surface.fixed_scale) is not None:
         return Curvature(fixed, lambda: np.linalg.eigh(hessian / fixed / fixed[:, None]), least=_COLLAPSED)
-    scale = _scale(np.abs(np.diag(hessian)), point)
+    scale = _scale(np.abs(hessian.diagonal()), point)
     scaled = hessian / scale / scale[:, None]
     # Only an indefinite matrix can have an entry above its diagonal ones. Its rows are evened out.
-    if not (largest := np.abs(scaled).max(axis=0)).max() <= 1 + WEAK:
-        scale *= np.sqrt(np.maximum(largest, 1))
+    if not max(scaled.max(), -scaled.min()) <= 1 + WEAK:
+        scale *= np.sqrt(np.maximum(np.abs(scaled).max(axis=0), 1))
         scaled = _finite(hessian / scale / scale[:, None])
     return Curvature(scale, lambda: np.linalg.eigh(scaled), scaled)
 

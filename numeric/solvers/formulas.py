@@ -8,7 +8,8 @@ from functools import cached_property, lru_cache
 from derive import Objective
 from derive.calculus.direct import partials, slope
 from derive.codegen.compiled import Compiled
-from derive.core.nodes import Add, Div, Mul, Neg, Node, Sym, reassemble
+from derive.core.nodes import Add, Div, Mul, Neg, Node, Sym, reassemble, walk
+from derive.operations import said
 
 _MOST_NARRATED = 3  # variables
 
@@ -65,3 +66,14 @@ def formulas(objective: Objective) -> Compiled:
     variables = objective.problem.variables
     direct = len(variables) > _MOST_NARRATED or all(variable.scalar for variable in variables)
     return Formulas(objective) if direct else objective.compile()
+
+
+@lru_cache(maxsize=64)
+def is_quadratic(objective: Objective) -> bool:
+    """Is the gradient linear? A jump in it has no slope, yet is not constant."""
+    compiled, variables = formulas(objective), objective.problem.variables
+    kinked = (node for node in walk(*compiled.formulas("gradient")) if said(node, "kink"))
+    if not all(node.symbols.isdisjoint(variables) for node in kinked):
+        return False
+    second = compiled.formulas("hessian") or compiled.formulas("hvp")
+    return all(node.symbols.isdisjoint(variables) for node in second)

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from itertools import accumulate
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -11,7 +13,7 @@ from derive.core.nodes import Sym
 
 
 class Layout:
-    """A symmetric matrix has the coordinates of its upper triangle, with √2 on those off the diagonal.
+    """Each symmetric matrix has the coordinates of its upper triangle, with √2 on those off the diagonal.
 
     That keeps lengths, so a gradient is packed as a point is, and a step means the same in both forms.
     """
@@ -21,15 +23,15 @@ class Layout:
         self.shapes = [np.shape(arrays[v.name]) for v in variables]
         self._given = {v.name: np.shape(given[v.name]) for v in variables}
         self._triangles = [
-            _triangle(shape[0]) if v.symmetric and len(shape) == 2 else None
+            _triangle(shape[-1]) if v.symmetric and len(shape) >= 2 else None
             for v, shape in zip(variables, self.shapes, strict=True)
         ]
         sizes = [
-            len(triangle[2]) if triangle else int(np.prod(shape))
+            prod(shape[:-2]) * len(triangle[2]) if triangle else prod(shape)
             for triangle, shape in zip(self._triangles, self.shapes, strict=True)
         ]
         self.size = sum(sizes)
-        self.spans = [slice(end - size, end) for size, end in zip(sizes, np.cumsum(sizes), strict=True)]
+        self.spans = [slice(end - size, end) for size, end in zip(sizes, accumulate(sizes), strict=True)]
         self.constrained = any(v.assumption in ("positive", "positive-definite") for v in variables)
         self._one_vector = len(self.shapes) == 1 and len(self.shapes[0]) == 1
 
@@ -43,7 +45,9 @@ class Layout:
         if self._one_vector:
             return np.asarray(arrays[0], dtype=float).reshape(-1)
         parts = [
-            (array + array.T)[triangle[:2]] * triangle[2] / 2 if triangle else np.ravel(array)
+            np.ravel(
+                (array + array.swapaxes(-1, -2))[..., *triangle[:2]] * triangle[2] / 2 if triangle else array
+            )
             for array, triangle in zip(arrays, self._triangles, strict=True)
         ]
         return np.concatenate(parts, dtype=float)
@@ -56,7 +60,9 @@ class Layout:
             if triangle:
                 rows, columns, weights = triangle
                 array = np.empty(shape)
-                array[rows, columns] = array[columns, rows] = x[span] / weights
+                array[..., rows, columns] = array[..., columns, rows] = (
+                    x[span].reshape(*shape[:-2], -1) / weights
+                )
             else:
                 array = x[span].reshape(shape)[()]
             arrays.append(array)
@@ -74,6 +80,8 @@ class Layout:
 
     def violated(self, x: np.ndarray) -> list[Sym]:
         """The variables that are not positive, or not positive definite, though they are assumed to be."""
+        if not self.constrained:
+            return []
         return [
             variable
             for variable, array in zip(self.variables, self.unpack(x), strict=True)

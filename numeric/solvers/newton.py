@@ -16,7 +16,7 @@ _PATIENCE = 3  # steps that lower neither the value nor the error
 _MARGIN = 100
 SUFFICIENT = 1e-4  # the share of the promised decrease that a step must bring
 _COSTLY = 150  # coordinates, from which a Hessian costs many gradients
-_NEGLIGIBLE = 1e-7  # a step of this relative length leaves the Hessian as it was
+NEGLIGIBLE = 1e-7  # a step of this relative length leaves the Hessian as it was
 
 
 def newton(run: Run, most: float = np.inf, escape: bool = True) -> None:
@@ -57,10 +57,10 @@ def polish(run: Run) -> None:
 def _sparing_hessians(run: Run, step: np.ndarray) -> Point | None:
     """A negligible step keeps this Hessian, and with many coordinates it serves for several steps."""
     surface, point, model = run.surface, run.point, run.point.curvature
-    if np.linalg.norm(step * model.scale) <= _NEGLIGIBLE * np.linalg.norm(point.x * model.scale):
+    if np.linalg.norm(step * model.scale) <= NEGLIGIBLE * np.linalg.norm(point.x * model.scale):
         trial = replace(surface.point(point.x + step), hessian=point.hessian, curvature=model)
     elif step.size >= _COSTLY:
-        x = bfgs(surface, point.x, point.gradient, model, run.settings.tolerance)
+        x = bfgs(surface, point.x, point.gradient, model, max(run.settings.tolerance, NEGLIGIBLE / 4))
         trial = point if x is point.x else surface.point(x, second_order=True)
     else:
         return None

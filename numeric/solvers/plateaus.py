@@ -13,9 +13,10 @@ from derive import Objective
 from derive.codegen.program import Program
 from derive.core import nodes
 from derive.core.nodes import Apply, MapRows, Node, Power
-from derive.operations import FUNCTIONS, call, record
+from derive.operations import FUNCTIONS, record
 from numeric.solvers.curvature import WEAK, curvature
 from numeric.solvers.result import Verdict
+from numeric.solvers.smoothing import averaged, in_matrix_form
 from numeric.solvers.surface import Point, Surface
 
 _LEVEL = 1e-10  # a change in a function's value, or an eigenvalue of the scaled Hessian, that is as none
@@ -57,25 +58,31 @@ def _is_bounded(node: Node) -> bool:
     return known is not None and bool(np.isfinite(known.values).all())
 
 
-def _arguments(objective: Objective) -> Iterator[tuple[Node, int]]:
+def _arguments(objective: Objective) -> Iterator[tuple[Node, Node, int]]:
+    """Each function that levels off, its argument, and the size past which it has."""
     variables = objective.problem.variables
-    for node in nodes.walk(objective.problem.expression):
+    for node in nodes.walk(in_matrix_form(objective)):
         match node:
             case Apply(name, u) if not u.symbols.isdisjoint(variables) and (bound := _bound(name)):
-                yield u, bound
+                yield node, u, bound
             case MapRows(_, u) if not u.symbols.isdisjoint(variables) and _is_bounded(node):
-                yield u, _BOUNDS[-1]
+                yield node, u, _BOUNDS[-1]
             case Power(base, exponent) if not exponent.symbols.isdisjoint(variables):
                 size = Apply("abs", base)
-                yield nodes.hadamard(exponent, Apply("log", size + 1 - Apply("step", size))), _BOUNDS[-1]
+                yield (
+                    node,
+                    nodes.hadamard(exponent, Apply("log", size + 1 - Apply("step", size))),
+                    _BOUNDS[-1],
+                )
 
 
 @lru_cache(maxsize=32)
 def saturation(objective: Objective) -> Saturation | None:
     if not (arguments := list(_arguments(objective))):
         return None
-    spread = nodes.plus(*(call("mean", u**2) for u, _ in arguments)) / len(arguments)
-    shares = [call("mean", Apply("step", Apply("abs", u) - bound)) for u, bound in arguments]
+    whole = in_matrix_form(objective)
+    spread = nodes.plus(*(averaged(u**2, part, whole) for part, u, _ in arguments)) / len(arguments)
+    shares = [averaged(Apply("step", Apply("abs", u) - bound), part, whole) for part, u, bound in arguments]
     return Saturation(spread, Program([spread, *shares], None, objective.problem.variables))
 
 

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from numeric.findings import Finding
-from numeric.solvers.curvature import Curvature, curvature
+from numeric.solvers.curvature import Curvature, curvature, length
 from numeric.solvers.result import Record, Verdict
 from numeric.solvers.settings import Settings
 from numeric.solvers.surface import Point, Surface
@@ -26,11 +26,13 @@ class Run:
     def __init__(self, surface: Surface, settings: Settings, start: Point) -> None:
         self.surface, self.settings = surface, settings
         self.start = self.point = start
+        self.first_size = float(np.abs(start.x).max())
         self.iterations, self.limit = 0, 0
         self.findings: list[Finding] = []
         self.hopeless: Verdict | None = None  # once the objective is seen to have no minimum ahead
         # The iteration, the point's size and the answer at the last look for a runaway.
-        self.watched = 16, float(np.abs(start.x).max()), False
+        self.watched = 16, self.first_size, False
+        self.warm = False  # once there is nothing more to gain from a fit to some of the rows
         self.judged: tuple[Point, Verdict] | None = None
         self._kept = [self._entry(None)]
         self._last, self._stride = self._kept[0], 1
@@ -89,7 +91,7 @@ class Run:
     def _entry(self, rate: float | None) -> tuple[int, float, float, float | None, np.ndarray | None]:
         x, value, gradient = self.point.x, self.surface.sign * self.point.value, self.point.gradient
         small = x.size <= MOST_PARAMETERS
-        return self.iterations, value, float(np.linalg.norm(gradient)), rate, x if small else None
+        return self.iterations, value, length(gradient), rate, x if small else None
 
     def history(self, named: Callable[[np.ndarray], dict[str, Any]]) -> tuple[Record, ...]:
         entries = self._kept if self._kept[-1] is self._last else [*self._kept, self._last]

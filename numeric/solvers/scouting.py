@@ -56,15 +56,14 @@ def _carry_out(run: Run, method: str) -> Verdict | None:
 
 
 def _further(run: Run, verdict: Verdict, scouted: Iterator[Point]) -> Iterator[Point]:
-    """A convex objective has nothing better to offer from another start, unless this one was flat."""
+    """First, if the start or the end was flat, the same with its functions brought back into their range."""
     surface = run.surface
     for point in (run.start, run.point) if verdict.kind in ("plateau", "asymptote") else ():
         flat = verdict.kind == "plateau" or point is run.start
         if flat and (start := _desaturated(surface, point, surface.layout.variables)):
             yield start
             break
-    if surface.objective.convexity().kind != ("convex" if surface.sign > 0 else "concave"):
-        yield from scouted
+    yield from scouted
 
 
 def _is_mostly_saturated(surface: Surface, x: np.ndarray) -> bool:

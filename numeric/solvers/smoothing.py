@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, reduce
 
 from derive import Objective
 from derive.algebra.canonical import canonical
+from derive.algebra.forms import matrix_form
 from derive.codegen.program import Program
-from derive.core import nodes
+from derive.core import indices, nodes
 from derive.core.nodes import Apply, Named, Node, Power, Reduce, Sym
 from derive.operations import call, record, said
 from derive.operations.operation import operands
-from numeric.solvers.formulas import objective_of
+from numeric.solvers.formulas import objective_of, summands
 
 _BARRIERS = {
     "positive": lambda x: call("sum", Apply("log", x)),
@@ -47,7 +48,7 @@ def _is_norm(node: Node) -> bool:
     return canonical(node.func(u) ** 2) is canonical(Reduce("sum", u**2) if node.shape != u.shape else u**2)
 
 
-def as_meant(expression: Node) -> Node:
+def _as_meant(expression: Node) -> Node:
     """With a squared norm or a squared abs spelled so that it shows no kink."""
 
     def rule(node: Node, args: list[Node]) -> Node:
@@ -59,20 +60,43 @@ def as_meant(expression: Node) -> Node:
     return nodes.rewrite(expression, rule)
 
 
+@lru_cache(maxsize=64)
 def in_matrix_form(objective: Objective) -> Node:
-    """With its definitions written out, for reading its structure."""
+    """For reading its structure: with its definitions written out, and no index where it can do without."""
     written = nodes.rewrite(
         objective.problem.expression,
         lambda node, args: args[node.args.index(node.arg)] if isinstance(node, Named) else node.func(*args),
     )
-    return as_meant(written)
+    if indices.has_indices(written):
+        form = nodes.plus(*(matrix_form(term) or term for term in summands(written)))
+        same = form.symbols == written.symbols and objective.problem.checker.equal(written, form).passed
+        written = form if same else written
+    return _as_meant(written)
+
+
+def averaged(entries: Node, part: Node, whole: Node) -> Node:
+    """The mean of `entries`, also over the indices that are bound around `part` in `whole`."""
+    mean = call("mean", entries)
+    for node in nodes.walk(whole):
+        if isinstance(node, indices.Bound) and node.index in mean.indices and part in nodes.walk(node):
+            mean = indices.SumOver(node.index, mean, *node.conditions) / nodes.Size(node.index.dim)
+    return mean
 
 
 @lru_cache(maxsize=64)
 def kinks(objective: Objective) -> tuple[Node, ...]:
     """The parts that have no derivative at some values of the variables."""
-    parts = ((node, argument(node)) for node in nodes.walk(as_meant(objective.problem.expression)))
+    parts = ((node, argument(node)) for node in nodes.walk(in_matrix_form(objective)))
     return tuple(node for node, u in parts if u and not u.symbols.isdisjoint(objective.problem.variables))
+
+
+def _wall(variable: Sym) -> Node:
+    """For a family of matrices, the sum of their own."""
+    along: list[indices.Index] = []
+    for dim in variable.shape[:-2]:
+        along.append(indices.fresh_index(dim, variable, *along))
+    wall = _BARRIERS[variable.assumption or ""](indices.entry(variable, *along) if along else variable)
+    return reduce(lambda body, index: indices.SumOver(index, body), along, wall)
 
 
 @lru_cache(maxsize=32)
@@ -91,11 +115,11 @@ def smoothed(objective: Objective) -> Smoothed | None:
         return rounded(width, *operands(new)) if rounded and width else new
 
     barrier, widths = fresh(), {kink: fresh() for kink in kinks(objective)}
-    walls = [_BARRIERS[v.assumption](v) for v in problem.variables if v.assumption in _BARRIERS]
+    walls = [_wall(v) for v in problem.variables if v.assumption in _BARRIERS]
     if not (widths or walls):
         return None
-    node = nodes.rewrite(as_meant(problem.expression), rule)
-    sizes = [call("mean", Apply("abs", u)) for u in map(argument, widths) if u is not None]
+    node = nodes.rewrite(whole := in_matrix_form(objective), rule)
+    sizes = [averaged(Apply("abs", u), kink, whole) for kink in widths if (u := argument(kink))]
     return Smoothed(
         objective_of(node - barrier * nodes.plus(*walls) if walls else node, problem.variables),
         tuple(width.name for width in widths.values()),

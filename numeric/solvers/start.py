@@ -12,7 +12,7 @@ from derive.core.nodes import Sym
 from derive.errors import InputError
 from derive.message import Message
 from numeric.solvers.arguments import Task
-from numeric.solvers.curvature import curvature
+from numeric.solvers.curvature import WEAK, curvature
 from numeric.solvers.surface import Point, Surface
 
 
@@ -35,7 +35,7 @@ def first_point(
     _check_assumptions(surface)
     fallback = None
     for count, x in enumerate(starts):
-        point = surface.point(x, second_order=surface.large and surface.quadratic)
+        point = surface.point(x, second_order=surface.quadratic)
         if point.finite and not (guessed and _may_be_trapped(surface, point)):
             return point
         if not (point.finite or count):
@@ -47,19 +47,17 @@ def first_point(
 
 
 def _may_be_trapped(surface: Surface, point: Point) -> bool:
-    """A variable's gradient that is zero by symmetry would stay zero."""
-    stuck = not all(point.gradient[span].any() for span in surface.layout.spans)
-    return stuck and not surface.quadratic and not curvature(surface, point).definite
+    """A variable's gradient that is zero by symmetry would stay zero. Not so if it curves up."""
+    stuck = [span for span in surface.layout.spans if not point.gradient[span].any()]
+    if not stuck or surface.quadratic or (model := curvature(surface, point)).definite:
+        return False
+    curved = surface.dense and all(np.all(surface.hessian(point).diagonal()[span] > 0) for span in stuck)
+    return not curved or model.values[0] < -WEAK
 
 
 def _check_assumptions(surface: Surface) -> None:
-    of_data = {
-        name: kind for name, kind in surface.compiled.assumed.items() if name not in surface.objective.wrt
-    }
-    try:
-        check_assumptions(surface.values, of_data)
-    except ValueError as error:
-        raise InputError(*error.args) from None
+    assumed = surface.compiled.assumed
+    check_assumptions(surface.values, {k: v for k, v in assumed.items() if k not in surface.objective.wrt})
 
 
 def _guesses(shapes: dict[Sym, tuple[int, ...]], seed: int | None) -> Iterator[dict[str, Any]]:
@@ -69,11 +67,11 @@ def _guesses(shapes: dict[Sym, tuple[int, ...]], seed: int | None) -> Iterator[d
         shape = shapes[variable]
         noise = spread * rng.uniform(-1, 1, shape) if spread else np.zeros(shape)
         if variable.assumption == "positive-definite":
-            return (abs(centre) or 1) * (np.eye(shape[0]) if shape else 1.0)
+            return (abs(centre) or 1) * (np.broadcast_to(np.eye(shape[-1]), shape) if shape else 1.0)
         if variable.assumption == "positive":
             return (abs(centre) or 1) + noise / 2
-        if len(shape) == 2 and variable.shape[0] == variable.shape[1]:
-            return centre * np.eye(shape[0]) + (noise + noise.T) / (2 * shape[0])
+        if len(shape) >= 2 and variable.shape[-2] == variable.shape[-1]:
+            return centre * np.eye(shape[-1]) + (noise + noise.swapaxes(-1, -2)) / (2 * shape[-1])
         return centre + noise
 
     yield {v.name: guess(v, 0, 0) for v in shapes}

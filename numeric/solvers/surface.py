@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Mapping
 from copy import copy
 from dataclasses import dataclass
@@ -14,10 +15,8 @@ from derive import Objective
 from derive.codegen import blocks
 from derive.codegen.program import Program
 from derive.codegen.rowwise import row_sums
-from derive.core.nodes import walk
 from derive.errors import InputError
-from derive.operations import said
-from numeric.solvers.formulas import formulas
+from numeric.solvers.formulas import formulas, is_quadratic
 from numeric.solvers.layout import Layout
 
 # The most coordinates for which the Hessian is formed: from its formula, and from products.
@@ -41,9 +40,9 @@ class Point:
     hessian: np.ndarray | None = None
     curvature: Any = None
 
-    @property
+    @cached_property
     def finite(self) -> bool:
-        return bool(np.isfinite(self.value) and np.isfinite(self.gradient).all())
+        return bool(math.isfinite(self.value) and np.isfinite(self.gradient).all())
 
 
 class Surface:
@@ -106,15 +105,15 @@ class Surface:
         return self.sign * self.layout.pack(results) if results else np.full(self.layout.size, np.nan)
 
     def _signed(self, value: Any) -> float:
-        return np.inf if np.isnan(value) else self.sign * float(value)
+        return np.inf if math.isnan(value) else self.sign * float(value)
 
     def value(self, x: np.ndarray) -> float:
         results = self._evaluate(x, "value")
         return self._signed(results[0]) if results else np.inf
 
     def point(self, x: np.ndarray, second_order: bool = False) -> Point:
-        """With `second_order`, the Hessian shares the pass over large data."""
-        shared = second_order and self.large and self.dense and bool(self.compiled.hessian_blocks)
+        """With `second_order`, the Hessian shares the work."""
+        shared = second_order and self.dense and bool(self.compiled.hessian_blocks)
         results = self._evaluate(x, "value", "gradient", *["hessian"] * shared)
         if results is None:
             return Point(x, np.inf, self._packed(None))
@@ -136,14 +135,9 @@ class Surface:
 
         return times
 
-    @cached_property
+    @property
     def quadratic(self) -> bool:
-        """Is the gradient linear? A jump in it has no slope, yet is not constant."""
-        gradients, variables = self.compiled.formulas("gradient"), self.layout.variables
-        if any(said(n, "kink") and not n.symbols.isdisjoint(variables) for n in walk(*gradients)):
-            return False
-        second = self.compiled.formulas("hessian") or self.compiled.formulas("hvp")
-        return all(node.symbols.isdisjoint(variables) for node in second)
+        return is_quadratic(self.objective)
 
     @cached_property
     def dense(self) -> bool:
@@ -162,6 +156,8 @@ class Surface:
         return point.hessian
 
     def _assembled(self, upper: tuple[Any, ...]) -> np.ndarray:
+        if len(upper) == 1 and np.ndim(upper[0]) == 2:
+            return self.sign * upper[0]
         spans = dict(zip(self.objective.wrt, self.layout.spans, strict=True))
         hessian = np.full((self.layout.size,) * 2, np.nan)
         for (a, b), block in zip(self.compiled.hessian_blocks, upper, strict=False):

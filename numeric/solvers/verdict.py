@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from numeric.solvers.curvature import EPS, WEAK, Curvature, curvature
+from numeric.solvers.curvature import EPS, WEAK, Curvature, curvature, relative_change
 from numeric.solvers.plateaus import plateau
 from numeric.solvers.rays import endless, first_change, has_underflowed
 from numeric.solvers.result import Verdict
@@ -15,6 +15,7 @@ from numeric.solvers.run import Run
 from numeric.solvers.smoothing import kinks
 from numeric.solvers.surface import Point, Surface
 
+_SHRUNK = 1e-2  # of the start: a point this small may be heading for 0, and is measured against that
 _MOST_PROBES = 4
 _BOTTOMLESS = 1e100  # times the objective's size at the start
 
@@ -25,12 +26,15 @@ def error(run: Run, model: Curvature | None = None, significant: bool = True) ->
 
 
 def _error(run: Run, point: Point, model: Curvature, significant: bool) -> float:
-    shrunk = np.abs(point.x).max() < 1e-2 * np.abs(run.start.x).max()
-    floor = 1e-2 * np.abs(run.start.x) if shrunk and run.surface.level_at_origin else 0
+    step, sizes = model.step(point, significant), np.abs(point.x)
+    if sizes.max() < _SHRUNK * run.first_size and run.surface.level_at_origin:
+        sizes = np.maximum(sizes, _SHRUNK * np.abs(run.start.x))
+    change = relative_change(step * model.scale, sizes * model.scale)
+    if change > 1:
+        return change
     # Beside a pole, or with a large offset, a small change in x can still be a large one in the value.
-    promised = abs(point.gradient @ model.step(point, significant=True))
-    share = promised / (abs(point.value) + abs(run.start.value - point.value) + 1e-300)
-    return max(model.error(point, floor, significant), float(share))
+    promised = abs(point.gradient @ (step if significant else model.step(point, significant=True)))
+    return max(change, float(promised / (abs(point.value) + abs(run.start.value - point.value) + 1e-300)))
 
 
 def judge(run: Run) -> Verdict:

@@ -59,6 +59,8 @@ class Bordered(NDArrayOperatorsMixin):
         return getattr(ufunc, method)(*map(np.asarray, inputs), **options)
 
     def _combine_columns(self, weights: np.ndarray) -> np.ndarray:
+        if not weights.any():  # as at the start of most fits
+            return np.zeros((len(self), *weights.shape[1:]))
         product = self.block @ weights[1:]
         product += np.multiply.outer(self.border, weights[0] - self.shift @ weights[1:])
         return product

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -57,9 +58,11 @@ class Coordinates:
     @classmethod
     def of(cls, structure: Structure, caller: Surface, basis: Basis) -> Coordinates:
         shape = caller.given[structure.weights.name].shape
-        return cls(structure, caller, basis, np.eye(shape[1]) if structure.by_class else None)
+        return cls(
+            structure, caller, basis, np.eye(shape[not structure.transposed]) if structure.by_class else None
+        )
 
-    @property
+    @cached_property
     def shape(self) -> tuple[int, ...]:
         return (self.basis.size,) if self.contrasts is None else (self.basis.size, len(self.contrasts))
 
@@ -85,7 +88,7 @@ class Coordinates:
         return _Formed(objective, surface.values, layout, surface.sign) if objective else None
 
     def theta(self, x: np.ndarray) -> np.ndarray:
-        return x[: np.prod(self.shape)].reshape(self.shape)
+        return x[: prod(self.shape)].reshape(self.shape)
 
     def with_theta(self, x: np.ndarray, theta: np.ndarray) -> np.ndarray:
         return np.append(theta, x[theta.size :])
@@ -108,7 +111,7 @@ class Coordinates:
 
     def by_term(self, hessian: np.ndarray) -> np.ndarray:
         """The part of a Hessian that is by θ; for a matrix, the mean of those by each of its columns."""
-        size, terms = np.prod(self.shape), self.basis.size
+        size, terms = prod(self.shape), self.basis.size
         block = hessian[:size, :size]
         return block if size == terms else np.einsum("iaja->ij", block.reshape(self.shape * 2)) * terms / size
 
@@ -116,7 +119,8 @@ class Coordinates:
         """As the caller has them, from the weights of all the terms and a point that has the others."""
         found, layout = self.structure, self.surface.layout
         named = dict(zip(found.objective.wrt, layout.unpack(rest), strict=True)) if found.others else {}
-        named[found.weights.name] = weights[bool(found.intercept) :]
+        own = weights[bool(found.intercept) :]
+        named[found.weights.name] = own.T if found.transposed else own
         if found.intercept:
             named[found.intercept.name] = weights[0]
         return self.caller.layout.shaped(named)
@@ -128,7 +132,7 @@ class Coordinates:
         """The point with the same scores; with contrasts, the same differences between them."""
         found = self.structure
         named = dict(zip(self.caller.objective.wrt, self.caller.layout.unpack(x), strict=True))
-        weights = named[found.weights.name]
+        weights = named[found.weights.name].T if found.transposed else named[found.weights.name]
         if found.intercept:
             weights = np.insert(weights, 0, named[found.intercept.name], axis=0)
         if self.contrasts is not None and weights.any():

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -54,7 +55,7 @@ class LinearFit(Fit):
 
         def carried(matrix: np.ndarray) -> np.ndarray:
             """The length of the row that `matrix` becomes for each of the user's weights."""
-            block = matrix[: np.prod(frame.shape)].reshape(*frame.shape, matrix.shape[1])
+            block = matrix[: prod(frame.shape)].reshape(*frame.shape, matrix.shape[1])
             if frame.contrasts is None:
                 return rank.norms(frame.basis.user(block), 1)
             by_class = np.tensordot(frame.contrasts.T, block, (1, 1))
@@ -83,8 +84,11 @@ def fit(task: Task, settings: Settings, measures: tuple[Objective, ...]) -> Line
     if found is None or not _applies(found, task, settings):
         return None
     named = task.designs.get(found.design.name)
-    task.require_finite(but=found.design.name)
-    basis = _basis(found, task, named or _as_design(found, task))
+    # The first pass over a large matrix shows what a look for NaN would.
+    task.require_finite(but=found.design.name if task.surface.large else "")
+    if not (named or task.surface.large or np.isfinite(task.surface.values[found.design.name]).all()):
+        return None
+    basis = _basis(found, task, named or as_design(found, task))
     frame, run = _begin(task, Coordinates.of(found, task.surface, basis), settings)
     method = choose(run, formed=True) if settings.method == "auto" else settings.method
     moving, run = _for_descent(task, frame, run) if method in DESCENTS else (frame, run)
@@ -116,7 +120,7 @@ def _applies(found: Structure, task: Task, settings: Settings) -> bool:
     return second_order and not found.sparse and task.surface.layout.size <= MOST_BY_FORMULA
 
 
-def _as_design(found: Structure, task: Task) -> DesignMatrix:
+def as_design(found: Structure, task: Task) -> DesignMatrix:
     X, letter = task.surface.given[found.design.name], found.design.name.lower()
     names = task.columns.get(found.design.name) or [f"{letter}{j + 1}" for j in range(X.shape[1])]
     monomials = [()] * bool(found.intercept) + [(j,) for j in range(len(names))]

@@ -27,6 +27,7 @@ _EPS = 2.0**-53
 _TOLERANCE, _TOLERANCE_OF_LARGE = 3e-14, 1e-11
 _CHOLESKY_CONTRACTION = 1e-8  # the share of the error that a step leaves, with a safe Gram matrix
 _RESOLVED = 1e-29  # by double-double, as a share of the whole fit
+_TEMPORARIES = 8  # floats for each entry of a block, in double-double
 _MOST_REFINEMENTS = 10
 
 
@@ -105,7 +106,7 @@ def _exact_arrays(frame: Coordinates) -> dict[Any, Any]:
         if getattr(array, "ndim", 0) == 1 and array.dtype != float and array.itemsize >= 8
     }
     return arrays | {
-        found.design.name: Mapped(design.exact, frame.basis.data.X, (design.width,)),
+        found.design.name: Mapped(design.exact, frame.basis.data.X, (design.width,), _TEMPORARIES),
         found.change.name: design.to_user[bool(found.intercept) :],
         found.coordinates.shape[0]: design.width,
     }

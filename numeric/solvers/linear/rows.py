@@ -80,6 +80,7 @@ class Rows:
         if loss.totals:
             values.update(zip((s.name for s in loss.totals), surface.run(loss.program, values), strict=True))
         self.objective, self.compiled, self.sign = loss.objective, loss.objective.compile(), surface.sign
+        self.direction = self.compiled.directions[structure.scores.name].name
         used = [array for array in self.objective.problem.arrays if array is not structure.scores]
         by_row = tuple(array.name for array in used if rows in array.shape)
         shared = {key: size for key, size in values.items() if isinstance(size, int)}
@@ -95,8 +96,7 @@ class Rows:
 
         The derived Hessian in a row's scores is carried to the weights by the outer product of that row.
         """
-        (direction,) = self.compiled.directions.values()
-        function = partial(_hessian_on_block, self.on_block("hvp"), direction.name, weights, classes)
+        function = partial(_hessian_on_block, self.on_block("hvp"), self.direction, weights, classes)
         arrays = [array[::stride] if stride > 1 else array for array in (self.design, *self.arrays)]
         pairs = min(len(weights), classes) ** 2 // 2 + weights.shape[1]
         length = max(min(blocks.block_length(arrays), blocks.BLOCK_BYTES // (32 * pairs)), _SHORTEST_BLOCK)

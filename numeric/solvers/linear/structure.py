@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache, reduce
 from itertools import pairwise
 
 from derive import Objective
 from derive.core import nodes
+from derive.core.indices import has_indices
 from derive.core.nodes import Add, Entrywise, MapRows, Mul, Neg, Node, Ones, Rows, Sym, Transpose
 from derive.operations import is_linear, said
 from numeric.solvers.formulas import objective_of, summands
@@ -20,6 +21,7 @@ class Structure:
     """`expression` has the symbol `scores` for `design` times `weights`, plus any `intercept`.
 
     `others` are the remaining variables. `weights` is a vector, or a matrix with a column for each class.
+    If `transposed`, the caller's variable has a row for each.
     """
 
     expression: Node
@@ -28,6 +30,7 @@ class Structure:
     scores: Sym
     intercept: Sym | None
     others: tuple[Sym, ...]
+    transposed: bool = False
 
     @property
     def by_class(self) -> bool:
@@ -93,27 +96,39 @@ class Structure:
 
 @lru_cache(maxsize=32)
 def structure_of(objective: Objective) -> Structure | None:
-    variables = objective.problem.variables
-    expression = in_matrix_form(objective)
-    for design, weights in _products(expression, variables):
-        (rows, terms), classes = design.shape, weights.shape[1]
-        others = tuple(variable for variable in variables if variable is not weights)
+    variables, expression = objective.problem.variables, in_matrix_form(objective)
+    for design, factor in [] if has_indices(expression) else _products(expression, variables):
+        (variable,), (rows, terms), classes = factor.symbols, design.shape, factor.shape[1]
+        others = tuple(other for other in variables if other is not variable)
         if not isinstance(rows, str) or rows in (terms, classes) or any(rows in v.shape for v in others):
             continue
+        weights = Sym(variable.name, factor.shape)
         scores = Sym(nodes.fresh_name("z" if classes == 1 else "Z", objective.problem.taken), (rows, classes))
-        node, intercept = with_scores(expression, design, weights, scores), None
-        if design in node.symbols or weights.assumption:
+        node = with_scores(_turned(expression, variable, weights), design, weights, scores)
+        if design in node.symbols or variable.assumption or (classes == 1 and factor is not variable):
             continue
-        found = Structure(node, design, weights, scores, None, others)
-        for candidate in () if found.sparse else others:
-            if (without := _without_intercept(node, scores, candidate)) and not intercept:
-                node, intercept = without, candidate
-        found = Structure(
-            node, design, weights, scores, intercept, tuple(v for v in others if v is not intercept)
-        )
+        found = Structure(node, design, weights, scores, None, others, factor is not variable)
+        for b in () if found.sparse else others:
+            if not found.intercept and (without := _without_intercept(node, scores, b)):
+                found = replace(
+                    found, expression=without, intercept=b, others=tuple(v for v in others if v is not b)
+                )
         if _is_sum_over_rows(found) and not (found.by_class and found.others):
             return found
     return None
+
+
+def _turned(expression: Node, variable: Node, weights: Sym) -> Node:
+    """With `weights` for the variable, or for its transpose."""
+    if variable.shape == weights.shape:
+        return expression
+
+    def rule(node: Node, args: list[Node]) -> Node:
+        return (
+            weights.T if node is variable else args[0].T if isinstance(node, Transpose) else node.func(*args)
+        )
+
+    return nodes.rewrite(expression, rule)
 
 
 def factors(node: Node) -> list[Node]:
@@ -125,21 +140,13 @@ def factors(node: Node) -> list[Node]:
     return [f for arg in node.args for f in ([arg] if arg.scalar else factors(arg))] if nested else [node]
 
 
-def _products(expression: Node, variables: tuple[Sym, ...]) -> list[tuple[Sym, Sym]]:
-    """Each matrix of data with a variable that it multiplies."""
-    found = []
-    for node in nodes.walk(expression):
-        for left, right in pairwise(factors(node)):
-            for a, b in ((left, right), (right.T, left.T)):
-                if (
-                    type(a) is Sym
-                    and a not in variables
-                    and 1 not in a.shape
-                    and b in variables
-                    and not b.scalar
-                ):
-                    found.append((a, b))
-    return list(dict.fromkeys(found))
+def _products(expression: Node, variables: tuple[Sym, ...]) -> list[tuple[Sym, Node]]:
+    """Each matrix of data with a variable that it multiplies, or the transpose of one."""
+    moving = [form for v in variables if not v.scalar and len(v.shape) == 2 for form in (v, v.T)]
+    pairs = (pair for node in nodes.walk(expression) for pair in pairwise(factors(node)))
+    both_ways = (each for left, right in pairs for each in ((left, right), (right.T, left.T)))
+    found = [(a, b) for a, b in both_ways if type(a) is Sym and 1 not in a.shape and b in moving]
+    return [(a, b) for a, b in dict.fromkeys(found) if a not in variables]
 
 
 def with_scores(expression: Node, design: Sym, weights: Sym, scores: Sym) -> Node:
@@ -203,11 +210,11 @@ def _is_sum_over_rows(found: Structure) -> bool:
     def is_rowwise(node: Node) -> bool:
         if rows not in node.shape:
             return scores not in node.symbols
-        mixes = isinstance(node, MapRows) and 1 in node.shape
-        mixes |= isinstance(node, Mul) and sum(rows in factor.shape for factor in factors(node)) > 1
-        return (
-            node.shape.count(rows) == 1 and not mixes and not node.indices and all(map(is_rowwise, node.args))
+        mixes = (isinstance(node, MapRows) and 1 in node.shape) or (
+            isinstance(node, Sym) and node.shape[0] != rows
         )
+        mixes |= isinstance(node, Mul) and sum(rows in factor.shape for factor in factors(node)) > 1
+        return node.shape.count(rows) == 1 and not mixes and all(map(is_rowwise, node.args))
 
     return found.weights not in found.rows.symbols and is_total(found.rows)
 

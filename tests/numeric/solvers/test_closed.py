@@ -5,7 +5,6 @@ import pytest
 import scipy.linalg
 from numpy.testing import assert_allclose
 
-from derive.codegen import blocks
 from numeric import FindingWarning, maximize, minimize
 from numeric.solvers import optimizers, surface
 from numeric.solvers.linear import fitting
@@ -64,8 +63,7 @@ def test_a_hessian_too_large_to_form(objective, sample, monkeypatch, method):
 
 @pytest.mark.filterwarnings("ignore::numeric.FindingWarning")
 @pytest.mark.parametrize("collinear", [False, True])
-def test_large_data_is_never_copied(objective, collinear, monkeypatch):
-    monkeypatch.setattr(blocks, "BLOCK_BYTES", 1 << 19)
+def test_large_data_is_never_copied(objective, collinear):
     rng = np.random.default_rng(0)
     X, y = rng.normal(size=(200_000, 20)), rng.normal(size=200_000)
     X[:, 0] = X[:, 1] if collinear else X[:, 0]
