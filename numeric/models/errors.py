@@ -10,7 +10,7 @@ import numpy as np
 from derive import stored
 from derive.message import Message
 from numeric.models.influence import Influence, Unchecked
-from numeric.models.jumps import NoDensity, at_jumps
+from numeric.models.kinks import NoDensity, smoothing
 from numeric.models.statement import Form
 from numeric.models.totals import RowsMeet
 from numeric.solvers import Fit
@@ -58,24 +58,24 @@ def _of_totals(fit: Fit, influence: Influence, likelihood: bool) -> tuple[Errors
         return (Errors.none("models.selects"),) * 2
     if not fit.surface.dense:
         return (Errors.none("models.too-many"),) * 2
-    if (jumps := at_jumps(influence)) is not None:
-        hessian, size = fit.surface.hessian(fit.point).copy(), len(jumps.curvature)
-        hessian[:size, :size] += jumps.curvature
+    if (smoothed := smoothing(influence)) is not None:
+        hessian, size = fit.surface.hessian(fit.point).copy(), len(smoothed.correction)
+        hessian[:size, :size] += smoothed.correction
         fit = fit.curved(hessian)
     elif influence.shares.kinks:  # The derivative is continuous, so a row that lies on a kink does no harm.
         fit = fit.curved(fit.surface.hessian(fit.point))
     if (root := fit.root) is None or not root.size:
         return (Errors.none("models.flat"),) * 2
     remarks = ["models.penalised"] * influence.shares.penalised
-    sides = [influence.scatter(nudge) for nudge in ((-jumps.near, jumps.near) if jumps else (0,))]
+    sides = [influence.scatter(nudge) for nudge in ((-smoothed.near, smoothed.near) if smoothed else (0,))]
     scatter, count = np.mean([side[0] for side in sides], axis=0), sides[0][1]
     values, vectors = np.linalg.eigh(root.T @ np.nan_to_num(scatter) @ root)
     if influence.rows <= root.shape[1] or not np.isfinite(scatter).all():
         robust = Errors.none("models.few-rows" if influence.rows <= root.shape[1] else "models.flat")
     else:
         errors = fit.standard_errors(root @ (vectors * np.sqrt(values.clip(0))))
-        robust = Errors.of("sandwich" if jumps is None else "kernel-sandwich", errors, *remarks)
-    if not likelihood or jumps is not None:
+        robust = Errors.of("sandwich" if smoothed is None else "kernel-sandwich", errors, *remarks)
+    if not likelihood or smoothed is not None:
         return robust, robust
     if influence.is_mean():
         root, remarks = root / np.sqrt(count), [*remarks, "models.averaged"]

@@ -52,16 +52,23 @@ class RowFunction:
         return Program([self.node])
 
     @cached_property
-    def _slope(self) -> tuple[Program, dict[Sym, Sym]]:
+    def moved(self) -> tuple[Node, dict[Sym, Sym]]:
+        """Its derivative along a direction, and the symbol of each variable's part in that direction."""
         if (found := slope(self.problem, self.node)) is None:
             raise Unchecked
-        return Program([found]), dict(directions(self.problem))
+        return found, dict(directions(self.problem))
+
+    @cached_property
+    def _program(self) -> Program:
+        return Program([self.moved[0]])
 
     def at(self, values: Values) -> np.ndarray:
         return self.value.kernel(*(values[key] for key in self.value.keys))[0]
 
     def along(self, values: Values, variable: Sym, direction: Any) -> np.ndarray:
-        program, names = self._slope
+        if variable not in self.problem.variables:
+            return np.zeros(values[self.node.shape[0]])
+        program, names = self._program, self.moved[1]
         moves = {
             u.name: direction if v is variable else np.zeros_like(values[v.name]) for v, u in names.items()
         }
@@ -90,6 +97,12 @@ class Shares:
         """The totals that r holds."""
         held = [symbol for symbol in self.totals if symbol in self.share.node.symbols]
         return [symbol.name for symbol in held], Program([self.totals[s] for s in held], None, self.variables)
+
+    @cached_property
+    def slope(self) -> RowFunction:
+        """The derivative of each row's share by its score."""
+        node, names = RowFunction(self.share.node, (self.scores,)).moved
+        return RowFunction(nodes.replace(node, {names[self.scores]: nodes.Ones(self.rows)}), (self.scores,))
 
     @cached_property
     def kinks(self) -> list[RowFunction]:

@@ -87,11 +87,16 @@ def _predictions(model: Model, target: str) -> Iterator[Figure]:
     y, columns = _thinned(model)[1], model.sample_columns_
     rows = evenly(len(model.sample_.y), MOST_POINTS)
     fitted = model.predict(model.sample_.X, **columns)[rows]
+    scores = model.linear_predictor(model.sample_.X, columns["offset"])[rows]
     known = model.name_ or model.get_params()["predict"]
     if known and len(np.unique(y)) > 2:
-        yield from _agreement(model, fitted, target, curve=columns["offset"] is None and not columns["data"])
+        agreement, residuals = _agreement(
+            model, fitted, target, columns["offset"] is None and not columns["data"]
+        )
+        yield agreement
+        if np.array_equal(fitted, scores):  # Under a link, the residuals are meant to make a funnel.
+            yield residuals
         return
-    scores = model.linear_predictor(model.sample_.X, columns["offset"])[rows]
     order = np.argsort(scores)
     curve = [Series(scores[order], fitted[order], Message("report.fitted"), colour=1)] * bool(known)
     plot = Plot([Series(scores, y, style="points"), *curve], Message("report.score"), target)

@@ -116,6 +116,13 @@ def test_intervals_hold_the_truth_at_their_stated_rate(name, values, truth):
     assert np.mean((low < truth) & (truth < high)) == pytest.approx(0.8, abs=0.05)
 
 
+def test_a_delta_far_below_the_residuals_gets_the_errors_of_the_median():
+    X, y, *_ = sample("quantile", 301)
+    huber, median = (Model(name).fit(X, 1e3 * y).summary() for name in ("huber", "quantile"))
+    assert huber.stderr_kind == "kernel-sandwich"
+    assert_allclose(huber.stderr, median.stderr, rtol=0.15)
+
+
 def test_a_typed_absolute_loss_gets_the_errors_of_the_median():
     X, y, *_ = sample("quantile", 301)
     typed, named = (Model(objective).fit(X, y).summary() for objective in ("norm1(X*w - y)/n", "quantile"))
