@@ -9,6 +9,7 @@ from typing import Any, Literal, Protocol
 import mpmath
 import numpy as np
 
+from derive.check.budget import spend
 from derive.core import indices, nodes
 from derive.core.indices import Bound, Entry, Index, Kronecker
 from derive.core.nodes import Derivative, Dim, Node, Sym
@@ -102,6 +103,7 @@ class Evaluator:
 
     def _evaluate(self, node: Node, at: Positions) -> Array:
         mp = self.mp
+        spend(1)
         if _is_choice(node):
             return self._choose(node, at)
         if (known := record(node)) and known.exact:

@@ -67,8 +67,6 @@ class _System:
 
     def __init__(self, start: Point, relations: Relations, moved: Sequence[Sym]) -> None:
         self.start, self.moved = start, moved
-        self.defined = [s for s in relations.definitions if relations.reach(s).intersection(moved)]
-        self.varying: set[Node] = {*moved, *self.defined}
         implied = [equation for s in moved for equation in _implied(s, start.assumption(s))]
         self.equations = [*relations.equations, *implied]
         self.bounds = [(gap, sign == ">") for gap, sign in relations.inequalities if sign != "!="]
@@ -86,7 +84,7 @@ class _System:
         self.origin = np.array(coordinates)
 
     def _floats(self, batch: np.ndarray) -> Floats:
-        return Floats(self.start, {s: batch[:, cells] for s, cells in self.cells.items()}, self.varying)
+        return Floats(self.start, {s: batch[:, cells] for s, cells in self.cells.items()})
 
     def _residuals(self, batch: np.ndarray) -> tuple[np.ndarray, int]:
         """The equations, and how many they are; then the inequalities, which are negative where they fail."""

@@ -83,7 +83,7 @@ def test_a_condition_may_be_a_derivative_of_a_sum():
 def test_the_search_computes_each_function_as_the_checker_does(name):
     node = Apply(name, u := NAMES["u"])
     point = next(Sampler([node]).points(1))
-    rough = Floats(point, {u: point.array(u)[None]}, {u})(node)
+    rough = Floats(point, {u: point.array(u)[None]})(node)
     np.testing.assert_allclose(rough[0], point.evaluate(node).astype(float).ravel(), rtol=1e-9)
 
 
