@@ -19,6 +19,7 @@ from numeric.solvers.surface import Point, Surface
 EPS = float(np.finfo(float).eps)
 _SMALL_SHARE = 1e-3  # a coordinate smaller than this share of the largest is measured against that share
 WEAK = 1e-6  # curvature below this, in these units, proves nothing
+HIDDEN = 1e-6  # the share of the value that the rounding of terms which cancel may hide
 _UNDERFLOWING = 1e-290
 _COLLAPSED = 1e-11  # curvature that is this share of what it was is lost in rounding
 _KRYLOV_SIZE, _KRYLOV_ENTRIES, _KRYLOV_RESIDUAL = 200, 20_000_000, 1e-8

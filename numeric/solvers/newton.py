@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from numeric.solvers.bfgs import bfgs
-from numeric.solvers.curvature import curvature, rounding
+from numeric.solvers.curvature import HIDDEN, curvature, length, rounding
 from numeric.solvers.run import Run
 from numeric.solvers.surface import Point
 from numeric.solvers.verdict import error, is_running_away, judge
 
 _PATIENCE = 3  # steps that lower neither the value nor the error
 _MARGIN = 100
-SUFFICIENT = 1e-4  # the share of the promised decrease that a step must bring
+_SUFFICIENT = 1e-4  # the share of the promised decrease that a step must bring
 _COSTLY = 150  # coordinates, from which a Hessian costs many gradients
 NEGLIGIBLE = 1e-7  # a step of this relative length leaves the Hessian as it was
 
@@ -54,18 +55,27 @@ def polish(run: Run) -> None:
             run.amend(moved)
 
 
+def is_progress(point: Point, trial: Point, promised: float, scale: Any) -> bool:
+    """Armijo's test. Where terms that cancel may hide a small gain, the gradient need only halve."""
+    change = trial.value - point.value
+    if not trial.finite or change <= _SUFFICIENT * promised + rounding(point):
+        return trial.finite
+    hidden = max(change, -promised) <= HIDDEN * abs(point.value)
+    return hidden and length(trial.gradient / scale) < length(point.gradient / scale) / 2
+
+
 def _sparing_hessians(run: Run, step: np.ndarray) -> Point | None:
     """A negligible step keeps this Hessian, and with many coordinates it serves for several steps."""
     surface, point, model = run.surface, run.point, run.point.curvature
-    if np.linalg.norm(step * model.scale) <= NEGLIGIBLE * np.linalg.norm(point.x * model.scale):
+    if length(step * model.scale) <= NEGLIGIBLE * length(point.x * model.scale):
         trial = replace(surface.point(point.x + step), hessian=point.hessian, curvature=model)
     elif step.size >= _COSTLY:
         x = bfgs(surface, point.x, point.gradient, model, max(run.settings.tolerance, NEGLIGIBLE / 4))
         trial = point if x is point.x else surface.point(x, second_order=True)
     else:
         return None
-    lower = trial.value - point.value <= SUFFICIENT * point.gradient @ step + rounding(point)
-    return trial if trial is not point and trial.finite and lower else None
+    progress = trial is not point and is_progress(point, trial, point.gradient @ step, model.scale)
+    return trial if progress else None
 
 
 def _line_search(run: Run) -> tuple[Point, float] | None:
@@ -74,18 +84,18 @@ def _line_search(run: Run) -> tuple[Point, float] | None:
     model = curvature(surface, point)
     # Along a flat or falling direction the model has no minimum. Levenberg's damping keeps the step within
     # reach, and fades with the gradient, so that minima that are not isolated are still reached quickly.
-    damping = 0 if model.definite else np.linalg.norm(point.gradient / model.scale) / model.reach(point)
+    damping = 0 if model.definite else np.divide(length(point.gradient / model.scale), model.reach(point))
     step = model.step(point, damping=float(np.nan_to_num(damping)))
-    slope, length = point.gradient @ step, 1.0
+    slope, share = point.gradient @ step, 1.0
     costly = model.root is not None and (surface.large or step.size >= _COSTLY)
     if costly and (spared := _sparing_hessians(run, step)):
-        return spared, length
+        return spared, share
     for attempt in range(200):
-        x = point.x + length * step
+        x = point.x + share * step
         if np.array_equal(x, point.x):
             break
         trial = surface.point(x, second_order=not attempt)
-        if trial.finite and trial.value - point.value <= SUFFICIENT * length * slope + rounding(point):
-            return trial, length
-        length /= 2 if attempt < 20 else 16
+        if is_progress(point, trial, share * slope, model.scale):
+            return trial, share
+        share /= 2 if attempt < 20 else 16
     return None

@@ -12,9 +12,9 @@ from derive import Objective
 from derive.core import nodes
 from derive.core.nodes import Add, Div, Entrywise, Hadamard, Mul, Neg, Node, Sym, Transpose
 from derive.operations import is_linear, record, said
-from numeric.solvers.curvature import EPS, WEAK, inverse_root, relative_change, rounding
+from numeric.solvers.curvature import EPS, WEAK, inverse_root, relative_change
 from numeric.solvers.formulas import formulas, objective_of, summands
-from numeric.solvers.newton import SUFFICIENT
+from numeric.solvers.newton import is_progress
 from numeric.solvers.result import Verdict
 from numeric.solvers.run import Run
 from numeric.solvers.smoothing import in_matrix_form
@@ -23,7 +23,6 @@ from numeric.solvers.verdict import is_smooth_at
 
 _MOST_STEPS, _MOST_HALVINGS = 100, 40
 _DAMPING = 1e-12  # of the diagonal, so that more coordinates than the rank may be active on the way
-_HIDDEN = 1e-10  # a share of the value
 _FEWEST_ENTERING = 10  # coordinates in a round; or half as many as are active already
 
 
@@ -143,10 +142,6 @@ def _on_face(
     return x
 
 
-def _is_nearer(trial: Point, point: Point) -> bool:
-    return bool(np.linalg.norm(trial.gradient) < np.linalg.norm(point.gradient) / 2)
-
-
 def proximal_newton(run: Run) -> Verdict | None:
     """None if the objective is not of this kind, or if it reached no minimum. Other means then say why."""
     parts, slopes = split(run.surface.objective), kink_slopes(run.surface)
@@ -187,12 +182,7 @@ def proximal_newton(run: Run) -> Verdict | None:
         promised = point.gradient @ step + kinked(target) - kinked(point.x)
         for length in (0.5**k for k in range(_MOST_HALVINGS)):
             trial = smooth.point(target if length == 1 else point.x + length * step, not smooth.quadratic)
-            gain = trial.value + kinked(trial.x) - point.value - kinked(point.x)
-            # Terms that cancel can hide so small a gain in their rounding. The subgradient still shows it.
-            hidden = max(gain, -promised) <= _HIDDEN * abs(run.point.value) and _is_nearer(
-                whole(trial), run.point
-            )
-            if trial.finite and (hidden or gain <= SUFFICIENT * length * promised + rounding(point)):
+            if is_progress(whole(point), whole(trial), length * promised, 1):
                 break
         else:
             return None

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from numeric.solvers.curvature import EPS, curvature, rounding
+from numeric.solvers.curvature import EPS, HIDDEN, curvature, rounding
 from numeric.solvers.result import Verdict
 from numeric.solvers.smoothing import kinks
 from numeric.solvers.surface import Point, Surface
@@ -26,7 +26,9 @@ def first_change(surface: Surface, point: Point, direction: np.ndarray) -> tuple
     for length in _NEAR:
         x = point.x + length * direction
         change = surface.value(x) - point.value
-        if abs(change) > _noise(surface, point, length * direction):
+        # A slight fall where the gradient says that it rises is the rounding of terms that cancel.
+        doubted = -HIDDEN * abs(point.value) < change < 0 and surface.gradient(x) @ direction > 0
+        if abs(change) > _noise(surface, point, length * direction) and not doubted:
             return change, x
     return 0, x
 

@@ -107,7 +107,15 @@ class Design:
     @cached_property
     def change(self) -> Any:
         """`to_user` in float64, and sparse if it is large."""
-        return self.to_user.hi if len(self.terms) <= _MOST_DENSE else sparse.csr_array(self.to_user.hi)
+        size = len(self.terms)
+        if size <= _MOST_DENSE:
+            return self.to_user.hi
+        if self.terms.products or self.scale is not None:
+            return sparse.csr_array(self.to_user.hi)
+        shifts = np.append(np.zeros(self.terms.first), -self.shift.astype(float))
+        return sparse.eye_array(size, format="csr") + sparse.csr_array(
+            (shifts, range(size), [0] + [size] * size)
+        )
 
     def exactly_to_user(self, working: DoubleDouble) -> DoubleDouble:
         if self.terms.products:
