@@ -20,6 +20,12 @@ def partials(problem: Problem, value: Node) -> list[Node] | None:
     return found if holds(problem, nodes.D(problem.expression, *problem.variables), whole) else None
 
 
+def by_scalar(problem: Problem, node: Node, variable: nodes.Sym) -> Node | None:
+    """The derivative of `node` by a scalar variable; None if it cannot be checked."""
+    found = problem.present(Simplifier().recognise(per_unit(differential(node, variable), variable)))
+    return found if holds(problem, nodes.D(node, variable), found * nodes.delta(variable)) else None
+
+
 def slope(problem: Problem, node: Node) -> Node | None:
     """The Jacobian of `node` times the `directions`, in one checked step; None if it cannot be checked."""
     moved = c.canonical(differential(node, *problem.variables))

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
+from itertools import combinations_with_replacement
 
 from derive import Objective
-from derive.calculus.direct import partials, slope
+from derive.calculus.direct import by_scalar, partials, slope
 from derive.codegen.compiled import Compiled
-from derive.core.nodes import Add, Div, Mul, Neg, Node, Sym, reassemble, walk
+from derive.core.indices import has_indices
+from derive.core.nodes import Add, Div, Mul, Neg, Node, Sym, declared, reassemble, walk
 from derive.operations import said
 
 _MOST_NARRATED = 3  # variables
@@ -45,6 +47,21 @@ class Formulas(Compiled):
         return {array.name: array.assumption for array in data if array.assumption}
 
 
+class WithScalars(Compiled):
+    """Of one vector and a few scalars, such as a scale. Only the vector's own Hessian is worth tidying."""
+
+    @cached_property
+    def hessian_blocks(self) -> dict[tuple[str, str], Node]:
+        problem, (vector, *scalars) = self.problem, self.problem.variables
+        own = objective_of(problem.expression, [vector])
+        gradients = dict(zip(problem.variables, self.formulas("gradient"), strict=True))
+        blocks = {(vector.name,) * 2: own.compile().hessian_blocks.get((vector.name,) * 2)}
+        for a, b in combinations_with_replacement(problem.variables, 2):
+            if b in scalars:
+                blocks[a.name, b.name] = by_scalar(problem, gradients[a], b)
+        return super().hessian_blocks if None in blocks.values() else blocks  # type: ignore[return-value]
+
+
 def summands(node: Node) -> list[Node]:
     """The terms of a scalar, with any factor or divisor that a whole sum has carried to each."""
     if isinstance(node, Add):
@@ -65,6 +82,9 @@ def objective_of(node: Node, variables: Sequence[Sym]) -> Objective:
 def formulas(objective: Objective) -> Compiled:
     variables = objective.problem.variables
     direct = len(variables) > _MOST_NARRATED or all(variable.scalar for variable in variables)
+    mixed = len(variables) > 1 and len(declared(variables[0])) == 1 and all(v.scalar for v in variables[1:])
+    if mixed and not direct and not has_indices(objective.problem.expression):
+        return WithScalars(objective)
     return Formulas(objective) if direct else objective.compile()
 
 
