@@ -2,10 +2,13 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: report test lint bench
+.PHONY: report serve test lint bench
 
 report: $(VENV)/with-base
 	$(BIN)/derivant report -o report.html
+
+serve: $(VENV)/with-base
+	$(BIN)/derivant serve
 
 test: $(VENV)/with-dev
 	$(BIN)/pytest -q -n auto --dist loadfile

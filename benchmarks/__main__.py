@@ -17,6 +17,7 @@ BENCHMARKS = (
     "small",
     "objectives",
     "engine",
+    "page",
     "nonlinear",
     "reading",
 )

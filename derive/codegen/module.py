@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import inspect
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from types import CodeType
 from typing import TYPE_CHECKING
 
@@ -128,19 +128,25 @@ def _library(used: set[str]) -> list[str]:
     return [inspect.getsource(value).rstrip() for name, value in _LIBRARY.items() if name in used]
 
 
-def function_source(program: Program, name: str) -> str:
-    """One function that checks nothing, with the imports and the library that it needs to run."""
+def _with_shapes(name: str, program: Program) -> str:
     head, body = program.kernel.source(name).rstrip().split("\n", 1)
-    shapes = (f"{key}: ({', '.join(map(str, program.shapes.get(key, ())))})" for key in program.keys)
-    function = "\n".join([head, *[_comment("Shapes: " + ", ".join(shapes))] * bool(program.keys), body])
-    used = {each for code in _needed(compile(function, "<generated>", "exec")) for each in code.co_names}
-    library = _library(used)
+    shapes = [
+        f"{key}: {' x '.join(map(str, dims))}" for key in program.keys if (dims := program.shapes.get(key))
+    ]
+    return "\n".join([head, *[_comment(", ".join(shapes))] * bool(shapes), body])
+
+
+def functions_source(programs: Mapping[str, Program]) -> str:
+    """Functions that check nothing, by name, with the imports and the library that they need to run."""
+    functions = [_with_shapes(name, program) for name, program in programs.items()]
+    needed = _needed(compile("\n".join(functions), "<generated>", "exec"))
+    used = {name for code in needed for name in code.co_names}
     imports = [
-        *["from typing import Any\n"] * bool(library),
+        *["from typing import Any\n"] * bool(_library(used)),
         "import numpy as np",
         *[f"from scipy import {SPECIAL}"] * (SPECIAL in used),
     ]
-    return "\n\n\n".join(["\n".join(imports), function, *library]) + "\n"
+    return "\n\n\n".join(["\n".join(imports), *functions, *_library(used)]) + "\n"
 
 
 def module_source(compiled: Compiled) -> str:

@@ -29,7 +29,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     lang = asked[1] if asked and asked[1] in LANGUAGES else "en"
     try:
         options = parse(words)
-        lang = options.lang
+        lang = options.lang or lang
+        if options.command == "serve":
+            from reports.cli.serve import serve
+
+            serve(options, lambda message: _say(translate(message, lang), sys.stdout))
+            return 0
         return _run(options)
     except (InputError, DerivationError) as error:
         text = error.worded(partial(translate, lang=lang)) if isinstance(error, InputError) else str(error)

@@ -15,6 +15,7 @@ from derive.errors import InputError
 from derive.message import LANGUAGES, Message
 
 _EXAMPLES = """examples:
+  derivant serve
   derivant report -o report.html
   derivant grad "norm2(X*w - y)^2/n" --wrt w
   derivant check "w'*A*w" --wrt w --claim "2*A*w"
@@ -23,6 +24,8 @@ _EXAMPLES = """examples:
   derivant fit poisson claims.csv --target claims --offset log_years --predict new.csv
 
 exit status: 0 done; 1 a check failed, or a fit has no finite or converged answer; 2 bad input"""
+
+_SERVE = "open a local page on which to derive, check and fit"
 
 _MODELS = (
     "linear, logistic, lda, poisson, gamma, negative-binomial, probit, student-t, huber, quantile, lasso, "
@@ -149,6 +152,21 @@ def _fit_options(fit: argparse.ArgumentParser) -> None:
     )
 
 
+def _serve_options(serve: argparse.ArgumentParser) -> None:
+    serve.add_argument(
+        "--port", type=int, default=8642, metavar="N", help="0 takes any free one (default: %(default)s)"
+    )
+    serve.add_argument("--no-browser", action="store_true", help="only print the page's address")
+    serve.add_argument("--lang", choices=LANGUAGES, help="the page's language (default: the browser's)")
+    serve.add_argument(
+        "--time-limit",
+        type=float,
+        default=120,
+        metavar="SECONDS",
+        help="for one answer (default: %(default)s)",
+    )
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = _Parser(
         prog="derivant",
@@ -177,6 +195,7 @@ def _parser() -> argparse.ArgumentParser:
     )
 
     _fit_options(_command(commands, "fit", "fit a model to a table, and derive it"))
+    _serve_options(commands.add_parser("serve", help=_SERVE, description=f"{_SERVE.capitalize()}."))
     return parser
 
 

@@ -1,0 +1,121 @@
+"""Derive: the sections of the report on an objective, each with its result first and ready to copy."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+from derive import Derivation, Objective
+from derive.calculus.backpropagation import Gradients
+from derive.calculus.gradient import Gradient
+from derive.codegen.module import functions_source
+from derive.codegen.program import Program
+from derive.core.nodes import Node
+from derive.display import aligned
+from derive.message import Message
+from derive.optima.dual import Dual
+from derive.optima.solution import Solution, Statements
+from reports.document import Document, Lines, Listing, Result, Section
+from reports.pages import objectives, optima
+from reports.server import views
+from reports.server.form import Form
+from reports.server.jobs.reading import Reading
+
+_MAXIMIZE = {"minimum": False, "maximum": True}
+
+
+def parts(form: Form) -> Iterator[bytes]:
+    objective = yield from Reading(form).parts()
+    passed = True
+    for number, section in enumerate(objectives.parts(objective, boxed=False, **_choices(form))):
+        passed &= section.passed
+        yield views.region(
+            "results", "derived", form.lang, number=number, **_laid_out(section, objective, not number)
+        )
+    if passed and not objective.constraints:
+        compiled = objective.compile()
+        source = functions_source({name: compiled.program(name) for name in ("value", "gradient")})
+        code = {"title": Message("report.generated-code"), "copies": {"python": source}}
+        yield views.region(
+            "results", "derived", form.lang, results=(), remarks=[Listing(source)], lines=(), **code
+        )
+
+
+def report(form: Form) -> Document:
+    return objectives.objective_document(Reading(form).objective, **_choices(form))
+
+
+def module(form: Form) -> str:
+    return Reading(form).objective.compile().source
+
+
+def _choices(form: Form) -> dict[str, Any]:
+    return {
+        "form": form.choice("form", ("index", "matrix")) or None,
+        "maximize": _MAXIMIZE.get(form.choice("goal", _MAXIMIZE)),
+        "dual": bool(form["dual"]),
+    }
+
+
+def _laid_out(section: Section, objective: Objective, first: bool) -> dict[str, Any]:
+    """The lines may be folded away. The result's conditions and the outcome of the checks never are."""
+    derivation = section.derivation
+    each = _results(derivation) if derivation else []
+    in_lines = (
+        isinstance(derivation, Solution) and derivation.kind == "eigenproblem"
+    )  # which say what solves it
+    return {
+        "title": section.title,
+        "results": [Result(formula) for part in each for formula in optima.results(part)],
+        "remarks": [
+            *objectives.where(*(part.expression for part in each)),
+            *(block for block in section.blocks if not isinstance(block, Lines | Result)),
+        ],
+        "lines": [block for block in section.blocks if isinstance(block, Lines) and block.lines],
+        "open": first or in_lines or not section.passed,
+        "passed": section.passed,
+        "tally": _tally(section),
+        "copies": _copies(section, objective) if section.passed else {},
+    }
+
+
+def _results(derivation: Derivation) -> list[Derivation]:
+    return list(derivation.parts.values()) if isinstance(derivation, Gradients) else [derivation]
+
+
+def _tally(section: Section) -> str:
+    if not section.passed:
+        return objectives.tally([section]).items[0]
+    checked = [line for line in section.lines if line.status == "checked"]
+    proved = sum(line.proved for line in checked)
+    key = (
+        "page.all-proved" if proved == len(checked) else "page.some-proved" if proved else "page.all-checked"
+    )
+    return Message(key, checked=len(checked), proved=proved) if checked else ""
+
+
+def _copies(section: Section, objective: Objective) -> dict[str, str]:
+    steps = {"steps": aligned(section.lines)} if section.lines else {}
+    if (derivation := section.derivation) is None:
+        return steps
+    copies = {"latex": derivation.latex, **steps, "text": derivation.text}
+    if computed := _computed(derivation, objective):
+        name, results = computed
+        copies["python"] = functions_source({name: Program(results, None, objective.problem.variables)})
+    return copies
+
+
+def _computed(derivation: Derivation, objective: Objective) -> tuple[str, list[Node]] | None:
+    """The name of its function, and what that returns. Equations, such as an eigenproblem, have none."""
+    variables = objective.problem.variables
+    if isinstance(derivation, Solution):
+        point, *others = derivation.points
+        values = [point.values[variable] for variable in variables if variable in point.values]
+        return ("solution", values) if values and not others and not point.eigenproblem else None
+    if isinstance(derivation, Statements | Dual):
+        return None
+    results = [each.expression for each in _results(derivation)]
+    if isinstance(derivation, Gradient | Gradients):
+        return "gradient", results
+    has_direction = not derivation.expression.symbols <= objective.problem.expression.symbols
+    return "hvp" if has_direction else "hessian", results
