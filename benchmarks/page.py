@@ -19,7 +19,7 @@ MSE = "norm2({}*w - y)^2/n"
 
 
 def answer(connection: HTTPConnection, objective: str) -> tuple[float, float]:
-    """Seconds until the gradient has come, and until the closed form, Hessian, convexity and code have too."""
+    """Seconds until the gradient has come, and until closed form, Hessian, convexity and code have too."""
     start = time.perf_counter()
     connection.request("POST", "/run", f"{urlencode({'objective': objective})}\n[]\n")
     parts = [(json.loads(line), time.perf_counter() - start) for line in connection.getresponse()]

@@ -89,13 +89,12 @@ def fit(model: Any, table: Table, name: str, choices: Choices) -> Fit:
 def model_for(choices: Choices) -> Any:
     """Linear and logistic regression have estimators of their own, but for offsets and robust errors."""
     name = checks.known_name(choices.model, [*NAMED, "lda"]) if checks.is_name(choices.model) else None
-    intercept, descent = (
-        not choices.no_intercept,
-        {"learning_rate": choices.learning_rate, "max_iter": choices.max_iter},
-    )
+    intercept = not choices.no_intercept
+    descent: dict[str, Any] = {"learning_rate": choices.learning_rate, "max_iter": choices.max_iter}
     general = choices.robust or choices.offset
     if name in (*_REGRESSIONS, "lda"):
-        refused = {"--set": choices.set, "--parameter": choices.parameter, "--formula": choices.formula}
+        refused: dict[str, object] = {"--set": choices.set, "--parameter": choices.parameter}
+        refused |= {"--formula": choices.formula}
         refused |= {"--column": choices.column, "--likelihood": choices.likelihood and name != "logistic"}
         refused |= {"--maximize" if choices.maximize else "--minimize": choices.maximize is not None}
         if name == "lda":

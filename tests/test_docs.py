@@ -27,7 +27,7 @@ def test_a_pages_examples_run_and_its_links_lead_somewhere(page):
     for kind, block in re.findall(r"(?ms)^```(python|sh)\n(.*?)^```", text):
         if kind == "python":
             exec(compile(block, page.name, "exec"), namespace)
-        for line in re.findall(r"(?m)^derivant (?!report)(.*)", block.replace("\\\n", "")):
+        for line in re.findall(r"(?m)^derivant (?!report|serve)(.*)", block.replace("\\\n", "")):
             words = shlex.split(line, comments=True)
             words = [str(p) for w in words for p in (sorted(Path().glob(w)) if "/*." in w else [w])]
             assert main(words) in (0, 1), line

@@ -37,9 +37,5 @@ def _subject(form: Form) -> str:
 
 
 def _derivation(objective: Objective, form: Form) -> Derivation | None:
-    derive = {
-        "gradient": objective.gradient,
-        "hessian": objective.hessian,
-        "solution": objective.stationary_point,
-    }
-    return derive[_subject(form)]()
+    subject = _subject(form)
+    return getattr(objective, "stationary_point" if subject == "solution" else subject)()

@@ -35,7 +35,7 @@ def parts(form: Form) -> Iterator[bytes]:
     if passed and not objective.constraints:
         compiled = objective.compile()
         source = functions_source({name: compiled.program(name) for name in ("value", "gradient")})
-        code = {"title": Message("report.generated-code"), "copies": {"python": source}}
+        code: dict[str, Any] = {"title": Message("report.generated-code"), "copies": {"python": source}}
         yield views.region(
             "results", "derived", form.lang, results=(), remarks=[Listing(source)], lines=(), **code
         )
