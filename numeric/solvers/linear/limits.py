@@ -11,7 +11,7 @@ import numpy as np
 from derive.codegen.blocks import fold
 from derive.message import Message
 from numeric.findings import Finding
-from numeric.solvers.curvature import curvature
+from numeric.solvers.curvature import WEAK, curvature
 from numeric.solvers.linear import separation
 from numeric.solvers.linear.coordinates import Coordinates
 from numeric.solvers.linear.dependencies import some
@@ -26,7 +26,6 @@ from numeric.solvers.verdict import error, is_firm
 
 PATIENCE = 14  # Newton's steps before separation is looked for
 _SCORES = np.array([1, 4, 30, 700, 1e10])  # at which the sign of a row's slope is taken, on both sides of 0
-_LEVELLED = 1e-10  # a slope that is this share of the slope at 0 has died away
 _CERTAIN = 50  # the least margin given to a separated row, whose probability is then 1 in float64
 _MOST_RANGE = 1e13  # of a column's farthest value over its typical one
 _TO_THE_LIMIT = Settings(tol=1e-10, max_iter=200)
@@ -70,15 +69,10 @@ def _classes_on_block(gradient: OnRows, sign: int, classes: int, *block: Any) ->
     along = np.array(
         [(slopes(t * ahead) * ahead).reshape(count, -1).sum(axis=1) for t in (0, *-_SCORES, *_SCORES)]
     )
-    noise = -_LEVELLED * along[0]
     # A comparison with NaN is false, so a slope that overflows is passed over.
-    convex = ~np.any(along[1 : len(_SCORES) + 1] > along[0] + noise, axis=0)
-    falls = (
-        convex
-        & ((along[0] < 0) | ~along.any(axis=0))
-        & ~np.any(along > noise, axis=0)
-        & ~(along[-1] < -noise)
-    )
+    convex = ~np.any(along[1 : len(_SCORES) + 1] > along[0] * (1 - WEAK), axis=0)
+    levels_off = ~np.any(along > 0, axis=0) & ~(along[-1] < 0)
+    falls = convex & levels_off & ((along[0] < 0) | ~along.any(axis=0))
     return (np.where(falls, np.where(along.any(axis=0), codes, IDLE), TIED).astype(np.int16),)
 
 

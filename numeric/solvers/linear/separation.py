@@ -47,7 +47,7 @@ class Separation:
         user = change @ self.direction.T
         user[np.abs(user) <= 1e-13 * abs(change) @ np.abs(self.direction.T)] = 0
         columns = tuple(terms.names[j] for j in np.flatnonzero(user.any(axis=1)) if j >= terms.first)
-        facts = {"columns": some(columns), "rows": self.rows, "total": basis.data.rows}
+        facts = {"columns": some(columns or terms.names[:1]), "rows": self.rows, "total": basis.data.rows}
         if names is None:
             return Finding("separation", columns, Message("solvers.separation", **facts))
         classes = np.fromiter(names, dtype=object)

@@ -56,6 +56,16 @@ def test_a_group_whose_counts_are_all_zero(objective, sample):
     assert_allclose(fit.standard_errors(fit.root)["w"], [*rest.bse[1:], np.nan], rtol=1e-7)
 
 
+@pytest.mark.parametrize("offset", [40, -40, 300])
+def test_a_large_offset_is_not_taken_for_running_away(objective, sample, offset):
+    y = np.random.default_rng(0).poisson(np.exp(sample.X[:, 0] / 2))
+    loss, data = objective("sum(exp(X*w + b + q)) - y'*(X*w + b + q)", "w b"), {"X": sample.X, "y": y}
+    moved, plain = (minimize(loss, data | {"q": np.full(60, size)}) for size in (offset, 0))
+    assert moved.converged and moved.solution["b"] + offset == pytest.approx(plain.solution["b"])
+    alone = minimize(loss, data | {"y": 0 * y, "q": np.full(60, offset)})
+    assert not alone.converged and "Separation by intercept" in alone.findings[-1].message
+
+
 # A loss, and from y the sign that each row's score may run off with: 0 where it may not.
 LOSSES = {
     "sum(exp(X*w)) - y'*X*w": lambda y: -1.0 * (y == 0),
