@@ -16,7 +16,7 @@ from typing import NamedTuple
 import sympy
 
 from derive.core import nodes
-from derive.core.indices import Entry, SumOver, offset
+from derive.core.indices import Entry, Kronecker, SumOver, offset
 from derive.core.nodes import (
     HALF,
     ONE,
@@ -583,6 +583,11 @@ def choice(condition: Node, *branches: Node) -> Node:
         return broadcast(branches[not condition.value], shape)
     if branches[0] is branches[1]:
         return broadcast(branches[0], shape)
+    parts = [(b.args if isinstance(b, Mul) and not is_closed(b) else (b,)) for b in branches]
+    held = [part for part, branch in zip(parts, branches, strict=True) if not is_zero(branch)]
+    if shared := [f for f in held[0] if isinstance(f, Kronecker) and f in held[-1] and shape == SCALAR]:
+        rests = (product(ONE, *(f for f in part if f not in shared)) for part in parts)
+        return product(*shared, choice(condition, *rests))
     plain = [
         (uniform(branch) or branch) if condition.shape == shape else broadcast(branch, shape)
         for branch in branches

@@ -300,6 +300,8 @@ def exponentials(node: Node) -> Node | None:
     """exp(a)^j exp(b)^k = exp(ja + kb)."""
     powers = [c.base_and_exponent(factor) for factor in _factors(node) or (node,)]
     found = [(base, k) for base, k in powers if _argument(base, "exp") is not None and isinstance(k, Num)]
+    # With other indices, they could no longer be parted when one is summed over.
+    found = [(base, k) for base, k in found if base.indices == found[0][0].indices]
     if len(found) < 2 and all(k.value > 0 for _, k in found):
         return None
     exponent = c.add(*(c.scale(k.value, base.args[0]) for base, k in found))

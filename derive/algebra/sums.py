@@ -73,7 +73,25 @@ def _selects(node: Node, index: Index) -> bool:
         return False
     if isinstance(node, Add | SumOver) or (isinstance(node, Mul) and not c.is_closed(node)):
         return any(_selects(arg, index) for arg in node.args)
-    return _is_mask(node, index) or _solved(node, index) is not None
+    return _is_mask(node, index) or _solved(node, index) is not None or bool(_by_delta(node, index))
+
+
+@c.cached
+def _by_delta(node: Node, index: Index) -> tuple[Node, ...]:
+    """where(c, δa, δb + e) as its terms δ where(c, a, b) and where(c, 0, e), if it holds such a delta."""
+    groups: dict[Node, tuple[list[Node], list[Node]]] = {}
+    for side, branch in enumerate(node.args[1:] if c.is_choice(node) and node.scalar else ()):
+        for term in _exposed(branch, index):
+            factors = term.args if isinstance(term, Mul) and not c.is_closed(term) else (term,)
+            delta = next((factor for factor in factors if _solved(factor, index) is not None), ONE)
+            rest = c.product(ONE, *(factor for factor in factors if factor is not delta))
+            groups.setdefault(delta, ([], []))[side].append(rest)
+    if groups.keys() <= {ONE}:
+        return ()
+    return tuple(
+        c.product(delta, c.choice(node.args[0], *(c.add(ZERO, *terms) for terms in sides)))
+        for delta, sides in groups.items()
+    )
 
 
 def _exposed(node: Node, index: Index) -> list[Node]:
@@ -86,8 +104,10 @@ def _exposed(node: Node, index: Index) -> list[Node]:
         return [*parts, c.add(*plain)] if plain else parts
     if isinstance(node, SumOver):
         return [sum_over(node.index, part, *node.conditions) for part in _exposed(node.arg, index)]
+    if lifted := _by_delta(node, index):
+        return list(lifted)
     for k, factor in enumerate(node.args if isinstance(node, Mul) else ()):
-        if len(parts := _exposed(factor, index)) > 1:
+        if len(parts := _exposed(factor, index)) > 1 or _by_delta(factor, index):
             terms = (c.product(*node.args[:k], part, *node.args[k + 1 :]) for part in parts)
             return [part for term in terms for part in _exposed(term, index)]
     return [node]
@@ -104,7 +124,7 @@ def sum_over(index: Index, body: Node, *conditions: Node) -> Node:
             )
     if (own := _standard(index, body, *conditions)) is not index:
         return sum_over(own, *(renamed(part, index, own) for part in (body, *conditions)))
-    if len(parts := _exposed(body, index)) > 1:
+    if (parts := _exposed(body, index)) != [body]:
         return c.add(*(sum_over(index, part, *conditions) for part in parts))
     coefficient, scalars, word = c.factored(body)
     factors = [Num(coefficient), *scalars, *word]

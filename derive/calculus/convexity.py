@@ -61,6 +61,10 @@ class _Part:
 
 
 def convexity(problem: Problem) -> Convexity:
+    # An argument is sought only if no first look shows the objective to be neither, even with positive data.
+    positive = {s: Sym(s.name, s.shape, "positive") for s in _signless(problem)}
+    if found := chords(nodes.replace(problem.expression, positive), problem.variables, data_sets=1):
+        return _neither(found)
     parts = _argue(problem)
     if parts is None and (matrices := matrix_form(problem.expression)) not in (None, problem.expression):
         problem = replace(problem, expression=matrices, written=problem.expression)
@@ -75,10 +79,7 @@ def convexity(problem: Problem) -> Convexity:
     if condition := _condition(problem):
         return Convexity("unknown", condition)
     if found := chords(problem.expression, problem.variables):
-        ends = [spelled(end) for chord in found for end in (chord.start, chord.end)]
-        return Convexity(
-            "neither", Message("steps.is-neither", **dict(zip("abcd", ends, strict=True))), (), found
-        )
+        return _neither(found)
     return Convexity("unknown", Message("steps.is-unknown"))
 
 
@@ -88,6 +89,18 @@ def curvature_sign(problem: Problem) -> Curvature:
     if parts is None and (matrices := matrix_form(problem.expression)) not in (None, problem.expression):
         parts = _argue(replace(problem, expression=matrices))
     return None if parts is None else combined([part.sign for part in parts])
+
+
+def _neither(found: tuple[Chord, ...]) -> Convexity:
+    ends = [spelled(end) for chord in found for end in (chord.start, chord.end)]
+    return Convexity(
+        "neither", Message("steps.is-neither", **dict(zip("abcd", ends, strict=True))), (), found
+    )
+
+
+def _signless(problem: Problem) -> list[Sym]:
+    plain = (s for s in problem.arrays if type(s) is Sym and s not in problem.variables)
+    return [s for s in plain if s.assumption is None and 1 in s.shape]
 
 
 def _argue(problem: Problem) -> list[_Part] | None:
@@ -221,9 +234,7 @@ def _condition(problem: Problem) -> Message | None:
         changes = {s: Sym(s.name, s.shape, "positive") for s in chosen}
         return _argue(replace(problem, expression=nodes.replace(problem.expression, changes)))
 
-    chosen = [
-        s for s in problem.arrays if s not in problem.variables and s.assumption is None and 1 in s.shape
-    ]
+    chosen = _signless(problem)
     parts = argue(chosen) if 0 < len(chosen) <= _MOST_CONDITIONS else None
     if not parts:
         return None

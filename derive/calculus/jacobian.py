@@ -5,6 +5,7 @@ from __future__ import annotations
 from itertools import permutations
 
 from derive.algebra import canonical as c
+from derive.algebra.factoring import expand
 from derive.calculus.adjoint import Pairing, is_linear
 from derive.core import nodes
 from derive.core.indices import Stack, SumOver
@@ -58,7 +59,10 @@ def jacobian(linear: Node, moved: Delta) -> Node:
 
 
 def _weighted(weights: Node, linear: Node, moved: Delta) -> Node:
-    return c.product(weights if linear.scalar else c.diag(weights), jacobian(linear, moved))
+    """Term by term, so that what has no value outside a branch goes inside it."""
+    mask = weights if linear.scalar else c.diag(weights)
+    terms = [c.product(mask, term) for term in c.terms(expand(jacobian(linear, moved)))]
+    return c.add(nodes.zero((weights.shape[0], moved.shape[0])), *terms)
 
 
 def _parts(term: Node) -> tuple[Node | None, Node, c.Word, Node, c.Word]:

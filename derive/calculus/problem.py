@@ -8,6 +8,7 @@ from functools import cached_property, partial, reduce
 from typing import Any
 
 from derive.algebra.definitions import Definitions
+from derive.algebra.entries import pushed_down
 from derive.algebra.forms import aliased
 from derive.algebra.naming import Names
 from derive.algebra.present import Presenter
@@ -72,7 +73,7 @@ class Problem:
 
     @cached_property
     def parts(self) -> list[Node]:
-        return list(nodes.walk(*self.models))
+        return list(nodes.walk(*(pushed_down(m) if indices.has_indices(m) else m for m in self.models)))
 
     def result(self, node: Node) -> Node:
         """As it is printed on its own, where a free index must be i, j or k, and those are in order."""

@@ -42,9 +42,9 @@ def spelled(values: dict[str, Any]) -> Code:
     )
 
 
-def chords(expression: Node, variables: tuple[Sym, ...]) -> tuple[Chord, ...]:
+def chords(expression: Node, variables: tuple[Sym, ...], data_sets: int = _DATA_SETS) -> tuple[Chord, ...]:
     """A chord below the graph and one above it, for the same data; or nothing."""
-    for point in Sampler([expression], whole=True).points(_DATA_SETS):
+    for point in Sampler([expression], whole=True).points(data_sets):
         found: dict[bool, Chord] = {}
         for k in range(_CHORDS):
             if chord := _chord(expression, variables, point, k):

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from derive.core.nodes import parted
 from derive.errors import InputError
 from derive.message import Message
 
@@ -21,11 +22,12 @@ def by_own_names(given: dict[str, Any], shapes: dict[str, tuple]) -> dict[str, A
     own = {name[0].swapcase() + name[1:]: name for name, shape in shapes.items() if shape}
     sizes = {dim for shape in shapes.values() for dim in shape}
     named = dict(given)
+    shifted = {parted(dim)[0]: dim for dim in sizes if isinstance(dim, str)}
     for name in given.keys() - shapes.keys() - sizes:
         if name in own and own[name] not in given:
             named[own[name]] = named.pop(name)
-        elif f"{name}+1" in sizes:
-            named[f"{name}+1"] = named.pop(name) + 1
+        elif name in shifted:
+            named[shifted[name]] = named.pop(name) + parted(shifted[name])[1]
     return named
 
 
@@ -40,7 +42,7 @@ def read_arrays(
     given = by_own_names(given, shapes | {" ": tuple(loose)})
     for name in loose:
         if not isinstance(given.get(name), int | np.integer) or given[name] < 1:
-            raise refusal("no-size", name=name.removesuffix("+1"))
+            raise refusal("no-size", name=parted(name)[0])
     for name in given.keys() - shapes.keys() - sizes:
         raise refusal("unknown", name=name, names=names)
     values: dict[Any, Any] = {dim: int(given[dim]) for dim in sizes & given.keys()}

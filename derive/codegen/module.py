@@ -23,7 +23,7 @@ _LIBRARY = {
     for module in (support, arrays)
     for name, value in vars(module).items()
     if inspect.isfunction(value) and value.__module__ == module.__name__ and value is not arrays.refusal
-}
+} | {"parted": arrays.parted}
 _REFUSAL = "def refusal(key, **arguments):\n    return ValueError(MESSAGES[key].format(**arguments))"
 
 

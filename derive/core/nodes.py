@@ -439,6 +439,12 @@ def rational(node: Node) -> Fraction | None:
     return None
 
 
+def parted(dim: str | int) -> tuple[str, int]:
+    """The name in a size, and what is added to it: "M+1" is M and 1, and "M-1" is M and -1."""
+    name = str(dim).replace("-", "+").partition("+")[0]
+    return name, int(str(dim)[len(name) :] or 0)
+
+
 def zero(shape: Shape) -> Node:
     return ZERO if shape == SCALAR else Zero(shape)
 

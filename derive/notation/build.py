@@ -125,7 +125,7 @@ class Builder:
         for dim, part in zip(dims, tree.parts, strict=True):
             known = self.program.setting
             if isinstance(dim, str) and (
-                dim in known.shapes or (known.closed and dim.split("+")[0] not in known.counts)
+                dim in known.shapes or (known.closed and nodes.parted(dim)[0] not in known.counts)
             ):
                 raise fault(self.text, part, "not-a-size", name=dim)
         return nodes.eye(dims[0]) if tree.token == "eye" else nodes.ones((dims[0], [*dims, 1][1]))

@@ -40,6 +40,8 @@ from derive.core.nodes import (
     Sym,
     Transpose,
     Zero,
+    parted,
+    rational,
 )
 from derive.core.positions import compared, numbered
 from derive.message import Math
@@ -324,8 +326,8 @@ def latex(node: Node) -> str:
             return text(node)
         case Size(dim):
             return symbol(str(dim))
-        case Add(args=(Size(), _)) if text(node).isidentifier():
-            return symbol(text(node))
+        case Add(args=(Size(dim), number)) if parted(dim)[1] and (shift := rational(number)) is not None:
+            return latex(Sym(parted(dim)[0]) + int(parted(dim)[1] + shift))
         case Pi():
             return r"\pi"
         case Zero():

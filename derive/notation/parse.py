@@ -109,6 +109,8 @@ def _count(node: Node) -> Count | None:
             return dim, 0
         case nodes.Add(args=(Size(dim), nodes.Neg(nodes.Num(extra)))):
             return dim, int(extra)
+        case nodes.Add(args=(Size(dim), nodes.Num(extra))):
+            return dim, -int(extra)
     return None
 
 

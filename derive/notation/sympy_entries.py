@@ -34,8 +34,8 @@ class Entries:
     def size(self, dim: Dim) -> Any:
         if isinstance(dim, int):
             return sympy.Integer(dim)
-        name, _, extra = dim.partition("+")
-        return self.symbols.get(name, sympy.Symbol(name)) + int(extra or 0)
+        name, extra = nodes.parted(dim)
+        return self.symbols.get(name, sympy.Symbol(name)) + extra
 
     def array(self, node: Node) -> Any:
         """A scalar, or the matrix of its entries."""

@@ -39,6 +39,8 @@ from derive.core.nodes import (
     Sym,
     Transpose,
     Zero,
+    parted,
+    rational,
 )
 from derive.core.positions import compared, numbered
 
@@ -187,8 +189,8 @@ def limits(node: Bound) -> tuple[Node | None, Node | None, list[Node]]:
             ends[holds.sign] = holds.right
         else:
             others.append(holds)
-    from_zero = str(index.dim).endswith("+1")
-    if not (ends or index.limits or from_zero or indices.as_number(index, node.arg)):
+    odd = parted(index.dim)[1]
+    if not (ends or index.limits or odd or indices.as_number(index, node.arg)):
         return None, None, others
     return ends.get(">=", Num(index.first)), ends.get("<=", index.last), others
 
@@ -237,8 +239,8 @@ def text(node: Node) -> str:
             return "0"
         case Ones() | Eye():
             return f"{type(node).__name__.lower()}({node.shape[0]})"
-        case Add(args=(Size(str() as dim), Neg(Num(1)))) if dim.endswith("+1"):
-            return dim.removesuffix("+1")
+        case Add(args=(Size(dim), number)) if parted(dim)[1] and (shift := rational(number)) is not None:
+            return text(Sym(parted(dim)[0]) + int(parted(dim)[1] + shift))
         case Add():
             first, *rest = node.args
             later = (

@@ -145,7 +145,7 @@ class Domain:
             if sign != ">=" and not self._holds("!=", value):
                 if not _rarely_zero(value):
                     raise NoProof
-                self.conditions.append(Relation("!=", node, ZERO))
+                self.conditions += [Relation("!=", part, ZERO) for part in _vanishing(node)]
             return
         if role == "right" and not (_rarely_zero(value) and (sign == "!=" or self._holds(">=", value))):
             raise NoProof
@@ -236,3 +236,13 @@ class _Joint(Head):
 def _rarely_zero(value: Poly) -> bool:
     coefficient, found = factors(value)
     return bool(coefficient) and all(rarely_zero(head) for head, _, e in found if e > 0)
+
+
+def _vanishing(node: Node) -> list[Node]:
+    """The simplest parts of which one is zero wherever it is."""
+    if isinstance(node, nodes.Mul) and all(factor.scalar for factor in node.args):
+        return [part for factor in node.args for part in _vanishing(factor)]
+    root = isinstance(node, nodes.Apply) and node.name == "sqrt"
+    if root or (isinstance(node, nodes.Power | nodes.Neg) and node.scalar):
+        return _vanishing(node.args[0])
+    return [] if nodes.rational(node) else [node]

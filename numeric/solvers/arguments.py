@@ -12,7 +12,7 @@ import numpy as np
 from derive import Objective
 from derive.codegen import blocks
 from derive.codegen.arrays import as_floats, by_own_names, read_arrays
-from derive.core.nodes import Sym, declared
+from derive.core.nodes import Sym, declared, parted
 from derive.errors import InputError
 from derive.message import Message
 from numeric.solvers.formulas import formulas
@@ -147,6 +147,6 @@ def _free_shapes(objective: Objective, free: list[Sym], given: dict[str, Any]) -
     sizes = by_own_names(numbers, {" ": tuple(dims)}) | sizes
     for dim in sorted(dims):
         if not sizes.get(dim, 0) >= 1:
-            dim = dim.removesuffix("+1")
+            dim = parted(dim)[0]
             raise InputError(Message("solvers.no-size", dim=dim, example=f'data={{"{dim}": 3}}'))
     return {v: tuple(sizes.get(dim, dim) for dim in declared(v)) for v in free}

@@ -158,4 +158,4 @@ def _size(tree: Syntax) -> str:
     name, shift = sums.offset(tree) or (None, 0)
     if name is None:
         return str(shift) if shift > 0 else ""
-    return "" if name.kind != "name" or shift < 0 else f"{name.token}+{shift}" if shift else name.token
+    return "" if name.kind != "name" else f"{name.token}{shift:+}" if shift else name.token

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from derive.core.indices import Index
-from derive.core.nodes import Dim, fresh_name
+from derive.core.nodes import Dim, fresh_name, parted
 from derive.notation.program import Count, Range
 from derive.notation.shapes.rules import Conflict, Trial, Unknown
 
@@ -14,8 +14,8 @@ _BY_LETTER = {"i": "n m N", "n": "N", "k": "K", "t": "T", "m": "M", "c": "C"}
 
 def count_of(dim: Dim) -> tuple[str, Count]:
     """The name in a size, and what that name is: in M+1, M is the size less 1."""
-    name, _, extra = str(dim).partition("+")
-    return name, (dim, int(extra or 0))
+    name, extra = parted(dim)
+    return name, (dim, extra)
 
 
 class Sizes:
@@ -51,11 +51,12 @@ class Sizes:
                 return (each.top or 0) + max([0, *each.shifts]) + 1 - first
 
             for each in named:
-                extra = max([0, *(length(other) for other in named if other.size == each.size)])
+                extra = max(length(other) for other in named if other.size == each.size)
+                extra = extra if extra >= 0 or self._never_reached(each.size, dim) else 0
                 if each.size not in self.counts:
                     own = self.trial.find(dim)
                     fresh = isinstance(own, Unknown) or own not in self._declared()
-                    own = (f"{each.size}+{extra}" if extra else each.size) if fresh else own
+                    own = (f"{each.size}{extra:+}" if extra else each.size) if fresh else own
                     self.counts[each.size] = (own, extra)
                 size, extra = self.counts[each.size]
                 if not self.trial.unify(dim, size) or length(each) > extra:
@@ -79,6 +80,17 @@ class Sizes:
             own = self.trial.find(dim)
             if not at.parts and isinstance(own, int) and int(at.token) - self.first(dim) >= own:
                 raise Conflict(at, "past-last", (own,))
+
+    def _never_reached(self, size: str, dim: Any) -> bool:
+        """Do only sums along this axis run up to it, and is no entry picked by a number? It is then as long
+        as the longest of them, so that no entry is left out in silence."""
+        ranges = [each for each in self.program.ranges.values() if each.size == size]
+        picked = any(self.trial.find(own) == self.trial.find(dim) for _, own in self.trial.positions)
+        return (
+            not picked
+            and all(each in self.groups[dim] for each in ranges)
+            and all(e.top is not None for e in self.groups[dim])
+        )
 
     def _declared(self) -> set[Dim]:
         return {*self.program.sizes, *(dim for shape in self.setting.shapes.values() for dim in shape)}

@@ -93,6 +93,27 @@ def test_either_form_comes_from_either(text):
         loss.gradient(form="tensor")
 
 
+@pytest.mark.parametrize(
+    ("text", "wrt"),
+    [
+        ("sum_i (logsumexp(W*x_i) - (W*x_i)[y_i])", "W"),
+        ("sum(where(z > 0, sqrt(z) + z.*log(z), exp(z)))", "z"),
+        ("sum_i where(z_i > 0, sqrt(z_i) + z_i*log(z_i), exp(z_i))", "z"),
+    ],
+)
+def test_entries_of_products_and_branches_with_a_domain(text, wrt):
+    loss = Objective(text, wrt)
+    assert loss.gradient().verified and loss.hessian().verified
+
+
+def test_a_sum_that_stops_short_of_its_size_leaves_no_entry_out():
+    loss = Objective(r"\left(w_0 + \sum_{j=1}^{M-1} w_j x_j\right)^2 / M", "w")
+    point = {"w_0": 1, "w": [1, 2], "x": [3, 4]}
+    assert loss.compile().value(**point) == 12**2 / 3
+    assert Objective(loss.text, "w").compile().value(**point) == 12**2 / 3
+    assert loss.check(loss.gradient().text).correct and loss.check(loss.gradient().latex).correct
+
+
 def test_a_result_with_no_matrix_form_says_so():
     gradient = objective("neighbours").gradient(form="matrix")
     assert gradient.text == objective("neighbours").gradient().text
@@ -176,7 +197,8 @@ def test_no_line_is_left_uncancelled_or_has_a_reason_that_does_not_apply(text, w
 
 
 def test_a_fraction_is_cleared_by_multiplying():
-    assert "by m," in Objective("norm2(X*w - y)^2/(2*m)", "w").stationary_point().steps[0].reason
+    steps = Objective("norm2(X*w - y)^2/(2*m)", "w").stationary_point().steps
+    assert any("Multiply by m." in step.reason for step in steps)
 
 
 @pytest.mark.parametrize(("text", "apart"), [("norm2(X*w - y)^2", True), ("logsumexp(X*w)", False)])
