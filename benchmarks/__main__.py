@@ -16,6 +16,7 @@ BENCHMARKS = (
     "wide",
     "small",
     "objectives",
+    "indices",
     "engine",
     "page",
     "nonlinear",

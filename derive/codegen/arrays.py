@@ -19,6 +19,8 @@ def refusal(key: str, **arguments: Any) -> ValueError:
 
 def by_own_names(given: dict[str, Any], shapes: dict[str, tuple]) -> dict[str, Any]:
     """The rows xᵢ may be passed as x or as X, and the size M + 1 as M."""
+    if given.keys() <= shapes.keys():
+        return given
     own = {name[0].swapcase() + name[1:]: name for name, shape in shapes.items() if shape}
     sizes = {dim for shape in shapes.values() for dim in shape}
     named = dict(given)
@@ -50,7 +52,7 @@ def read_arrays(
     for name, shape in shapes.items():
         if name not in given:
             raise refusal("missing", name=name, names=names)
-        if np.ma.is_masked(given[name]):
+        if type(given[name]) is not np.ndarray and np.ma.is_masked(given[name]):
             raise refusal("masked", name=name)
         array = convert(given[name], name)
         if len(array.shape) > len(shape) and all(size == 1 for size in array.shape[len(shape) :]):

@@ -50,12 +50,15 @@ def is_large(value: Any) -> bool:
 
 @dataclass(frozen=True)
 class Mapped:
-    """An array that is never held whole: `function` makes its rows, each of shape `row`, from `source`'s."""
+    """An array that is never held whole: `function` makes its rows, each of shape `row`, from `source`'s.
+
+    `cost` is the floats of memory that work on one of its entries takes.
+    """
 
     function: Callable[[Any], Any]
     source: Any
     row: tuple[int, ...] = ()
-    cost: int = 1  # the floats that working with an entry takes
+    cost: int = 1
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -77,12 +80,9 @@ def block_length(arrays: Sequence[Any], widest: int = 1) -> int:
 
     `widest` is the most entries that anything computed from the arrays has in one row.
     """
-    width = sum(prod(array.shape[1:]) * getattr(array, "cost", 1) for array in arrays)
-    return max(
-        min(BLOCK_BYTES // (8 * max(width, widest)), _MOST_ROWS),
-        min(2 * width, 4096) * width // max(width, widest),
-        1,
-    )
+    width = sum(prod(array.shape[1:]) for array in arrays)
+    work = max(widest, sum(prod(array.shape[1:]) * getattr(array, "cost", 1) for array in arrays))
+    return max(min(BLOCK_BYTES // (8 * work), _MOST_ROWS), min(2 * width, 4096) * width // work, 1)
 
 
 def fold(

@@ -13,6 +13,8 @@ from itertools import product
 from math import prod
 from typing import NamedTuple
 
+from derive.algebra.canonical import canonical
+from derive.algebra.signs import is_nonnegative
 from derive.codegen.growth import grows
 from derive.core import nodes
 from derive.core.indices import Entry
@@ -57,6 +59,8 @@ def _where(condition: Node, chosen: Node, otherwise: Node) -> Node:
 
 def _total(*terms: Node) -> Node:
     kept = [term for term in terms if not nodes.is_zero(term)]
+    if len(kept) == 2 and kept[0] is -kept[1]:
+        return ZERO
     return SparseSum(*kept) if len(kept) > 1 else kept[0] if kept else ZERO
 
 
@@ -87,6 +91,14 @@ def _unit(node: Node) -> tuple[Node, Node] | None:
     return numbers[0], plus(*(term for term in node.args if term is not numbers[0]))
 
 
+def _legs(node: Node) -> list[tuple[Node, Node]]:
+    """For the root of a sum, each u that makes it √(u² + rest), with that rest."""
+    base, exponent = _as_power(node) or (node, ONE)
+    terms = base.args if isinstance(base, Add) and nodes.rational(exponent) == HALF.value else ()
+    squares = [k for k, term in enumerate(terms) if isinstance(term, Power) and term.exponent is nodes.TWO]
+    return [(terms[k].args[0], plus(*terms[:k], *terms[k + 1 :])) for k in squares]
+
+
 @lru_cache(maxsize=1 << 12)
 def _settles(node: Node) -> bool:
     """Has it a tail?"""
@@ -95,7 +107,7 @@ def _settles(node: Node) -> bool:
     if isinstance(node, Div):
         return _settles(node.top) or _settles(node.bottom) or bool(_unit(node.bottom))
     if power := _as_power(node):
-        return _settles(power[0]) or bool(_unit(power[0]))
+        return _settles(power[0]) or bool(_unit(power[0]) or _legs(node))
     return bool(_limits(node))
 
 
@@ -121,6 +133,7 @@ def _heads(node: Node, data: float | None) -> frozenset[float]:
     elif (power := _as_power(node)) and _settles(node):
         pairs = product(inner(power[0]), _heads(power[1], data))
         values = [a**b if 0 < a < 1e3 and abs(b) < 1e2 else 0.0 for a, b in pairs]
+        values += [sign * head for leg, _ in _legs(node) for head in _heads(leg, data) for sign in (1, -1)]
     else:
         is_data = isinstance(node, Entry) or (isinstance(node, Sym) and not node.scalar)
         values = [data if data is not None and is_data else random.Random(node.order[1]).uniform(1, 2)]
@@ -132,7 +145,8 @@ def _cancels(total: Node, labels: bool) -> bool:
     for data in (None, 0.0, 1.0) if labels else (None,):
         sums = {(0.0, False)}
         for term in total.args:
-            pairs = product(sorted(sums)[:_MOST_HEADS], _heads(term, data))
+            small = {0.0} if term.symbols and not _settles(term) else set()
+            pairs = product(sorted(sums)[:_MOST_HEADS], _heads(term, data) | small)
             sums = {(value + head, seen or bool(head)) for (value, seen), head in pairs}
         if any(seen and not round(value, _DIGITS) for value, seen in sums):
             return True
@@ -192,7 +206,15 @@ class Respelling:
 
     def _new_parts(self, node: Node) -> Parts:
         if isinstance(node, Add):
-            heads, tails = zip(*map(self._parts, node.args), strict=True)
+            # A term with no tail may itself be small, so it is added once the heads have cancelled.
+            terms = sorted(node.args, key=lambda term: bool(term.symbols) and not _settles(term))
+            # Beside plain numbers, a root can only cancel near its own number: √(1 + u²) - 1.
+            lone = sum(bool(term.symbols) for term in terms) == 1
+            split = (
+                self._power(t, t.args[0], HALF) if lone and _legs(t) and _unit(t.args[0]) else self._parts(t)
+                for t in terms
+            )
+            heads, tails = zip(*split, strict=True)
             return Parts(_total(*heads), _total(*tails))
         if isinstance(node, Neg | Transpose):
             return Parts(*(-part if isinstance(node, Neg) else part.T for part in self._parts(node.arg)))
@@ -208,7 +230,12 @@ class Respelling:
         if isinstance(node, Div):
             return self._quotient(node)
         if power := _as_power(node):
-            return self._power(node, *power)
+            parts = self._power(node, *power)
+            for leg, rest in (map(self, pair) for pair in _legs(node)):
+                size, far = Apply("abs", leg), Relation("<", Apply("abs", rest), leg**2)
+                tail = rest / (self(node) + size)
+                parts = Parts(_where(far, size, parts.head), _where(far, tail, parts.tail))
+            return parts
         parts = Parts(ZERO, self(node))
         for limit in FUNCTIONS[node.name].limits(self(node.arg)):  # type: ignore[misc]
             parts = Parts(
@@ -233,8 +260,12 @@ class Respelling:
     def _power(self, node: Node, base: Node, exponent: Node) -> Parts:
         below, rest, near = self._close(base)
         head = ONE if below is ONE else Power(below, self(exponent))
-        if exponent is HALF and below is ONE:  # √(1 + t) - 1 = t/(√(1 + t) + 1), whatever the size of t
+        if (
+            exponent is HALF and below is ONE
+        ):  # √(1 + t) - 1 = t/(√(1 + t) + 1), which is accurate however large t is
             tail = rest / (self(node) + ONE)
+            if is_nonnegative(canonical(base - ONE)):
+                return Parts(head, tail)
         else:
             tail = hadamard(head, Apply("expm1", hadamard(self(exponent), Apply("log1p", rest / below))))
         return Parts(_where(near, head, ZERO), _where(near, tail, self(node)))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Mapping
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import combinations_with_replacement
 from operator import methodcaller
 from typing import TYPE_CHECKING, Any
@@ -81,6 +81,7 @@ class Compiled:
             dim for array in self.problem.arrays for dim in array.shape
         }
         self._loose = {dim for dim in loose if isinstance(dim, str)}
+        self._checked = cache(self.assumed_for)
         self._programs: dict[tuple[str, ...], Program] = {}
 
     def value(self, /, **arrays: Any) -> Any:
@@ -217,11 +218,20 @@ class Compiled:
         """What is checked before these are computed. A variable always has to keep its assumption."""
         own = {v.name: v.assumption for v in self.problem.variables if v.assumption}
         if wanted != ("value",):
-            return self.assumed | own
+            return self._of_second_order(wanted) | self.assumed | own
         if self._stable_objective is self._derived.problem.expression:
             return own
         rewritten = {a.name: "symmetric" if a.symmetric else a.assumption for a in self.problem.arrays}
         return {k: v for k, v in rewritten.items() if v in ("symmetric", "positive")} | self._of_entries | own
+
+    def _of_second_order(self, wanted: tuple[str, ...]) -> dict[str, str]:
+        derivations = []
+        if "hessian" in wanted:
+            derivations += [self._derived.hessian_block(*pair)[0] for pair in self.hessian_blocks]
+        if "hvp" in wanted:
+            derivations += [self._derived.hvp(variable) for variable in self.variables]
+        used = {name: kind for derivation in derivations for name, kind in derivation.assumptions.items()}
+        return {name: kind for name, kind in used.items() if name in self.objective.shapes}
 
     def _named(self, arrays: Mapping[str, Any]) -> Mapping[str, Any]:
         return by_own_names(dict(arrays), self.objective.shapes)
@@ -239,7 +249,7 @@ class Compiled:
     def _run(self, wanted: tuple[str, ...], arrays: Mapping[str, Any]) -> tuple[Any, ...]:
         program = self.program(*wanted)
         values = self.read(program, arrays)
-        check_assumptions(values, self.assumed_for(*wanted))
+        check_assumptions(values, self._checked(*wanted))
         return program.run(values)
 
     def _products(self, direction: Mapping[str, Any], arrays: Mapping[str, Any]) -> dict[str, Any]:

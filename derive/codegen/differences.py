@@ -1,8 +1,8 @@
 """A derivative as the rules give it, wherever simplifying it would cost digits.
 
-The simplifier multiplies out differences, and drops a mean that is 0 in algebra. On data far from the origin,
-that leaves a small result as the difference of large ones. So where a difference is gone, both spellings are
-run on such data, and the exact value decides between them.
+The simplifier multiplies out differences. On data far from the origin, or where a function has settled, that
+leaves a small result as the difference of large ones. So where a difference is gone, both spellings are run
+at such points, and the exact value decides between them.
 """
 
 from __future__ import annotations
@@ -29,8 +29,10 @@ from derive.core.nodes import Add, Node, Sym
 from derive.operations import is_linear
 
 _FAR = Style(centre=1e7)
+_SATURATED = (Style(centre=12), Style(centre=-12))  # scores at which functions have all but settled
 _ROUNDING = 1e-12  # a relative error that is no loss
-_MARGIN = 100  # by which one error must be below another to count
+_HOPELESS = 1e-3  # where both have a larger one, the probe itself is ill-conditioned
+_MARGIN = 100  # by which the errors must fall, over all the probes together
 _SIZES = (7, 5, 6, 3)  # of a probe: no power of 2, by which a mean would be exact
 _LARGEST = 8
 
@@ -75,21 +77,24 @@ class Differences:
         if _differences(form) <= _differences(c.canonical(simple), root=True):
             return simple
         plain = self.problem.present(form)
-        errors = list(self._errors(simple, plain))
-        gains = any(ours > _MARGIN * other for ours, other in errors)
-        loses = any(other > _MARGIN * ours for ours, other in errors)
-        return plain if gains and not loses and self.problem.checker.equal(simple, plain).passed else simple
+        errors = [pair for pair in self._errors(simple, plain) if min(pair) < _HOPELESS]
+        gains = sum(ours for ours, _ in errors) > _MARGIN * sum(other for _, other in errors)
+        return plain if gains and self.problem.checker.equal(simple, plain).passed else simple
 
     def _errors(self, simple: Node, plain: Node) -> Iterator[tuple[float, ...]]:
-        """Of each, at those points where they differ: with each array far out in turn, and with all."""
+        """Of each, at those points where they differ: with each array far out, with all, and saturated."""
         names = {array.name for array in self.problem.arrays if not array.symmetric}
         simple, plain = _resizable(simple), _resizable(plain)
-        program = Program([simple, plain], None, [_resizable(v) for v in self.problem.variables])
+        variables = [_resizable(variable) for variable in self.problem.variables]
+        program = Program([simple, plain], None, variables)
         dims = nodes.dimensions(simple, plain)
         sizes = {dim: dim if isinstance(dim, int) else _SIZES[k % len(_SIZES)] for k, dim in enumerate(dims)}
         movable = [array for array in program.arrays if array.name in names]
-        for far in [*([array] for array in movable), movable]:
-            point = Point(0, sizes, styles=dict.fromkeys(far, _FAR))
+        probes = [(far, _FAR) for far in [*([array] for array in movable), movable]]
+        if any(isinstance(node, nodes.Apply) for node in nodes.walk(simple)):
+            probes += [(variables, style) for style in _SATURATED]
+        for far, style in probes:
+            point = Point(0, sizes, styles=dict.fromkeys(far, style))
             if not point.has_value(*program.arrays):
                 return
             given = {a.name: np.squeeze(point.array(a).astype(float))[()] for a in program.arrays}
@@ -129,9 +134,7 @@ def _is_nonlinear(node: Node) -> bool:
 
 
 def _is_difference(node: Node) -> bool:
-    """Of two terms that can both be far from the origin. The values of a function seldom are."""
-    terms = [x.arg if isinstance(x, nodes.Neg) else x for x in node.args] if isinstance(node, Add) else []
-    return sum(bool(x.symbols or not x.scalar) and not isinstance(x, nodes.Apply) for x in terms) > 1
+    return isinstance(node, Add) and sum(bool(term.symbols) or not term.scalar for term in node.args) > 1
 
 
 def _has_difference(node: Node) -> bool:

@@ -91,6 +91,8 @@ class Lowering(Products):
 
     def _lower(self, node: Node, keep: bool) -> Scaled:
         match node:
+            case Num(value) if value < 0:
+                return Scaled(ops.negative(Num(-value)))
             case Sym() | Num() | Size() | nodes.Pi():
                 return Scaled(node)
             case nodes.Zero() | Ones():

@@ -115,6 +115,8 @@ class ArrayPrinter(Printer):
 
     def _call(self, node: Op) -> str:
         name, parts = node.name, [self._argument(node, arg) for arg in node.args]
+        if name in ("sum", "max") and node.detail == 1 and len(layout(node)) == 1:
+            return f"row_{name}({parts[0]})"
         if name in ("sum", "max", "prod"):
             return f"np.{name}({parts[0]}{'' if node.detail is None else f', axis={node.detail}'})"
         if name == "np.array":

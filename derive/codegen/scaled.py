@@ -95,7 +95,7 @@ class Scaled:
         """The same numbers with one scale along `axis`, ready to be summed along it."""
         if not self.varies_along(axis):
             return self
-        if not self.degree:
+        if not self.degree and not zeros:
             return Scaled(self.value)
         own = self.with_zeros() if zeros else self
         level = own._at(ops.reduce_axis("max", own.scale or ZERO, axis))
@@ -164,7 +164,7 @@ def _is_maximum(part: Node) -> bool:
 
 def add(terms: list[Scaled], zeros: bool = False) -> Scaled:
     """With `zeros`, a term that is 0 has no say in the scale."""
-    terms = [term if term.degree else Scaled(term.value) for term in terms]
+    terms = [term if term.degree or zeros else Scaled(term.value) for term in terms]
     uneven = len({term.scale for term in terms}) > 1
     terms = [term.with_zeros() if zeros and uneven else term for term in terms]
     scales = list(dict.fromkeys(term.scale or ZERO for term in terms))
@@ -186,12 +186,14 @@ def matmul(left: Scaled, right: Scaled, inner: Dim, zeros: bool = False) -> Scal
     elif right.scale and right.scale.shape == (inner, 1) and left.varies_along(1):
         crossing = Scaled(ONE, ops.transpose(right.scale), right.degree)
         left, right = left.times(crossing), Scaled(right.mantissa)
-    uneven = (left.degree and left.varies_along(1)) or (right.degree and right.varies_along(0))
-    if uneven and zeros:  # each entry of the product needs a scale of its own
+    if zeros and (
+        left.varies_along(1) or right.varies_along(0)
+    ):  # each entry of the product needs a scale of its own
         axis = ops.Axis("term", inner)
         rows = left.moved(lambda x: ops.relabelled(x, {ops.Axis("#1", inner): axis}))
         columns = right.moved(lambda x: ops.relabelled(x, {ops.Axis("#0", inner): axis}))
         return rows.times(columns).summed(axis, inner, zeros)
+    uneven = (left.degree and left.varies_along(1)) or (right.degree and right.varies_along(0))
     fragile = left.fragile or right.fragile or bool(uneven and (left.may_vanish or right.may_vanish))
     left, right = left.levelled(1), right.levelled(0)
     a, b = left.mantissa, right.mantissa

@@ -30,19 +30,25 @@ def _factors(node: Node) -> tuple[Node, ...]:
     return node.args if isinstance(node, Mul | Hadamard) else node.args[: isinstance(node, Div)]
 
 
+def _scaled(matrix: Node) -> tuple[Node, Node]:
+    """A scalar, and the canonical matrix that it multiplies."""
+    coefficient, scalars, word = c.factored(c.canonical(matrix))
+    return c.join(coefficient, scalars, ()), c.chain(word)
+
+
 def marked(results: Sequence[Node]) -> list[Node]:
     parts = list(nodes.walk(*results))
     matrices = [x.arg for node in parts for x in _factors(node) if isinstance(x, Reduce) and x.name == "det"]
     spellings: dict[Node, Node] = {}
-    for matrix in reversed(matrices):
-        form = c.canonical(matrix)
-        spellings |= {c.transpose(form): Lifted(matrix).T, form: Lifted(matrix)}
-    if not spellings or not any(isinstance(x, Inverse) and c.canonical(x.arg) in spellings for x in parts):
+    for _, core in map(_scaled, reversed(matrices)):
+        spellings |= {c.transpose(core): Lifted(core).T, core: Lifted(core)}
+    if not spellings or not any(isinstance(x, Inverse) and _scaled(x.arg)[1] in spellings for x in parts):
         return list(results)
 
     def rule(node: Node, args: list[Node]) -> Node:
         if isinstance(node, Inverse) or (isinstance(node, Reduce) and node.name == "det"):
-            return node.func(spellings.get(c.canonical(node.arg), args[0]))
+            factor, core = _scaled(node.arg)
+            return node.func(factor * spellings[core] if core in spellings else args[0])
         return node.func(*args)
 
     return [nodes.rewrite(result, rule) for result in results]

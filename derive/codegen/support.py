@@ -43,6 +43,16 @@ def weighted_gram(matrix: Any, weights: Any) -> Any:
     return (matrix.T * weights) @ matrix
 
 
+def row_max(matrix: Any) -> Any:
+    """NumPy is slow along a short last axis, so much so that a copy in the other order pays."""
+    return np.max(np.asfortranarray(matrix) if matrix.shape[1] < 32 else matrix, axis=1)
+
+
+def row_sum(matrix: Any) -> Any:
+    short = isinstance(matrix, np.ndarray) and matrix.shape[1] < 32
+    return np.einsum("ab->a", matrix) if short else np.sum(matrix, axis=1)
+
+
 def floats(whole_numbers: Any) -> Any:
     """A condition as 1 or 0."""
     return 1.0 * whole_numbers
@@ -145,7 +155,9 @@ def rescued(fast: Callable[..., Any], careful: Callable[..., Any], *arguments: A
     except np.linalg.LinAlgError:
         return careful(*arguments)
     for result in results if isinstance(results, tuple) else (results,):
-        floats = isinstance(result, np.ndarray | np.generic) and result.dtype.kind in "fc"
-        if floats and not np.isfinite(result).all():
+        if isinstance(result, float | complex):
+            if result - result != 0:  # quicker than NumPy's test, for one number
+                return careful(*arguments)
+        elif isinstance(result, np.ndarray) and result.dtype.kind in "fc" and not np.isfinite(result).all():
             return careful(*arguments)
     return results

@@ -69,6 +69,12 @@ def _both_ends(u: Node, top: Node, gap: Callable[[Node], Node]) -> tuple[Limit, 
     return Limit(Relation(">", u, ONE), top, -gap(u)), Limit(Relation("<", u, -ONE), -top, gap(-u))
 
 
+def _extremes(own: Node, other: Node) -> tuple[Limit, ...]:
+    """Of a sine or a cosine, whose squares add up to 1."""
+    gap = other**2 / (ONE + _f("abs", own))
+    return Limit(Relation(">", own, HALF), ONE, -gap), Limit(Relation("<", own, -HALF), -ONE, gap)
+
+
 def _cumulative(name: str, middle: Callable[[Node], Node]) -> Callable[[Node], tuple[Limit, ...]]:
     """Of a symmetric distribution function, which is 1/2 + middle(u)."""
     return lambda u: (Limit(_positive(u), ONE, -_f(name, -u)), Limit(_small(u), HALF, middle(u)))
@@ -171,11 +177,12 @@ ELEMENTWISE = (
     Function(
         name="sin", exact=lambda mp, u: mp.sin(moderate(u)), symbolic=sympy.sin,
         values=(-1, 1), parity=-1, latex=r"\sin", numpy="np.sin",
+        limits=lambda u: _extremes(_f("sin", u), _f("cos", u)),
     ),
     Function(
         name="cos", exact=lambda mp, u: mp.cos(moderate(u)), symbolic=sympy.cos,
         values=(-1, 1), parity=1, latex=r"\cos", numpy="np.cos",
-        limits=lambda u: (Limit(_positive(_f("cos", u)), ONE, -TWO * _f("sin", u / 2) ** 2),),
+        limits=lambda u: _extremes(_f("cos", u), _f("sin", u)),
         complements=lambda u: {_f("cos", u): TWO * _f("sin", u / 2) ** 2},
     ),
     Function(

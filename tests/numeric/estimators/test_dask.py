@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose
 
 from derive.errors import InputError
 from numeric import LinearDiscriminantAnalysis, LinearRegression, LogisticRegression, minimize
-from tests.derive.test_blocks import LOGISTIC, PASSES, assert_same, data, objective, results
+from tests.derive.codegen.test_blocks import LOGISTIC, PASSES, assert_same, data, objective, results
 from tests.numeric.estimators.samples import MODELS, assert_close, fit, sample
 from tests.numeric.estimators.test_large import large, numbers
 

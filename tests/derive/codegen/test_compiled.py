@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from derive import Formula, InputError, Objective, background, models
+from derive.message import translate
 from tests.cases import OBJECTIVES, pitfalls
 
 rng = np.random.default_rng(0)
@@ -199,3 +200,53 @@ def test_integers_and_float32_are_computed_in_float64():
     f, large = Objective("w'*w", "w").compile(), 2**40 + 1
     assert f.value(w=np.array([large])) == float(large) ** 2
     assert f.value(w=np.float32([4097])) == 4097**2
+
+
+@pytest.mark.parametrize(
+    ("assumption", "good", "bad"),
+    [
+        ("positive", [[1, 2], [3, 4]], [[1, 2], [3, -4]]),
+        ("symmetric", [[1, 2], [2, 1]], [[1, 2], [3, 1]]),
+        ("positive-definite", [[2, 1], [1, 2]], [[1, 2], [2, 1]]),
+        ("invertible", [[1e9, 1e-9], [1e9, 0]], [[1, 2], [2, 4]]),
+    ],
+)
+def test_a_variable_that_breaks_its_assumption_is_refused(assumption, good, bad):
+    objective, module = Objective("tr(A*A)", "A", assume={"A": assumption}), {}
+    exec(objective.compile().source, module)
+    for name in ("value", "gradient", "hessian"):
+        for function, error in ((getattr(objective.compile(), name), InputError), (module[name], ValueError)):
+            assert np.isfinite(function(A=good)).all()
+            with pytest.raises(error, match=f"A was assumed to be {assumption}"):
+                function(A=bad)
+
+
+@pytest.mark.parametrize(
+    ("assumption", "good", "bad"),
+    [
+        ("one-hot", [[0, 1], [1, 0], [1, 0]], [[0, 1], [1, 1], [1, 0]]),
+        ("probability", np.float32([[0.1, 0.9], [0.3, 0.7], [1, 0]]), [[0.1, 0.8], [0.3, 0.7], [1, 0]]),
+        ("orthonormal", [[0.6, 0], [0.8, 0], [0, 1]], [[0.6, 0.8], [0.8, 0.6], [0, 0]]),
+    ],
+)
+def test_data_is_checked_for_the_assumptions_of_its_entries(assumption, good, bad):
+    f = Objective("sum(Y.*log(softmax(Z))) + norm2(Z*Y')^2", "Z", assume={"Y": assumption}).compile()
+    assert np.isfinite(f.gradient(Z=X[:3, :2], Y=good)).all()
+    with pytest.raises(InputError, match=assumption):
+        f.gradient(Z=X[:3, :2], Y=bad)
+
+
+def test_a_masked_array_is_refused_in_either_language():
+    f, module = models.least_squares().compile(), {}
+    exec(f.source, module)
+    with pytest.raises(ValueError, match="y has masked entries"):
+        module["value"](X=X, w=w, y=np.ma.masked_equal(y, 0))
+    with pytest.raises(InputError) as refused:
+        f.value(X=X, w=w, y=np.ma.masked_equal(y, 0))
+    assert "掩盖" in refused.value.worded(lambda message: translate(message, "zh"))
+    assert f.value(X=X, w=w, y=np.ma.array(y)) == f.value(X=X, w=w, y=y)
+
+
+def test_scipy_is_imported_only_where_it_is_needed():
+    assert "scipy" not in Objective("sum(normpdf(z)) + logsumexp(z)", "z").compile().source
+    assert "from scipy import special" in Objective("sum(erf(z))", "z").compile().source
