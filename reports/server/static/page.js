@@ -112,7 +112,7 @@ async function run() {
 
 function download(format) {
   clearProblem();
-  request(`${input.fields}&download=${format}`, (part) => (part.file ? saveFile(part.file, part.base64) : showProblem(part, true)));
+  request(`${input.fields}&download=${format}`, (part) => (part.file ? saveFile(part.file, part.base64) : showProblem(part, false)));
 }
 
 function edited(control) {
@@ -154,6 +154,7 @@ function takeFiles(chosen) {
 }
 
 function submit() {
+  if (!hasInput()) return job() === "fit" ? byId("files-fit").click() : byId(MAIN[job()]).focus();
   address.save(document.activeElement.name);
   run();
 }
@@ -230,5 +231,6 @@ window.addEventListener("popstate", () => {
 
 address.load();
 form.hidden = false;
+byId("posing").open = getComputedStyle(byId("side")).display !== "contents"; // in one column, the answer comes first
 show();
 if (!hasInput()) byId(MAIN[job()])?.focus();
