@@ -175,3 +175,20 @@ def test_a_subclass_and_attributes_of_ones_own_are_kept():
     other = pickle.loads(pickle.dumps(model))
     assert (type(other), other.version, other.itself) == (Noted, Path("v3"), other)
     assert other.predict([[2.0]]) == pytest.approx([5])
+
+
+@pytest.mark.parametrize(
+    ("text", "constraints"),
+    [
+        ("norm2(w)^2/2 + C*sum(xi)", ["y.*(X*w + b) >= 1 - xi", "xi >= 0"]),
+        ("norm2(w)^2/2 + C*sum_i xi_i", ["y_i*(w'*x_i + b) >= 1 - xi_i", "xi_i >= 0"]),
+    ],
+)
+def test_a_derived_objective_is_stored_as_text(text, constraints):
+    primal = Objective(text, ["w", "b", "xi"], assume={"y": "sign"}, subject_to=constraints)
+    for derived in primal.lagrangian(), primal.dual().objective:
+        data = pickle.dumps(derived)
+        again = pickle.loads(data)
+        assert b"derive.core" not in data
+        assert (repr(again), again.shapes) == (repr(derived), derived.shapes)
+        assert again.problem.arrays == derived.problem.arrays

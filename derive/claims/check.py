@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from derive.calculus.hessian import directions
 from derive.check.checker import Checker
@@ -21,15 +21,13 @@ from derive.message import Message
 from derive.notation.latex import math
 from derive.notation.parse import Scope
 from derive.notation.syntax import Syntax
+from derive.optima.optimisable import Optimisable
 from derive.verdict import Verdict
-
-if TYPE_CHECKING:
-    from derive.objective import Objective
 
 SUBJECTS = ("gradient", "hessian", "solution")
 
 
-def check_claim(objective: Objective, claim: Any, wrt: Any = None, of: str = "gradient") -> Verdict:
+def check_claim(objective: Optimisable, claim: Any, wrt: Any = None, of: str = "gradient") -> Verdict:
     """A verdict on a claimed gradient, Hessian or stationary point, given as text or in SymPy."""
     if of not in SUBJECTS:
         raise InputError(Message("claims.no-subject", subject=repr(of), subjects=", ".join(SUBJECTS)))
@@ -40,7 +38,7 @@ def check_claim(objective: Objective, claim: Any, wrt: Any = None, of: str = "gr
     return verdict
 
 
-def _judged(objective: Objective, claim: Any, wrt: Any, of: str) -> Verdict:
+def _judged(objective: Optimisable, claim: Any, wrt: Any, of: str) -> Verdict:
     problem, variable = objective.problem, objective.variable(wrt)
     names = {**objective.scope.names, problem.label: problem.named}
     source: Node = Grad(problem.named, variable)

@@ -15,8 +15,8 @@ from derive.message import topic
 from derive.notation.text import text
 
 if TYPE_CHECKING:
-    from derive.codegen.compiled import Compiled
     from derive.codegen.program import Program
+    from derive.codegen.programs import Programs
 
 _LIBRARY = {
     name: value
@@ -33,13 +33,13 @@ def _comment(line: str) -> str:
     )
 
 
-def kernel_source(compiled: Compiled, name: str, function: str) -> str:
+def kernel_source(compiled: Programs, name: str, function: str) -> str:
     """One generated function, with the formulas that it computes."""
     head, body = compiled.program(name).kernel.source(function).split("\n", 1)
     return "\n".join([head, *(_comment(text(formula)) for formula in compiled.formulas(name)), body.rstrip()])
 
 
-def _call(compiled: Compiled, name: str, given: str = "arrays", shapes: str = "SHAPES") -> list[str]:
+def _call(compiled: Programs, name: str, given: str = "arrays", shapes: str = "SHAPES") -> list[str]:
     """The lines that leave what a generated function returns in `result`."""
     program, assumed = compiled.program(name), compiled.assumed_for(name)
     careful = f"_{name}_carefully" if program.careful.operations != program.operations else f"_{name}"
@@ -63,7 +63,7 @@ def _function(signature: str, doc: str, lines: list[str]) -> str:
     )
 
 
-def _public(compiled: Compiled) -> list[str]:
+def _public(compiled: Programs) -> list[str]:
     first, *others = compiled.variables
     pick = "" if others else f"[{first!r}]"
     by_name = "{name: shaped_like(arrays[name], part) for name, part in zip(VARIABLES, result)}"
@@ -149,7 +149,7 @@ def functions_source(programs: Mapping[str, Program]) -> str:
     return "\n\n\n".join(["\n".join(imports), *functions, *_library(used)]) + "\n"
 
 
-def module_source(compiled: Compiled) -> str:
+def module_source(compiled: Programs) -> str:
     """Users' names reach the code only as validated identifiers, in comments, and through `repr`."""
     names = ["value", "gradient", *["hessian"] * bool(compiled.hessian_blocks), "hvp"]
     programs = {name: compiled.program(name) for name in names}

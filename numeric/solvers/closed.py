@@ -10,8 +10,8 @@ import numpy as np
 from scipy import linalg
 
 from derive import Objective
-from derive.codegen.compiled import trusted
 from derive.codegen.program import Program
+from derive.codegen.programs import trusted
 from derive.core.nodes import Node
 from derive.errors import InputError
 from derive.message import Message

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from derive import background, models
-from derive.codegen.compiled import trusted
 from derive.codegen.program import Program
+from derive.codegen.programs import trusted
 from derive.derivation import DerivationError
 from numeric import LinearRegression, crosschecks, exact
 from reports.document import Block, Heading, Lines, Listing, Measurement, Notes, Paragraph, Result, Table
