@@ -16,6 +16,7 @@ test: $(VENV)/with-dev
 lint: $(VENV)/with-dev
 	$(BIN)/ruff check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 bench: $(VENV)/with-bench
 	$(BIN)/python -m benchmarks
