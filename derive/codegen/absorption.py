@@ -32,6 +32,9 @@ class Absorption:
     def __call__(self, results: Sequence[Node]) -> tuple[Node, ...]:
         done: dict[Node, Node] = {}
         for node in nodes.walk(*results):
+            # Operands come first, so that no fact recurses far down a long sum.
+            for fact in (self._is_flat, self._masks, self._poles, self._logarithms, self._entrywise):
+                fact(node)
             done[node] = self._guarded(node, [done[arg] for arg in node.args]) if node.args else node
         return tuple(done[result] for result in results)
 

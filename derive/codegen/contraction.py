@@ -14,7 +14,7 @@ from math import prod
 from derive.codegen import operations as ops
 from derive.codegen.chains import MINUS
 from derive.codegen.operations import Axes, Axis, Term
-from derive.core.nodes import ONE, TWO, Dim, Node, Size
+from derive.core.nodes import ONE, TWO, Dim, Node, Size, walk
 
 
 class Contractions:
@@ -24,8 +24,8 @@ class Contractions:
         self.size = size
         self._done: dict[Node, Node] = {}
 
-    def __call__(self, value: Node) -> Node:
-        if value not in self._done:
+    def __call__(self, root: Node) -> Node:
+        for value in walk(root, skip=self._done):
             if ops.is_op(value, "einsum"):
                 fresh = (Axis(f"summed {k}", 1) for k in count())
                 kept = tuple(Axis(f"kept {k}", axis.dim) for k, axis in enumerate(ops.layout(value)))
@@ -37,7 +37,7 @@ class Contractions:
             else:
                 done = value.func(*map(self, value.args)) if value.args else value
             self._done[value] = done
-        return self._done[value]
+        return self._done[root]
 
     def _volume(self, axes: Iterable[Axis]) -> float:
         return prod(self.size(axis.dim) for axis in set(axes))
@@ -67,35 +67,28 @@ class Contractions:
     def _smallest(self, term: Term, fresh: Iterator[Axis]) -> float:
         """The largest array that it would take, if its sums were multiplied out."""
         return max(
-            max(self._smallest(part, fresh) for part in _operands(value, labels))
-            if ops.is_op(value, "+", "-")
-            else self._volume(labels)
-            for value, labels in self._factors(*term, fresh)
+            self._smallest(factor, fresh) if ops.is_op(factor[0], "+", "-") else self._volume(factor[1])
+            for _, part in _summands(term)
+            for factor in self._factors(*part, fresh)
         )
 
     def _holds_outer_product(self, term: Term, fresh: Iterator[Axis]) -> bool:
         """As S - xᵢxᵢ' does. A difference such as xᵢ - μₖ is never multiplied out: that would cost digits."""
         return (
             ops.is_op(term[0], "+", "-")
+            and any(self._volume(x[1]) > self._largest(self._factors(*x, fresh)) for _, x in _summands(term))
             and self._volume(term[1]) > self._smallest(term, fresh)
-            and any(
-                self._volume(part[1]) > self._largest(self._factors(*part, fresh))
-                or self._holds_outer_product(part, fresh)
-                for part in _operands(*term)
-            )
         )
 
     def _summed(self, factors: list[Term], summed: set[Axis], fresh: Iterator[Axis]) -> Node:
         for factor in factors:
             if factors.count(factor) == 1 and self._holds_outer_product(factor, fresh):
                 results, others = [], [other for other in factors if other != factor]
-                for part in _operands(*factor):
-                    opened = self._factors(*part, fresh)
+                for negated, part in _summands(factor):
+                    opened = self._factors(*part, fresh) + [(MINUS, ())] * negated
                     inner = _axes(opened) - set(factor[1])
                     results.append(self._summed(others + opened, summed | inner, fresh))
-                return ops.add(
-                    results[0], ops.negative(results[1]) if ops.is_op(factor[0], "-") else results[1]
-                )
+                return reduce(ops.add, results)
         arrays = [
             ops.einsum([(self(value), labels)], labels) for value, labels in factors if value is not MINUS
         ]
@@ -133,6 +126,18 @@ def _operands(value: Node, labels: Axes) -> list[Term]:
     """Those of an elementwise operation."""
     label = dict(zip(ops.layout(value), labels, strict=True))
     return [(arg, tuple(label[axis] for axis in ops.layout(arg))) for arg in value.args]
+
+
+def _summands(total: Term) -> Iterator[tuple[bool, Term]]:
+    """Each with whether it is subtracted."""
+    stack = [(False, total)]
+    while stack:
+        negated, term = stack.pop()
+        if ops.is_op(term[0], "+", "-"):
+            left, right = _operands(*term)
+            stack += [(negated != ops.is_op(term[0], "-"), right), (negated, left)]
+        else:
+            yield negated, term
 
 
 def _as_matrix(array: Node, inner: Axis, place: int) -> tuple[Node, dict[Axis, Axis]]:

@@ -250,3 +250,9 @@ def test_a_masked_array_is_refused_in_either_language():
 def test_scipy_is_imported_only_where_it_is_needed():
     assert "scipy" not in Objective("sum(normpdf(z)) + logsumexp(z)", "z").compile().source
     assert "from scipy import special" in Objective("sum(erf(z))", "z").compile().source
+
+
+def test_a_sum_as_long_as_the_notation_allows():
+    terms = " + ".join(f"a_i*{k}" for k in range(1, 301))
+    formula = Formula(f"sum_i m_i*({terms})*exp({terms})/exp(a_i)")
+    assert formula(m=[0, 2], a=[np.nan, 1e-6]) == pytest.approx(2 * 0.04515 * np.exp(0.04515 - 1e-6))
