@@ -56,6 +56,10 @@ def _log_normal_cdf(mp: Any, u: Any) -> Any:
     return mp.log1p(-mp.ncdf(-u)) if moderate(u) > 0 else mp.ln(mp.ncdf(u))
 
 
+def _asinh(mp: Any, u: Any) -> Any:
+    return mp.sign(u) * mp.log1p(abs(moderate(u)) + u**2 / (1 + mp.sqrt(1 + u**2)))
+
+
 def _where(condition: Node, chosen: Node, otherwise: Node) -> Node:
     return Combine("where", condition, chosen, otherwise)
 
@@ -173,6 +177,10 @@ ELEMENTWISE = (
         name="sinh", exact=lambda mp, u: mp.sinh(moderate(u)), symbolic=sympy.sinh,
         increasing=True, parity=-1, latex=r"\sinh", numpy="np.sinh",
         factored=_factored_sinh,
+    ),
+    Function(
+        name="asinh", exact=_asinh, symbolic=sympy.asinh,
+        increasing=True, parity=-1, aliases=("arcsinh", "arsinh"), numpy="np.arcsinh",
     ),
     Function(
         name="sin", exact=lambda mp, u: mp.sin(moderate(u)), symbolic=sympy.sin,

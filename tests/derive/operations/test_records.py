@@ -34,7 +34,7 @@ def node_of(name, operand):
     )
 
 
-@pytest.mark.parametrize(("name", "operand"), uses())
+@pytest.mark.parametrize(("name", "operand"), list(uses()))
 def test_its_derivatives_are_checked_and_its_code_computes_them(name, operand):
     loss = Objective(f"sum(sin({typed(name, operand)}))", operand, SHAPES)
     assert loss.gradient().verified and loss.hvp().verified
@@ -46,7 +46,7 @@ def test_its_derivatives_are_checked_and_its_code_computes_them(name, operand):
     assert np.sum(f.gradient(**point) * step) == pytest.approx((ahead - behind) / 2e-6, rel=1e-5, abs=1e-7)
 
 
-@pytest.mark.parametrize(("name", "operand"), uses())
+@pytest.mark.parametrize(("name", "operand"), list(uses()))
 def test_its_definition_logarithm_range_and_curvature_hold(name, operand):
     operation, node = OPERATIONS[name], node_of(name, operand)
     checker, (low, high) = Checker(node), operation.values
