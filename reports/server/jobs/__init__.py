@@ -35,6 +35,8 @@ def answer(request: bytes) -> Generator[bytes]:
     try:
         form = Form.read(request)
         del request
+        if form.files:
+            gc.collect()  # which is otherwise rare, and cycles may hold the arrays of the last table
         name = form.choice("job", JOBS) or JOBS[0]
         job = import_module(f"reports.server.jobs.{name}")
         yield from _download(job, name, form) if form.choice("download", _FORMATS) else job.parts(form)

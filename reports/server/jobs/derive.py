@@ -8,11 +8,12 @@ from typing import Any
 from derive import Derivation, Objective
 from derive.calculus.backpropagation import Gradients
 from derive.calculus.gradient import Gradient
+from derive.calculus.problem import COMMA, equation, formula
 from derive.codegen.module import functions_source
 from derive.codegen.program import Program
 from derive.core.nodes import Node
 from derive.display import aligned
-from derive.message import Message
+from derive.message import Math, Message
 from derive.optima.dual import Dual
 from derive.optima.solution import Solution, Statements
 from reports.document import Document, Lines, Listing, Result, Section
@@ -66,7 +67,7 @@ def _laid_out(section: Section, objective: Objective, first: bool) -> dict[str, 
     )  # which say what solves it
     return {
         "title": section.title,
-        "results": [Result(formula) for part in each for formula in optima.results(part)],
+        "results": [Result(shown) for part in each for shown in _roots(part) or optima.results(part)],
         "remarks": [
             *objectives.where(*(part.expression for part in each)),
             *(block for block in section.blocks if not isinstance(block, Lines | Result)),
@@ -81,6 +82,17 @@ def _laid_out(section: Section, objective: Objective, first: bool) -> dict[str, 
 
 def _results(derivation: Derivation) -> list[Derivation]:
     return list(derivation.parts.values()) if isinstance(derivation, Gradients) else [derivation]
+
+
+def _roots(derivation: Derivation) -> list[Math]:
+    """Each solution where there are several, since the derivation's own result is only the first."""
+    points = derivation.points if isinstance(derivation, Solution) else ()
+    if len(points) < 2 or any(point.eigenproblem for point in points):
+        return []
+    return [
+        formula(*[piece for pair in point.values.items() for piece in (COMMA, equation(*pair))][1:])
+        for point in points
+    ]
 
 
 def _tally(section: Section) -> str:
@@ -99,6 +111,11 @@ def _copies(section: Section, objective: Objective) -> dict[str, str]:
     if (derivation := section.derivation) is None:
         return steps
     copies = {"latex": derivation.latex, **steps, "text": derivation.text}
+    if roots := _roots(derivation):
+        copies |= {
+            "latex": r" \quad\text{or}\quad ".join(root.latex for root in roots),
+            "text": "\n".join(roots),
+        }
     if computed := _computed(derivation, objective):
         name, results = computed
         copies["python"] = functions_source({name: Program(results, None, objective.problem.variables)})

@@ -36,6 +36,7 @@ _MODELS = (
     "gamma",
 )
 _ROLES = ("number", "category", "omit")
+_SAID = {"yes": True, "no": False}  # and nothing leaves it to be found
 _ROWS_SHOWN, _COLUMNS_SHOWN, _CLASSES_SHOWN = 5, 200, 50
 
 
@@ -58,7 +59,7 @@ class _Setup:
         reading: dict[str, Any] = {
             key: form[key] or None for key in ("sheet", "encoding", "separator", "decimal")
         }
-        header = {"yes": True, "no": False}.get(form["header"])
+        header = _SAID.get(form["header"])
         self.table = read_table(self.upload.name, content=self.upload.content, header=header, **reading)
         self.taken = {role: column for role in ("weights", "offset") if (column := self._column(role))}
         self.target = self._column("target") or default_target(self.table, self.taken.values())
@@ -114,8 +115,6 @@ class _Setup:
 
     def choices(self) -> fitting.Choices:
         form, typed = self.form, self.model == "typed"
-        if typed and not form["loss"].strip():
-            raise InputError(Message("page.no-loss"))
         degree = form.number("degree", int)
         features = [c.position for c in self.others if self.roles[c] != "omit"]
         return fitting.Choices(
@@ -134,6 +133,7 @@ class _Setup:
             if typed
             else {k: v for k, v in form.under("value.").items() if k in self.values},
             parameter=form["parameters"].split() if typed else (),
+            maximize=_SAID.get(form["maximize"]) if typed else None,
             likelihood=typed and bool(form["likelihood"]),
             robust=bool(form["robust"]),
         )
@@ -150,6 +150,8 @@ def parts(form: Form) -> Iterator[bytes]:
     yield views.region("table", "table", lang, table=table, columns=shown, lines=table.rows[:_ROWS_SHOWN])
     yield views.region("modelling", "model", lang, setup=setup, form=form, models=_MODELS)
     yield views.region("columns", "columns", lang, names=table.names, form=form)
+    if setup.model == "typed" and not form["loss"].strip():
+        return
     pages = setup.pages()
     unsaid = [note for note in pages.source.notes if note not in table.notes]
     pages.source = replace(pages.source, notes=unsaid)

@@ -9,6 +9,8 @@ const { lang, limit } = document.documentElement.dataset;
 const form = one("form");
 const PAUSE = { formula: 250, notes: 700 }; // milliseconds without typing, after which the page asks
 const OF_THE_TABLE = /^(role\..*|sample|target|positive|weights|offset|header|decimal|separator|encoding|sheet)$/;
+// A file may be dropped anywhere. Unless its ending says what it is for, it is notes, or on Fit a table.
+const ENDINGS = { fit: /\.(csv|tsv|xlsx?|ods|arff|dta|parquet|gz)$/i, notes: /\.(md|tex|ipynb)$/i };
 const MAIN = { derive: "objective", claim: "objective", notes: "notes", fit: "sample" };
 const unfolded = new Map(); // the folds that the user has opened or closed, by id
 let timer;
@@ -94,7 +96,7 @@ async function run() {
     if (!filled.size) clearProblem();
     if (part.problem) {
       failed = true;
-      if (job() === "fit" && !filled.has("table")) byId("reading-options").open = true;
+      if (job() === "fit") byId("reading-options").open = true;
       return showProblem(part, filled.has("results"));
     }
     const region = byId(part.region);
@@ -145,8 +147,8 @@ function setFiles(chosen) {
 }
 
 function takeFiles(chosen) {
-  if (job() !== "fit") address.set("job", chosen.some((file) => /\.(csv|tsv|xlsx?|ods|arff|dta|parquet)$/i.test(file.name)) ? "fit" : "notes");
-  if (job() === "fit" && chosen.length > 1) return show(), stop(), tell("one-table");
+  const meant = Object.keys(ENDINGS).find((name) => chosen.some((file) => ENDINGS[name].test(file.name)));
+  address.set("job", meant ?? (job() === "fit" ? "fit" : "notes"));
   if (job() === "notes" && chosen.length) address.set("notes");
   setFiles(chosen);
   address.save();
@@ -160,14 +162,18 @@ function submit() {
 }
 
 form.addEventListener("input", ({ target, isComposing }) => {
+  if (isComposing) outdate();
   if (target.type === "file") {
     takeFiles([...target.files]);
     target.value = ""; // so that the same file can be chosen again, once it is edited
   } else if (!isComposing) edited(target);
-  else if (target.type === "textarea") outdate(), mirror(target);
+  else if (target.type === "textarea") mirror(target);
 });
 form.addEventListener("compositionend", ({ target }) => edited(target));
-form.addEventListener("submit", (event) => (event.preventDefault(), submit()));
+form.addEventListener("submit", (event) => {
+  event.preventDefault();
+  submit();
+});
 
 function cancelled() {
   stop();
@@ -193,8 +199,10 @@ document.addEventListener("click", (event) => {
   else if (target.id === "cancel") cancelled();
   else if ("copy" in dataset) copy(target);
   else if ("download" in dataset) download(dataset.download);
-  else if ("remove" in dataset) takeFiles([]), byId(`files-${job()}`).focus();
-  else if (dataset.lang) {
+  else if ("remove" in dataset) {
+    takeFiles([]);
+    byId(`files-${job()}`).focus();
+  } else if (dataset.lang) {
     event.preventDefault();
     address.save(null, `?lang=${dataset.lang}`);
     location.reload();

@@ -104,6 +104,11 @@ def test_the_python_that_is_copied_runs_by_itself(ask):
             )
 
 
+def test_every_root_is_shown(ask):
+    *_, solutions = islice(ask(objective="x^3 - 3*x", shape_x="1"), 4)
+    assert sorted(copied([solutions], "The result, as")[0].splitlines()) == ["x = -1", "x = 1"]
+
+
 def test_the_form_the_constraints_and_the_goal_reach_the_library(ask):
     assert "sum_" in copied(islice(ask(objective="norm2(X*w - y)^2", form="index"), 3), "The result, as")[0]
     shown = words(ask(objective="c'*w - w'*w", constraints="w >= 0", goal="maximum", dual=1))
@@ -154,7 +159,10 @@ def test_the_table_shows_numbers_as_they_were_read(ask):
         ({"job": "fit"}, "one table"),
         ({"job": "fit", "sample": "../../pyproject"}, "not one of the choices"),
         ({"job": "fit", "sample": "iris", "degree": "two"}, "two is not a whole number"),
-        ({"job": "fit", "sample": "iris", "model": "typed"}, "Type the objective"),
+        (
+            {"job": "fit", "sample": "iris", "model": "typed", "loss": "w'*w", "values": "lam"},
+            "has no name and =",
+        ),
         ({"job": "fit", "sample": "diabetes", "model": "logistic"}, "looks like a measurement"),
         ({"job": "fit", "files": [("a.csv", b"")]}, "a.csv is empty"),
     ],
