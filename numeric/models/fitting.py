@@ -17,7 +17,7 @@ from derive.operations import said
 from numeric.findings import Finding
 from numeric.models.named import NAMED
 from numeric.models.statement import SPARING, TARGET, Form, Statement, form_of
-from numeric.solvers import Fit, Settings, solve
+from numeric.solvers import Fit, LinearFit, Settings, solve
 from numeric.solvers.linear.design import Design, Scorer
 from numeric.solvers.linear.features import DesignMatrix
 from numeric.solvers.linear.terms import Terms
@@ -92,8 +92,13 @@ class Fitting:
     def value(self, outcome: Outcome, form: Form | None = None, **parameters: Any) -> float:
         """A named likelihood at the outcome's scores, without its constant and without the ridge."""
         form, scorer = form or outcome.form, outcome.scorer
+        X = (
+            outcome.fit.basis.unmixed
+            if isinstance(outcome.fit, LinearFit)
+            else scorer.design.of(self.design.data.X)
+        )
         known = outcome.parameters | parameters | {form.coefficients.name: scorer.weights}
-        return self._run(form.value, form, scorer.design.of(self.design.data.X), known)
+        return self._run(form.value, form, X, known)
 
     def named(self, statement: Statement, start: Mapping[str, Any]) -> Outcome:
         named, form = NAMED[statement.objective], form_of(statement)

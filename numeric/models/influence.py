@@ -6,7 +6,7 @@ sum of losses rᵢ is the row's loss. A mean, a root or a logarithm of that sum 
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache, partial
 from typing import Any
@@ -199,45 +199,50 @@ class Influence:
         ones = np.ones(len(values[self.shares.scores.name]))
         return function.along(values, self.shares.scores, ones)
 
-    def gradients(
-        self, function: RowFunction, chained: Mapping[Sym, np.ndarray], values: Values
-    ) -> np.ndarray:
-        """A row for each row. `chained` has the gradients of the totals that the function holds."""
-        layout, held, X = self.layout, function.problem.variables, values[self.shares.design.name]
-        found = np.zeros((len(X), layout.size))
-        if self.shares.scores in held:
-            np.multiply(X, self.by_score(function, values)[:, None], out=found[:, layout.spans[0]])
-        for k, (variable, span) in enumerate(zip(layout.variables, layout.spans, strict=True)):
-            for j in range(span.start, span.stop) if variable in held else ():
-                unit = layout.unpack(1.0 * (np.arange(layout.size) == j))[k]
-                found[:, j] += function.along(values, variable, unit)
-        for total, gradient in chained.items():
-            found += np.outer(function.along(values, total, np.float64(1)), gradient)
-        return found
-
     def scatter(self, nudge: float = 0) -> tuple[np.ndarray, float]:
         """Σᵢ gᵢgᵢᵀ about the mean of the gᵢ, and the number of rows. A row of weight c counts c times.
 
         The mean is not 0 where the objective has terms outside its totals, such as n log σ or a penalty.
         The scores are moved by `nudge`, which decides the side of a row that lies on a kink.
         """
-        chained = {
-            total: self.fold(partial(self._summed, function))[0]
-            for total, function in self.shares.varying.items()
-        }
-        squares, total, count = self.fold(partial(self._moments, chained, nudge))
+        varying = self.shares.varying.items()
+        chained = {total: self.fold(partial(self._moments, rows, {}, 0))[1] for total, rows in varying}
+        squares, total, count = self.fold(partial(self._moments, self.shares.share, chained, nudge))
         return squares - np.outer(total, total) / count, count
 
-    def _summed(self, function: RowFunction, values: Values) -> tuple[np.ndarray]:
-        return (self.gradients(function, {}, values).sum(axis=0),)
+    def _moments(
+        self, function: RowFunction, chained: Mapping[Sym, np.ndarray], nudge: float, values: Values
+    ) -> tuple[Any, ...]:
+        """Σ gᵢgᵢᵀ/cᵢ, Σ gᵢ and Σ cᵢ on a block, where gᵢ is the gradient of the function's row i.
 
-    def _moments(self, chained: Mapping[Sym, np.ndarray], nudge: float, values: Values) -> tuple[Any, ...]:
-        if nudge:
-            values[self.shares.scores.name] += nudge
-        gradients, roots = self.gradients(self.shares.share, chained, values), np.sqrt(self.repeats(values))
-        if self.weights:
-            gradients /= roots[:, None]
-        return gradients.T @ gradients, roots @ gradients, roots @ roots
+        gᵢ is xᵢ times the derivative by the score, plus the other derivatives times their own gradients.
+        """
+        values[self.shares.scores.name] += nudge
+        size, span, roots = self.layout.size, self.layout.spans[0], np.sqrt(self.repeats(values))
+        scaled = values[self.shares.design.name] * (self.by_score(function, values) / roots)[:, None]
+        squares, total = np.zeros((size, size)), np.zeros(size)
+        squares[span, span], total[span] = scaled.T @ scaled, scaled.T @ roots
+        if others := list(self._other_derivatives(function, chained, values)):
+            derivatives, units = map(np.array, zip(*others, strict=True))
+            derivatives /= roots
+            mixed = (scaled.T @ derivatives.T) @ units
+            squares += units.T @ (derivatives @ derivatives.T) @ units
+            squares[span] += mixed
+            squares[:, span] += mixed.T
+            total += derivatives @ roots @ units
+        return squares, total, roots @ roots
+
+    def _other_derivatives(
+        self, function: RowFunction, chained: Mapping[Sym, np.ndarray], values: Values
+    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """By each coordinate and each total that it holds, with the gradient of that coordinate or total."""
+        layout = self.layout
+        for k, (variable, span) in enumerate(zip(layout.variables, layout.spans, strict=True)):
+            for j in range(span.start, span.stop) if variable in function.problem.variables else ():
+                unit = 1.0 * (np.arange(layout.size) == j)
+                yield function.along(values, variable, layout.unpack(unit)[k]), unit
+        for total, gradient in chained.items():
+            yield function.along(values, total, np.float64(1)), gradient
 
     def is_mean(self) -> bool:
         """Does a row's share halve when every row is repeated?"""
@@ -259,7 +264,8 @@ def _on_block(
 ) -> tuple[Any, ...]:
     design, coefficients, scores, rows = names
     values = shared | {
-        name: np.asarray(array, dtype=float) for name, array in zip(by_row, block, strict=True)
+        name: array if name == design else np.asarray(array, dtype=float)
+        for name, array in zip(by_row, block, strict=True)
     }
     with np.errstate(all="ignore"):
         return function(values | {scores: values[design] @ values[coefficients], rows: len(block[0])})

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import special
 
+from derive.codegen import support
 from numeric.models.influence import Influence, RowFunction, Values
 
 _SAMPLE = 10_000  # rows, from which the width is chosen
@@ -136,4 +137,4 @@ def _correction(influence: Influence, near: float, width: float, values: Values)
         _HALF_WIDTHS
     )
     change = influence.sign * (mean - influence.by_score(influence.shares.slope, values))
-    return (X.T @ (X * change[:, None]),)
+    return (support.weighted_gram(X, change),)

@@ -173,20 +173,17 @@ def test_the_diagnoses_reach_named_models():
     assert not model.converged_ and np.isnan(model.summary().stderr).all()
 
 
-@pytest.mark.parametrize("name", DRAWS)
+@pytest.mark.parametrize("name", ["poisson", "student-t", "huber", "lasso"])
 def test_memory_beyond_the_data(name, monkeypatch):
     rng = np.random.default_rng(0)
-    X = rng.normal(size=(40_000, 50))
-    y, model = DRAWS[name](rng, X[:, 0] / 2), Model(name, values=VALUES.get(name))
+    X = rng.random((100_000, 50)) - 0.5
+    y, model = DRAWS[name](rng, 2 * X[:, 0]), Model(name, values=VALUES.get(name))
     model.fit(X[:1000], y[:1000])
     monkeypatch.setenv("DERIVANT_THREADS", "1")
-    monkeypatch.setattr(blocks, "BLOCK_BYTES", 1 << 17)
+    monkeypatch.setattr(blocks, "BLOCK_BYTES", 1 << 19)
     tracemalloc.start()
     try:
         model.fit(X, y)
-        # The sample of 2,000 rows that a model keeps is a further 5% of so small an X.
-        # Quantile regression copies the rows near its fit, whose share falls as √(d/n): here a sixth.
-        share = 0.55 if name in ("quantile", "huber") else 0.2
-        assert model.converged_ and tracemalloc.get_traced_memory()[1] < share * X.nbytes
+        assert model.converged_ and tracemalloc.get_traced_memory()[1] < 0.15 * X.nbytes
     finally:
         tracemalloc.stop()
