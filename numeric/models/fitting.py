@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from derive.codegen.blocks import fold
 from derive.codegen.program import Program
 from derive.core import nodes
 from derive.errors import InputError
@@ -25,6 +26,8 @@ from numeric.solvers.linear.terms import Terms
 _MOST_RUNGS = 300  # powers of ten that float64 has
 # A gain in the log-likelihood that is no evidence: in all, and for each row, where rounding would drown it.
 _NO_GAIN, _NO_GAIN_PER_ROW = 1e-4, 1e-8
+_EXACT = 1e-13  # a residual, as a share of the largest target
+_FIRST_ROWS = 100  # which show most fits not to be exact
 _FAR = 1e3  # times a solution's size
 
 
@@ -68,6 +71,7 @@ class Outcome:
                 "boundary", (name,), Message("models.boundary", name=name, limit=limit, model=Code(model))
             )
             for name, limit in self.limits.items()
+            if self.fit.result.converged or self.fit.at_limit
         ]
 
 
@@ -106,6 +110,8 @@ class Fitting:
         if named.simpler is None or form.coefficients.name in start:
             return self.solved(form, sign, start)
         first = replace(self, settings=Settings()).named(_simpler(statement, named.simpler), {})
+        if named.exact is not None and named.parameters[0] in statement.parameters and self._is_exact(first):
+            return _unbounded(first, statement.parameters, named.exact)
         known = first.fit.result.solution | dict(start)
         if not first.fit.result.converged and not first.fit.at_limit:
             return self.solved(form, sign, start)
@@ -117,6 +123,18 @@ class Fitting:
                 if abs(gain) <= 2 * negligible:
                     return replace(first, limits=dict([named.limit]))
         return self.solved(form, sign, known)
+
+    def _is_exact(self, outcome: Outcome) -> bool:
+        """Does it predict every row, but for rounding?"""
+        form, offset = outcome.form, self.data.added["offset"]
+        arrays = [self.design.data.X, self.data.given[TARGET], *[offset] * (offset is not None)]
+        misses = partial(_misses, outcome.scorer, form.prediction, form.added["scores"].name)
+        stride = -(-self.design.data.rows // _FIRST_ROWS)
+        for some in ([array[::stride] for array in arrays], arrays):
+            worst, largest = fold(misses, some, [np.maximum] * 2)
+            if not worst <= _EXACT * largest:
+                return False
+        return True
 
     def _along(self, outcome: Outcome, form: Form, name: str, value: float) -> float:
         return self.value(outcome, form, **{name: np.float64(value)})
@@ -156,6 +174,22 @@ class Fitting:
                         "row": int(np.argmin(holds)),
                     }
                     raise InputError(Message("models.no-value", **facts)) from None
+
+
+def _misses(
+    scorer: Scorer, prediction: Program, name: str, X: Any, y: Any, offset: Any = 0
+) -> tuple[Any, Any]:
+    return np.abs(prediction.run({name: scorer(X) + offset})[0] - y).max(), np.abs(y).max()
+
+
+def _unbounded(outcome: Outcome, parameters: tuple[str, ...], limit: float) -> Outcome:
+    finding = Finding(
+        "not-converged", parameters[:1], Message("models.exact", name=parameters[0], limit=limit)
+    )
+    kept = [each for each in outcome.fit.result.findings if each.kind != finding.kind]
+    result = replace(outcome.fit.result, converged=False, findings=(*kept, finding), message=finding.message)
+    limits = dict.fromkeys(parameters, np.nan) | {parameters[0]: limit}
+    return replace(outcome, fit=replace(outcome.fit, result=result), limits=limits)
 
 
 def _simpler(statement: Statement, name: str) -> Statement:

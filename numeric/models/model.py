@@ -140,7 +140,8 @@ class Model(Regressor):
             result.maximized,
         )
         self._value, self._loglik = result.value, np.nan
-        if whole := bool(form.statement.named and form.statement.named.likelihood):
+        whole = bool(form.statement.named and form.statement.named.likelihood)
+        if whole and (result.converged or outcome.fit.at_limit or not outcome.limits):
             self._loglik = fitting.constant(form) + (fitting.value(outcome) if self.ridge else result.value)
         self._errors = standard_errors(outcome.fit, form, whole or self.likelihood)
         self._rank = outcome.fit.basis.size if isinstance(outcome.fit, LinearFit) else len(self._weights)

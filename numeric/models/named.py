@@ -28,6 +28,7 @@ class Named:
 
     `values` have defaults and ranges. `parameters` are positive, and are fitted unless given a value.
     The fit starts from that of a `simpler` model, which this one becomes where a parameter is at its `limit`.
+    If that model passes through every row, there is no maximum, and the first parameter tends to `exact`.
     """
 
     objective: str
@@ -38,6 +39,7 @@ class Named:
     parameters: tuple[str, ...] = ()
     simpler: str | None = None
     limit: tuple[str, float] | None = None
+    exact: float | None = None
 
 
 NAMED = {
@@ -46,7 +48,8 @@ NAMED = {
     ),
     "gamma": Named(
         "n*(shape*log(shape) - lgamma(shape)) + (shape - 1)*sum(log(y)) - shape*sum(X*w + y.*exp(-X*w))",
-        "exp(X*w)", likelihood=True, target=POSITIVE, parameters=("shape",), simpler="exponential",
+        "exp(X*w)", likelihood=True, target=POSITIVE, parameters=("shape",),
+        simpler="exponential", exact=math.inf,
     ),
     "negative-binomial": Named(
         "z = X*w + log(alpha); sum(lgamma(y + 1/alpha) - lgamma(1/alpha))"
@@ -58,7 +61,7 @@ NAMED = {
     "student-t": Named(
         "n*(lgamma((nu + 1)/2) - lgamma(nu/2) - log(nu*pi)/2 - log(sigma))"
         " - (nu + 1)/2*sum(log1p((y - X*w).^2/(nu*sigma^2)))",
-        likelihood=True, parameters=("sigma", "nu"), simpler="normal", limit=("nu", math.inf),
+        likelihood=True, parameters=("sigma", "nu"), simpler="normal", limit=("nu", math.inf), exact=0.0,
     ),
     "huber": Named(
         "r = y - X*w; sum(where(abs(r) <= delta, r.^2/2, delta*(abs(r) - delta/2)))",
@@ -70,7 +73,7 @@ NAMED = {
     "logistic": Named("y'*X*w - sum(softplus(X*w))", "sigmoid(X*w)", likelihood=True, target=BINARY),
     "normal": Named(
         "-n*(log(2*pi)/2 + log(sigma)) - norm2(X*w - y)^2/(2*sigma^2)",
-        likelihood=True, parameters=("sigma",), simpler="linear",
+        likelihood=True, parameters=("sigma",), simpler="linear", exact=0.0,
     ),
     "exponential": Named("-sum(X*w + y.*exp(-X*w))", "exp(X*w)", likelihood=True, target=NOT_NEGATIVE),
 }  # fmt: skip

@@ -19,7 +19,6 @@ from derive.message import Message
 from derive.notation.parse import Interpretation, Scope, readings
 from numeric.models.named import NAMED, Named
 from numeric.models.totals import RowsMeet, weighted
-from numeric.solvers.formulas import summands
 from numeric.solvers.linear.structure import with_scores
 from numeric.solvers.smoothing import argument, in_matrix_form
 
@@ -129,18 +128,20 @@ class Form:
                 raise InputError(Message("models.no-weights")) from None
         return node
 
-    def _is_constant(self, term: Node) -> bool:
-        return bool(self.statement.named) and term.symbols.isdisjoint(self.variables)
+    @cached_property
+    def _constants(self) -> list[Node]:
+        """A named likelihood's terms that hold only data. They would slow every pass."""
+        terms = self._whole.args if self.statement.named and isinstance(self._whole, nodes.Add) else ()
+        return [term for term in terms if term.symbols.isdisjoint(self.variables)]
 
     @cached_property
     def unpenalised(self) -> Node:
-        """Of a named likelihood, without the terms that are `constant`, which would slow every pass."""
-        varying = [term for term in summands(self._whole) if not self._is_constant(term)]
-        return nodes.plus(*varying) if self.statement.named else self._whole
+        whole, constants = self._whole, self._constants
+        return nodes.plus(*(term for term in whole.args if term not in constants)) if constants else whole
 
     @cached_property
     def constant(self) -> Program:
-        return Program([nodes.plus(nodes.ZERO, *filter(self._is_constant, summands(self._whole)))])
+        return Program([nodes.plus(nodes.ZERO, *self._constants)])
 
     @cached_property
     def value(self) -> Program:
@@ -183,6 +184,8 @@ def form_of(statement: Statement) -> Form:
     for name in {*statement.parameters, *given_names} & {DESIGNS[0], TARGET, SPARING}:
         raise InputError(Message("models.reserved", name=name))
     if isinstance(given, Objective):
+        if given.constraints:
+            raise InputError(Message("models.constrained"))
         axes = _ranks(statement) | {name: 1 for name in COEFFICIENTS if name in given.wrt}
         node = given.with_arrays(
             {name: np.empty((2,) * rank) for name, rank in axes.items()}

@@ -197,12 +197,16 @@ class FitPages:
     def report(self) -> Document:
         model, objective = self.model, self.model.objective_
         parts = list(objectives.parts(objective, second_order=_kind(model) != "lda", boxed=False))
+        # The lines on further parameters are long, and get the whole width.
+        parts, wide = (parts, []) if len(objective.wrt) == 1 else (parts[:1], parts[1:])
         lines = [Paragraph(_description(model)), *objectives.under_headings(parts)]
         with np.errstate(all="ignore"):
             numbers = [*self.tables, *(figures(model, self.source.target) if self.has_rows else ())]
         sections = [
             Section(Message("report.the-fit"), [*self.coefficients, *self.remarks]),
-            Section(Message("report.derivation"), [Columns(lines, numbers)]),
+            Section(
+                Message("report.derivation"), [Columns(lines, numbers), *objectives.under_headings(wide)]
+            ),
             Section(Message("report.generated-code"), [objectives.code(objective, "value", "gradient")]),
         ]
         page = self._document(sections)

@@ -162,6 +162,7 @@ def test_in_ransac_and_in_a_grid_search():
         (Model(POISSON, predict="sum(X*w)"), "each row"),
         (Model("norm2(X*w - log(y))^2"), r"log\(y\) has no value"),
         (Model(3), "int"),
+        (Model(Objective(POISSON, "w", subject_to=["w >= 0"])), "no constraints"),
     ],
     ids=str,
 )

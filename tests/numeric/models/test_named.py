@@ -134,6 +134,15 @@ def test_counts_that_vary_too_little_put_alpha_at_its_boundary():
     )
 
 
+@pytest.mark.parametrize(("name", "link"), [("student-t", np.positive), ("gamma", np.exp)])
+def test_a_fit_through_every_row_is_no_maximum(name, link):
+    X, *_ = sample(name)
+    with pytest.warns(FindingWarning, match="passes through every row"):
+        model = Model(name).fit(X, link(X @ [1, 0.5, 0]))
+    assert not model.converged_ and np.isnan([*model.summary().stderr, model.summary().loglik]).all()
+    assert_allclose(model.coef_, [1, 0.5, 0], atol=1e-12)
+
+
 def test_light_tails_put_nu_at_infinity():
     X, *_ = sample("student-t")
     y = X[:, 0] + np.random.default_rng(0).uniform(-1, 1, len(X))
