@@ -40,6 +40,7 @@ class Model(Regressor):
 
     SOLVERS = METHODS
     _coding: Coding | None = None
+    sample_columns_: dict[str, Any]  # the offset and the data of the rows in `sample_`
 
     def __init__(
         self,
