@@ -17,13 +17,14 @@ BENCHMARKS = (
     "small",
     "objectives",
     "indices",
+    "constraints",
     "engine",
     "page",
     "nonlinear",
     "reading",
 )
 NEED_REFERENCE = ("accuracy", "nonlinear")
-LIBRARIES = ("numpy", "scipy", "scikit-learn", "glum", "statsmodels", "jax")
+LIBRARIES = ("numpy", "scipy", "scikit-learn", "glum", "statsmodels", "jax", "cvxpy")
 
 
 def run(name: str) -> int:

@@ -18,6 +18,8 @@ Kind = Literal[
     "boundary",
     "diverged",
     "not-converged",
+    "infeasible",
+    "unbounded",
     "rows-dropped",
     "ignored-column",
 ]

@@ -53,7 +53,7 @@ class Task:
 def read(objective: Objective, data: Any, start: Any, sign: int) -> Task:
     if not isinstance(objective, Objective):
         raise InputError(Message("solvers.not-objective", kind=type(objective).__name__))
-    given, chosen = _named_data(objective, data), _named_start(objective, start)
+    given, chosen = named_data(objective, data), named_start(objective, start)
     chosen = {name: given.pop(name) for name in objective.wrt if name in given} | chosen
     columns = {name: list(map(str, v.columns)) for name, v in given.items() if hasattr(v, "columns")}
     given = {name: _numbers(value, name) for name, value in (given | chosen).items()}
@@ -80,7 +80,7 @@ def read(objective: Objective, data: Any, start: Any, sign: int) -> Task:
     return Task(surface, free, designs, columns, unchecked)
 
 
-def _named_data(objective: Objective, data: Any) -> dict[str, Any]:
+def named_data(objective: Objective, data: Any) -> dict[str, Any]:
     """A data frame may have more columns than the objective uses."""
     if hasattr(data, "columns"):
         used = {*objective.scope.names, *objective.scope.sizes} - set(objective.wrt)
@@ -90,7 +90,7 @@ def _named_data(objective: Objective, data: Any) -> dict[str, Any]:
     return {str(name): value for name, value in (data or {}).items()}
 
 
-def _named_start(objective: Objective, start: Any) -> dict[str, Any]:
+def named_start(objective: Objective, start: Any) -> dict[str, Any]:
     if start is None or isinstance(start, Mapping):
         named = {str(name): value for name, value in (start or {}).items()}
     elif len(objective.wrt) == 1:

@@ -13,6 +13,7 @@ from derive.errors import InputError
 from derive.message import Message
 from numeric.findings import warn
 from numeric.solvers.arguments import Task, read
+from numeric.solvers.constrained.driver import is_constrained, solve_constrained
 from numeric.solvers.fit import Fit, conclude
 from numeric.solvers.linear import fitting
 from numeric.solvers.methods import choose
@@ -50,12 +51,14 @@ def minimize(
     A run stops when Newton's step would change no parameter by more than the fraction `tol`, when the value
     falls below `loss_below`, or after `max_iter` passes over the data. Only the first is convergence.
     `progress` is shown by default on a terminal.
+
+    Under constraints, convergence means that the KKT conditions hold to `tol`.
     """
     settings = Settings(
         method, learning_rate, decay, batch_size, simultaneous, tol, loss_below, max_iter, seed, progress,
         scale,
     )  # fmt: skip
-    result = solve(objective, data, start, 1, settings).result
+    result = _result(objective, data, start, 1, settings)
     warn(result.findings)
     return result
 
@@ -82,9 +85,15 @@ def maximize(
         method, learning_rate, decay, batch_size, simultaneous, tol, loss_below, max_iter, seed, progress,
         scale,
     )  # fmt: skip
-    result = solve(objective, data, start, -1, settings).result
+    result = _result(objective, data, start, -1, settings)
     warn(result.findings)
     return result
+
+
+def _result(objective: Objective, data: Any, start: Any, sign: int, settings: Settings) -> Result:
+    if is_constrained(objective):
+        return solve_constrained(objective, data, start, sign, settings)
+    return solve(objective, data, start, sign, settings).result
 
 
 def solve(
@@ -100,8 +109,8 @@ def solve(
     `measures` are further objectives of the same arrays, for least squares to evaluate in its last pass.
     """
     settings = settings or Settings()
-    if getattr(objective, "constraints", ()):
-        raise InputError(Message("optima.not-solvable"))
+    if is_constrained(objective):
+        raise InputError(Message("constrained.not-for-models"))
     # Trial points overflow and leave the domain as a matter of course, and are then rejected.
     with np.errstate(all="ignore"), single_threaded_blas:
         task = read(objective, data, start, sign)

@@ -10,6 +10,7 @@ import numpy as np
 
 from derive import Objective, stored
 from derive.message import Message
+from derive.notation.latex import math
 from numeric.findings import Finding
 from numeric.tabulated import Table, Tabulated
 
@@ -36,6 +37,7 @@ class Result:
     """`history` begins with the start and ends with the solution. That of a long run is thinned.
 
     `shapes` has the shape with which each array and variable was read: () for a scalar.
+    `multipliers` and `active` have an entry for each constraint, in its shape. A chain is two constraints.
     """
 
     solution: dict[str, Any]
@@ -49,6 +51,8 @@ class Result:
     shapes: dict[str, tuple[int, ...]] = field(default_factory=dict)
     maximized: bool = False
     objective: Objective | None = field(default=None, repr=False, compare=False)
+    multipliers: tuple[Any, ...] = ()
+    active: tuple[Any, ...] = ()
 
     def summary(self) -> ResultSummary:
         return ResultSummary(self)
@@ -72,9 +76,34 @@ class ResultSummary(Tabulated):
         shapes = [(k, " × ".join(map(str, v)) or Message("solvers.scalar")) for k, v in result.shapes.items()]
         return [
             Table(Message("solvers.solution" if result.converged else "solvers.last-point"), (), (*entries,)),
+            *self._constraints(),
             Table(Message("solvers.maximized" if result.maximized else "solvers.minimized"), (), outcome),
             Table(Message("solvers.shapes"), (), (*shapes,)),
         ]
+
+    def _constraints(self) -> list[Table]:
+        result = self.result
+        listed = zip(
+            result.objective.constraints if result.objective else (),
+            result.active,
+            result.multipliers,
+            strict=True,
+        )
+        rows = tuple((math(each.relation), _count(active), _largest(y)) for each, active, y in listed)
+        header = tuple(Message(f"constrained.{key}") for key in ("constraint", "active", "multiplier"))
+        return [Table(Message("constrained.table"), header, rows)] if rows else []
+
+
+def _count(active: Any) -> Message:
+    if np.ndim(active):
+        return Message("constrained.some-of", count=int(active.sum()), total=active.size)
+    return Message("fits.yes" if active else "fits.no")
+
+
+def _largest(multipliers: Any) -> Any:
+    if np.ndim(multipliers):
+        return Message("constrained.up-to", largest=multipliers.flat[np.abs(multipliers).argmax()])
+    return multipliers
 
 
 def _entries(name: str, value: Any) -> list[tuple[str, Any]]:

@@ -1,0 +1,1 @@
+"""Minima under constraints: sequential quadratic programming, judged by the KKT conditions."""

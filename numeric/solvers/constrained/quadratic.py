@@ -1,0 +1,142 @@
+"""The quadratic model at a point: solved by Clarabel's interior-point method, and exactly on an active set."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.linalg import splu
+
+from numeric.solvers.constrained.kkt import Iterate
+from numeric.solvers.constrained.matrices import Hessian
+
+_REGULARISATION = (
+    1e-11  # which lets dependent constraints and flat directions be, and which refinement undoes
+)
+_REFINEMENTS, _EXCHANGES = 4, 12
+_ROUNDING = 1e-12
+
+
+@dataclass(frozen=True)
+class Step:
+    """Where the model is `infeasible`, `y` is the certificate, and where it is `unbounded`, `change` is."""
+
+    status: Literal["solved", "infeasible", "unbounded", "failed"]
+    change: np.ndarray
+    y: np.ndarray
+
+
+class Model:
+    """Minimise q'd + d'Hd/2, with c + Ad zero in the `equations` and at most zero elsewhere.
+
+    It is held in units in which the rows, the curvatures and the likely step are all about 1.
+    """
+
+    def __init__(self, at: Iterate, hessian: Hessian, gradient: np.ndarray | None = None) -> None:
+        self.equations, units = at.programme.equations, at.units
+        q, c = (at.trial.gradient if gradient is None else gradient) * units, at.trial.gaps / at.row_units
+        slope, curved = np.abs(q).max(), bool(hessian.diagonal.any())
+        reach = np.median(np.abs(c[c != 0])) if c.any() else 0
+        length = min(filter(None, (slope * curved, max(reach, np.abs(at.x / units).max()))), default=1)
+        length = max(length, at.programme.violations(c).max())
+        size = max(length * slope, length**2 * (hessian.diagonal * units**2).max()) or 1
+        self.units, self.weights = units * length, size / (length * at.row_units)
+        self.q, self.c = q * length / size, c / length
+        self.a = _scaled(at.jacobian, 1 / at.row_units, units)
+        root = self.units / np.sqrt(size)
+        self.h = Hessian(_scaled(hessian.matrix, root, root), hessian.factor * root[:, None])
+
+    def interior(self, rows: np.ndarray | None = None) -> Step:
+        """Under the constraints in the mask `rows`, or all. A thin factor F enters by unknowns t = F'd."""
+        import clarabel
+
+        size, rank = self.h.factor.shape
+        holding = (np.diff(self.a.indptr) > 0) | (self.c != 0)
+        kept = holding if rows is None else holding & rows
+        order = np.r_[np.flatnonzero(kept & self.equations), np.flatnonzero(kept & ~self.equations)]
+        p, a = sparse.triu(self.h.matrix, format="csc"), self.a[order]
+        if rank:
+            p = sparse.block_diag([p, sparse.eye_array(rank)], format="csc")
+            a.resize((a.shape[0], size + rank))
+            a = sparse.vstack([sparse.csr_array(np.hstack([self.h.factor.T, -np.eye(rank)])), a])
+        count = int((kept & self.equations).sum())
+        cones = [clarabel.ZeroConeT(rank + count), clarabel.NonnegativeConeT(len(order) - count)]
+        settings = clarabel.DefaultSettings()
+        settings.verbose, settings.max_threads = False, 1
+        b = np.r_[np.zeros(rank), -self.c[order]]
+        found = clarabel.DefaultSolver(
+            p, np.r_[self.q, np.zeros(rank)], a.tocsc(), b, cones, settings
+        ).solve()
+        d, y, slack = np.array(found.x)[:size], np.zeros(len(kept)), np.zeros(len(kept))
+        y[order], slack[order] = np.array(found.z)[rank:], np.array(found.s)[rank:]
+        status = str(found.status).removeprefix("Almost")
+        if status.endswith("Infeasible"):
+            return Step("infeasible" if status.startswith("Primal") else "unbounded", d * self.units, y)
+        if not (np.isfinite(d).all() and np.isfinite(y).all()):
+            return Step("failed", d, y)
+        y = np.where(self.equations | (y > slack), y, 0)
+        rough = Step("solved" if status == "Solved" else "failed", d * self.units, y * self.weights)
+        return (rows is None and self._exact(d, y)) or rough
+
+    def on_active_set(self, y: np.ndarray) -> Step | None:
+        """Newton's step for the constraints that have a multiplier in `y`."""
+        return self._exact(np.zeros(len(self.q)), y / self.weights)
+
+    def _exact(self, d: np.ndarray, y: np.ndarray) -> Step | None:
+        """Constraints that the step breaks join the active set, and those with negative multipliers leave."""
+        active = self.equations | (y > 0)
+        for _ in range(_EXCHANGES):
+            if (found := self._stationary(active, d, y * active)) is None:
+                return None
+            exact, weights = found
+            broken = ~active & (self.c + self.a @ exact > _ROUNDING * max(np.abs(exact).max(), 1))
+            negative = ~self.equations & (weights < -_ROUNDING)
+            if not (broken.any() or negative.any()):
+                weights = np.where(np.abs(weights) > _ROUNDING * 1e-3, weights, 0)
+                return Step(
+                    "solved",
+                    exact * self.units,
+                    np.where(self.equations, weights, np.maximum(weights, 0)) * self.weights,
+                )
+            active = (active | broken) & ~negative
+        return None
+
+    def _stationary(
+        self, active: np.ndarray, d: np.ndarray, y: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray] | None:
+        """The solution nearest to (d, y) with the active rows as equations. An active bound fixes its entry."""
+        d, y, a, h = d.copy(), y.copy(), self.a, self.h
+        bounds = np.flatnonzero(active & (np.diff(a.indptr) == 1))
+        columns = a.indices[a.indptr[bounds]]
+        alone = np.bincount(columns, minlength=len(d))[columns] == 1
+        bounds, fixed = bounds[alone], columns[alone]
+        slopes = a.data[a.indptr[bounds]]
+        d[fixed], y[bounds] = -self.c[bounds] / slopes, 0
+        free, rows = np.ones(len(d), bool), active.copy()
+        free[fixed], rows[bounds] = False, False
+        count, rank = int(free.sum()), h.factor.shape[1]
+        below = sparse.vstack([a[rows][:, free], sparse.csr_array(h.factor[free].T)])
+        corner = -np.r_[np.full(rows.sum(), _REGULARISATION), np.ones(rank)]
+        top = h.matrix[free][:, free] + _REGULARISATION * sparse.eye_array(count)
+        try:
+            factors = splu(
+                sparse.block_array([[top, below.T], [below, sparse.diags_array(corner)]], format="csc")
+            )
+        except RuntimeError:  # exactly singular
+            return None
+        for refinement in range(_REFINEMENTS + 1):
+            stationarity, gaps = self.q + h @ d + y @ a, self.c + a @ d
+            residual = np.r_[stationarity[free], gaps[rows], np.zeros(rank)]
+            if refinement < _REFINEMENTS and residual.size:
+                correction = factors.solve(residual)
+                d[free] -= correction[:count]
+                y[rows] -= correction[count : len(correction) - rank]
+        y[bounds] = -stationarity[fixed] / slopes
+        return (d, y) if np.abs(residual).max(initial=0) < 1e3 * _ROUNDING else None
+
+
+def _scaled(matrix: sparse.csr_array, rows: np.ndarray, columns: np.ndarray) -> sparse.csr_array:
+    entries = matrix.data * np.repeat(rows, np.diff(matrix.indptr)) * columns[matrix.indices]
+    return sparse.csr_array((entries, matrix.indices, matrix.indptr), shape=matrix.shape)

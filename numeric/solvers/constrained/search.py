@@ -1,0 +1,133 @@
+"""From which points the steps start, and which of their ends is the answer."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import islice
+
+import numpy as np
+from scipy import optimize
+
+from numeric.solvers.constrained.kkt import Iterate
+from numeric.solvers.constrained.programme import Programme, Trial
+from numeric.solvers.constrained.sqp import Outcome, Sqp, downhill
+
+_STARTS = 5  # for a problem that has shown that it is not convex, or on which a start has failed
+_MOST_FOR_SLSQP = 150  # coordinates: its steps cost their cube
+_ESCAPES = 10
+_NUDGE = 0.1  # the share of the point's length by which a saddle is left
+_LOWER = 1e-10  # the share of the value by which another end must be better
+
+
+def search(sqp: Sqp, starts: Iterable[Trial], settled: bool) -> Outcome:
+    """With `settled`, the first start is known to be the best, and the others are only for its failure."""
+    ends: list[Outcome] = []
+    for start in islice(starts, _STARTS):
+        if (first := Iterate(sqp.programme, start, np.zeros(len(start.gaps)))).finite:
+            first.set_scale()
+        ends.append(end := _from(sqp, start))
+        final = end.status == "converged" and (settled or _looks_convex(start, end.iterate))
+        if final or end.status in ("infeasible", "unbounded"):
+            return end
+    if not any(end.iterate.finite and end.iterate.infeasibility <= sqp.tolerance for end in ends):
+        ends.append(_restored(sqp, max(ends, key=lambda end: len(end.path))))
+    converged = [end for end in ends if end.status == "converged"]
+    if converged:
+        return min(converged, key=lambda end: end.iterate.trial.value)
+    return ends[-1] if ends[-1].status == "infeasible" else min(ends, key=lambda end: end.iterate.error)
+
+
+def _looks_convex(start: Trial, at: Iterate) -> bool:
+    """Where the Lagrangian is convex, its stationary point is the global minimum."""
+    programme = at.programme
+    if at.hessian.convex is not at.hessian or programme.surface.quadratic:
+        return at.hessian.convex is at.hessian
+    first = Iterate(programme, start, at.y)
+    flat = all(part.code.linear for part in programme.parts if part.constraint.is_equation)
+    return flat and first.finite and first.hessian.convex is first.hessian
+
+
+def _from(sqp: Sqp, start: Trial) -> Outcome:
+    end = _descended(sqp, start)
+    for _ in range(_ESCAPES):
+        at = end.iterate
+        if end.status != "converged" or (direction := downhill(at)) is None:
+            return end
+        length = _NUDGE * (np.linalg.norm(at.x / at.units) or 1)
+        beside = (sqp.programme.at(at.x + sign * length * direction) for sign in (1, -1))
+        others = (_descended(sqp, trial) for trial in beside if trial.finite)
+        lower = at.trial.value - _LOWER * abs(at.trial.value)
+        ended = (
+            o for o in others if o.status in ("converged", "unbounded") and o.iterate.trial.value < lower
+        )
+        if (better := next(ended, None)) is None:
+            break
+        end = replace(better, path=end.path + better.path)
+    # An inequality that holds with equality, though it has no multiplier, may bar the way down.
+    barred = (~end.iterate.binding & (end.iterate.relative_gaps > -sqp.tolerance)).any()
+    return end if barred or end.status != "converged" else replace(end, status="saddle", evidence=direction)
+
+
+def _descended(sqp: Sqp, start: Trial) -> Outcome:
+    """SciPy's SLSQP copes with curved constraints whose linearisations conflict, so it goes first."""
+    programme = sqp.programme
+    if programme.linear or programme.size > _MOST_FOR_SLSQP or sqp.is_near(start):
+        return sqp.run(start)
+    ends = []
+    for first in _by_slsqp(programme, start, sqp.most_steps):
+        ends.append(end := sqp.run(first))
+        if end.status in ("converged", "unbounded"):
+            return replace(end, path=[start, *end.path]) if first is not start else end
+    return min(ends, key=lambda end: end.iterate.error)
+
+
+def _by_slsqp(programme: Programme, start: Trial, most_steps: int) -> Iterator[Trial]:
+    """Where it ends, if that is in the domain, and then the start itself."""
+    size = np.abs(start.gradient).max() or 1
+
+    def objective(x: np.ndarray) -> tuple[float, np.ndarray]:
+        point = programme.surface.point(x.copy())
+        return point.value / size, point.gradient / size
+
+    constraints = [
+        {
+            "type": kind,
+            "fun": lambda x, rows=rows: -programme.gaps(x)[rows],
+            "jac": lambda x, rows=rows: -programme.jacobian(x)[rows].toarray(),
+        }
+        for kind, rows in (("eq", programme.equations), ("ineq", ~programme.equations))
+        if rows.any()
+    ]
+    options = {"maxiter": most_steps, "ftol": 1e-12}
+    found = optimize.minimize(
+        objective, start.x, jac=True, method="SLSQP", constraints=constraints, options=options
+    )
+    if found.success and (end := programme.at(found.x)).finite:
+        yield end
+    yield start
+
+
+def _restored(sqp: Sqp, failed: Outcome) -> Outcome:
+    """From the point of least violation. If that violates the constraints too, they are taken to conflict."""
+    programme = sqp.programme
+
+    def broken(x: np.ndarray) -> np.ndarray:
+        gaps = programme.gaps(x)
+        return np.where(programme.equations, gaps, np.maximum(gaps, 0))
+
+    def jacobian(x: np.ndarray) -> np.ndarray:
+        return programme.jacobian(x).toarray() * (programme.equations | (programme.gaps(x) > 0))[:, None]
+
+    if programme.linear or not failed.iterate.finite:
+        return failed
+    found = optimize.least_squares(
+        broken, failed.iterate.x, jacobian, x_scale="jac", ftol=1e-12, xtol=1e-14, gtol=None
+    )
+    at = Iterate(programme, programme.at(found.x), np.zeros(len(found.fun)))
+    if not at.finite or not found.success:
+        return failed
+    usual = max(np.abs(trial.gaps).max() for trial in failed.path)
+    if at.infeasibility > sqp.tolerance**0.5 and np.abs(found.fun).max() > sqp.tolerance * usual:
+        return Outcome("infeasible", at, [*failed.path, at.trial], found.fun)
+    return _from(sqp, at.trial)
