@@ -12,7 +12,7 @@ from derive.calculus.affine import quadratic_form
 from derive.calculus.differential import per_unit
 from derive.calculus.narrate import Narrator
 from derive.calculus.partials import Differentials
-from derive.calculus.problem import COMMA, EMPTY, EQUALS, IMPLIES, Claim, Writer, formula
+from derive.calculus.problem import EMPTY, EQUALS, IMPLIES, Claim, Writer, formula
 from derive.calculus.simplify import simplified
 from derive.check.checker import Checker
 from derive.core import nodes
@@ -171,14 +171,10 @@ def scale_invariance(quotient: Objective) -> Steps:
     return writer.steps()
 
 
-def many_classes(quotient: Objective) -> Steps:
-    writer = Writer(quotient.problem)
-    top = Math("= [w_1, ..., w_(K-1)]", r"= [w_1, \ldots, w_{K-1}]")
-    scaling = Math("W'*S_w*W = (n - K)*I", r"W^{\top} S_w W = (n - K) I")
-    writer.state("theorem", Message("background.top-eigenvectors"), Sym("W"), top, COMMA, scaling)
+def between_classes() -> Steps:
     between = "sum_k n_k*(w'*(mu_k - m))^2"
     shapes: dict[str, tuple[str, ...]] = {"n": ("K",), "mu": ("K", "d"), "m": ("d",)}
-    return _as_quadratic_form(between, "S_b", shapes, Message("background.between")) + writer.steps()
+    return _as_quadratic_form(between, "S_b", shapes, Message("background.between"))
 
 
 def descent_error(objective: Objective) -> Steps:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
 
@@ -145,11 +145,17 @@ class Attempt:
         self.system.write(writer, lines)
         return writer
 
-    def solution(self, title: Message, notes: Sequence[Message] = ()) -> Solution:
-        points, first = [self.point(end) for end in self.ends], self.ends[0]
+    def solution(
+        self, title: Message, notes: Sequence[Message] = (), wanted: Callable[[Point], bool] = bool
+    ) -> Solution | None:
+        """All the solutions are written out. The result is the first that is `wanted`."""
+        ends = [(end, self.point(end)) for end in self.ends]
+        if not (kept := [pair for pair in ends if wanted(pair[1])]):
+            return None
+        points, first = [point for _, point in kept], kept[0][0]
         writer = self._writer(list(dict.fromkeys(line for end in self.ends for line in self._put_back(end))))
         notes = [*notes, *(note for end in self.ends for root in end.roots for note in root.notes)]
-        notes += [point.nature.argument for point in points if point.nature]
+        notes += [point.nature.argument for _, point in ends if point.nature]
         variable, eigen = self.variables[0], points[0].eigenproblem
         stated = self._stated(first)
         whole = len(stated) == 1 and stated[0].left is variable

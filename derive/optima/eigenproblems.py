@@ -49,6 +49,7 @@ class Pencil:
     eigenproblem: Eigenproblem
     value: Node
     lines: tuple[Line, ...]
+    free: Collection[Node]
 
 
 def pencil(system: System, equation: Equation, vector: Sym, free: Collection[Node]) -> Pencil | None:
@@ -94,7 +95,7 @@ def pencil(system: System, equation: Equation, vector: Sym, free: Collection[Nod
         reasons = [Message(f"{key}-generalised", **reasons[0].arguments, other=system.math(found.b))]
     before = equation.residual / present(c.product(j, first))
     return Pencil(
-        found, present(value), equation.then(sentences(*reasons), left, right, before, before).lines
+        found, present(value), equation.then(sentences(*reasons), left, right, before, before).lines, free
     )
 
 
@@ -143,12 +144,31 @@ def _constant_factor(total: Node, vector: Sym) -> tuple[Node, Node]:
     return factor, c.add(*(c.product(term, c.reciprocal(factor)) for term in c.terms(total)))
 
 
-def extremes(system: System, found: Eigenproblem) -> list[Line]:
+def narrated(system: System, pencil: Pencil, equation: Equation, length: Equation | None) -> list[Line]:
+    """From the equation and the constraint on its `length`, to which eigenvector is the maximum."""
+    found, lines = pencil.eigenproblem, list(pencil.lines)
+
+    def restated(reason: Message, relation: Relation, before: Equation, *given: Relation) -> Line:
+        claim = Claim((nodes.zero(before.form.shape), before.residual))
+        return Line(reason, relation.left, (EQUALS, relation.right), (claim,), (*found.relations, *given))
+
+    if pencil.value is not found.value:
+        reason = Message("optima.name-eigenvalue", name=math(found.value), value=math(pencil.value))
+        lines.append(restated(reason, found.relation, equation, Relation("=", found.value, pencil.value)))
+    if length is not None and found.length is not None:
+        reason = Message("optima.not-zero", name=math(found.vector))
+        lines += [
+            *length.lines,
+            restated(reason, found.length, length),
+            *_extremes(system, found, found.length),
+        ]
+    return lines
+
+
+def _extremes(system: System, found: Eigenproblem, length: Relation) -> list[Line]:
     """What the quadratic form is at an eigenvector, and so which of them is the maximum."""
-    if found.length is None:
-        return []
     x, present = found.vector, system.problem.present
-    form, value = x.T * found.relation.left, c.canonical(found.value * found.length.right)
+    form, value = x.T * found.relation.left, c.canonical(found.value * length.right)
     form, shown = form if form.scalar else Reduce("tr", form), present(c.trace(value))
     reason = Message("optima.rayleigh-value", row=math(x.T))
     lines = [Line(reason, form, (EQUALS, shown), (Claim((form, shown)),), found.relations)]

@@ -7,18 +7,15 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from derive.algebra import canonical as c
-from derive.algebra.factoring import expand
 from derive.algebra.forms import as_matrices
-from derive.calculus.problem import EQUALS, Claim, Piece
 from derive.core import indices, nodes
-from derive.core.nodes import Node, Sym
+from derive.core.nodes import Sym
 from derive.message import Message
-from derive.notation.latex import math
 from derive.notation.text import tokens
 from derive.optima import eigenproblems
 from derive.optima.eigenproblems import Eigenproblem
 from derive.optima.isolating import Isolated, Isolator
-from derive.optima.system import Equation, Line, Root, System, put_in
+from derive.optima.system import Equation, Line, Root, System, put_in, symbols_of
 
 _MOST_DEAD_ENDS = 4  # orders of elimination that are tried. The search is counted, so that it repeats.
 _MOST_BRANCHES = 8
@@ -138,57 +135,28 @@ class Elimination:
         )
 
     def _as_eigenproblem(self, branch: Branch, equation: Equation) -> Branch | None:
-        vectors = [
-            s for s in branch.unknowns if s in equation.form.symbols and s in self.variables and not s.scalar
-        ]
-        vectors = [s for s in vectors if s is equation.source]
-        if not vectors:
+        vector, held = equation.source, equation.form.symbols
+        if vector not in held or vector not in branch.unknowns or vector not in self.variables:
             return None
-        free = [s for s in branch.unknowns if s in equation.form.symbols and s is not vectors[0]]
+        free = [s for s in branch.unknowns if s in held and s is not vector]
         # In a Lagrangian that the reader wrote, the multiplier is one of the data.
-        choices = (
-            [free]
-            if free
-            else [[s] for s in self.system.data if s.shape == (vectors[0].shape[1],) * 2 or s.scalar]
-        )
-        pencils = (eigenproblems.pencil(self.system, equation, vectors[0], each) for each in choices)
+        candidates = [
+            s for s in self.system.data if s in held and (s.scalar or s.shape == vector.shape[1:] * 2)
+        ]
+        choices = [free] if free else [[s] for s in candidates]
+        pencils = (eigenproblems.pencil(self.system, equation, vector, each) for each in choices)
         if (pencil := next(filter(None, pencils), None)) is None:
             return None
         others = [each for each in branch.equations if each is not equation]
         found, used = eigenproblems.scaled(pencil.eigenproblem, others)
-        if used is None and any(vectors[0] in each.form.symbols for each in others):
+        if used is None and any(vector in each.form.symbols for each in others):
             return None
-        lines = [*pencil.lines]
-        if used is not None and found.length is not None:
-            lines += [
-                *used.lines,
-                Line(
-                    Message("optima.not-zero", name=math(found.vector)),
-                    *_sides(found.length),
-                    _same(used),
-                    (found.length,),
-                ),
-            ]
+        lines = eigenproblems.narrated(self.system, replace(pencil, eigenproblem=found), equation, used)
         others = [each for each in others if each is not used]
-        if pencil.value is not found.value and free:
-            others.append(Equation(pencil.value, found.value, free[0]))
-        if pencil.value is not found.value:
-            named = Message("optima.name-eigenvalue", name=math(found.value), value=math(pencil.value))
-            definition = nodes.Relation("=", found.value, pencil.value)
-            claims = _same(equation)
-            lines.append(Line(named, *_sides(found.relation), claims, (*found.relations, definition)))
-        lines += eigenproblems.extremes(self.system, found)
-        left = tuple(s for s in branch.unknowns if s not in (found.vector, found.value))
-        return Branch(tuple(others), left, branch.roots, (*branch.lines, *lines), found)
-
-
-def _sides(relation: nodes.Relation) -> tuple[Node, tuple[Piece, ...]]:
-    return relation.left, (EQUALS, relation.right)
-
-
-def _same(equation: Equation) -> tuple[Claim, ...]:
-    return (Claim((nodes.zero(equation.form.shape), equation.residual)),)
-
-
-def is_trivial(equation: Equation) -> bool:
-    return nodes.is_zero(expand(equation.form))
+        scalars = [s for s in symbols_of(pencil.value) if s is not found.value]
+        left = [s for s in branch.unknowns if s not in (vector, found.value, *scalars)]
+        # The multipliers in the eigenvalue are solved for only where something else needs them.
+        if scalars and (others or not free or any(s in self.variables for s in scalars)):
+            others.append(Equation(pencil.value, found.value, scalars[0]))
+            left += [s for s in scalars if s in pencil.free]
+        return Branch(tuple(others), tuple(left), branch.roots, (*branch.lines, *lines), found)

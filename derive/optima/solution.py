@@ -108,7 +108,7 @@ class Solution(Statements):
         """The objective's value, which is NaN outside its domain, and the variables."""
         assert self.objective is not None
         pairs, eigen = self._variables(point), point.eigenproblem
-        there = nodes.replace(self.objective.expression, dict(pairs))
+        there = nodes.replace(self.objective.expression, point.values)
         results: Sequence[Node] = [there, *(value for _, value in pairs)]
         context = [there, *point.values.values(), *(eigen.relations if eigen else ())]
         known = eigenpairs(eigen, context, arrays)[: 1 if self.maximize is None else 2] if eigen else [{}]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import combinations
 
 from derive.algebra import canonical as c
@@ -47,10 +48,16 @@ def stationary_point(
         active = attempt.lagrangian.constraints
         slack = [math(each.relation) for each in whole.inequalities if each not in active]
         notes = [Message("optima.inactive", constraints=slack)] if slack else []
-        solution = _kept(attempt.solution(title, notes)) if attempt.solved else None
-        if solution and (points := [p for p in solution.points if _obeys(whole, active, p, maximize)]):
+        solution = (
+            attempt.solution(title, notes, partial(_suits, whole, active, maximize))
+            if attempt.solved
+            else None
+        )
+        if solution is None and attempt.solved and not whole.inequalities:  # none is of the kind asked for
+            solution = attempt.solution(title, notes)
+        if solution := _kept(solution):
             objective = replace(whole.objective, variables=variables)
-            return replace(solution, points=tuple(points), objective=objective, maximize=maximize)
+            return replace(solution, objective=objective, maximize=maximize)
     assert first is not None
     if whole.inequalities:
         return Attempt(whole, variables).unsolved(title, Message("optima.which-active"))
@@ -108,10 +115,14 @@ def _restated(reason: Message, objective: Node, simpler: Node, given: Sequence[n
     )
 
 
+def _suits(whole: Lagrangian, active: Sequence[Constraint], maximize: bool | None, point: Point) -> bool:
+    if whole.inequalities:
+        return _obeys(whole, active, point, maximize)
+    return maximize is None or point.nature is None or (point.nature.kind == "maximum") == maximize
+
+
 def _obeys(whole: Lagrangian, active: Sequence[Constraint], point: Point, maximize: bool | None) -> bool:
     """Does the form show, for all data, that the inequalities hold and no multiplier is negative?"""
-    if not whole.inequalities:
-        return True
     if eigen := point.eigenproblem:
         signed = [each.multiplier for each in whole.inequalities] == [eigen.value]
         return signed and whole.maximize and definiteness(c.canonical(eigen.a)) > 0

@@ -21,10 +21,10 @@ from reports.document import (
     Table,
 )
 from reports.pages.objectives import tally
-from reports.standard import descent, discriminant, errors, logistic, mse, normal, overfitting
+from reports.standard import descent, discriminant, errors, gaussian, logistic, mse, normal, overfitting
 from reports.standard.chapter import Numbers
 
-CHAPTERS = (mse, normal, logistic, discriminant, descent, overfitting, errors)
+CHAPTERS = (mse, normal, gaussian, logistic, discriminant, descent, overfitting, errors)
 
 
 def _section(chapter: ModuleType) -> Section:

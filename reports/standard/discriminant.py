@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 
-from derive import background, models
+from derive import DerivationError, background, estimation, models
 from numeric import LinearDiscriminantAnalysis, crosschecks, datasets
 from reports.document import (
     Block,
@@ -44,10 +45,15 @@ def derivation() -> list[Block]:
         Heading(say("the-eigenproblem")),
         Lines.of(eigenproblem.steps if eigenproblem else ()),
         *([Result(result(eigenproblem))] if eigenproblem else []),
+        Heading(say("by-multiplier")),
+        Paragraph(say("by-multiplier-why")),
+        Lines.of(estimation.solved(estimation.unit_spread())),
         Heading(say("two-classes")),
         Lines.of(two_classes.steps[-2:] if two_classes else ()),
         Heading(say("many-classes")),
-        Lines.of(background.many_classes(quotient)),
+        Lines.of(background.between_classes()),
+        Paragraph(say("several-directions")),
+        Lines.of(estimation.solved(estimation.several_directions()), estimation.rank_of_between()),
         Paragraph(say("lda-threshold")),
     ]
 
@@ -70,6 +76,16 @@ def _against_angle(X: np.ndarray, y: np.ndarray) -> Figure:
         Series([best], [quotient.value(**arrays)], say("closed-form"), "path", 1),
     ]
     return Figure(Plot(series, say("angle"), "J"), say("lda-angle", angle=best))
+
+
+def _by_multipliers(summary: Any, rows: int) -> float:
+    """How far the derived constrained solution is from the estimator's directions, scaled as those are."""
+    solution, directions = estimation.several_directions().stationary_point(), np.array(summary.directions).T
+    if solution is None:
+        raise DerivationError(say("no-closed-form"))
+    count = directions.shape[1]
+    found = solution.evaluate(S_b=summary.between_scatter, S_w=summary.within_scatter, k=count)["W"]
+    return crosschecks.relative_error(np.abs(found) * np.sqrt(rows - count - 1), np.abs(directions))
 
 
 def numbers() -> Numbers:
@@ -117,6 +133,7 @@ def numbers() -> Numbers:
         Measurement(
             say("lda-one-direction"), max(crosschecks.angle(a, b) for a, b in combinations(found, 2)), 1e-6
         ),
+        Measurement(say("lda-by-multipliers"), _by_multipliers(summary, len(y)), 1e-10),
         Measurement(say("lda-total-scatter"), crosschecks.relative_error(total, np.cov(X.T)), 1e-13),
     ]
     return Numbers(beside, below, code(models.rayleigh(), "value", "gradient"), checks)

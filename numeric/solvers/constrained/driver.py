@@ -49,7 +49,6 @@ def solve_constrained(objective: Objective, data: Any, start: Any, sign: int, se
     with np.errstate(all="ignore"), single_threaded_blas:
         plain, smooth = reformulated(objective, False), reformulated(objective, True)
         task = _task(plain, data, start, sign)
-        task.require_finite()
         check_assumptions(
             task.surface.values,
             {
@@ -77,6 +76,7 @@ def _task(objective: Objective, data: Any, start: Any, sign: int) -> Task:
     """The multipliers are read as variables without a start, which gives them their shapes and zeros."""
     lagrangian = objective.lagrangian(sign < 0)
     task = read(_with_multipliers(lagrangian, objective), data, start, sign)
+    task.require_finite()
     given, variables = task.surface.given, objective.problem.variables
     layout = Layout(variables, given, given | start)
     return replace(

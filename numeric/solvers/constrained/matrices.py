@@ -90,7 +90,7 @@ class Hessian:
 
 
 def thin_factor(times: Map, size: int) -> np.ndarray | None:
-    """F, if the map is F F' with few columns. Its range is that of a few more random products than its rank."""
+    """F, if the map is F F' with few columns. Random products that outnumber them span its range."""
     random, images = np.random.default_rng(0), np.empty((size, 0))
     while (count := max(_FIRST_SAMPLE, 2 * images.shape[1])) * _LOW_RANK <= 2 * size:
         more = [times(v) for v in random.standard_normal((count - images.shape[1], size))]

@@ -37,7 +37,7 @@ class Trial:
 
 
 class Programme:
-    """`surface` is the Lagrangian with its multipliers at 0. Here it is always f + y'c, whatever their signs."""
+    """`surface` is the Lagrangian with its multipliers at 0. Here it is f + y'c, whatever their signs."""
 
     def __init__(self, surface: Surface, constraints: Sequence[Constraint]) -> None:
         self.surface, self.size = surface, surface.layout.size
@@ -107,8 +107,8 @@ def _hessian(surface: Surface, x: np.ndarray) -> Hessian:
     curved = np.flatnonzero(times(probe(size)))
     if len(curved) > _SMALL and (factor := thin_factor(times, size)) is not None:
         return Hessian(sparse.csr_array((size, size)), factor)
-    if _SMALL < len(curved) and surface.dense:
+    if len(curved) > _SMALL and surface.dense:
         return Hessian.of(surface.hessian(Point(x, np.nan, x)))
-    rows = from_rows((times(np.eye(1, size, k)[0]) for k in curved), size)
+    rows = from_rows((times(np.eye(1, size, int(k))[0]) for k in curved), size)
     whole = sparse.eye_array(size, format="csr")[curved].T @ rows
     return Hessian.of((whole + whole.T) / 2)

@@ -1,4 +1,4 @@
-"""The quadratic model at a point: solved by Clarabel's interior-point method, and exactly on an active set."""
+"""The quadratic model at a point: solved by Clarabel's interior points, then exactly on an active set."""
 
 from __future__ import annotations
 
@@ -106,7 +106,7 @@ class Model:
     def _stationary(
         self, active: np.ndarray, d: np.ndarray, y: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray] | None:
-        """The solution nearest to (d, y) with the active rows as equations. An active bound fixes its entry."""
+        """The solution nearest to (d, y), with the active rows as equations. A bound fixes its entry."""
         d, y, a, h = d.copy(), y.copy(), self.a, self.h
         bounds = np.flatnonzero(active & (np.diff(a.indptr) == 1))
         columns = a.indices[a.indptr[bounds]]

@@ -123,7 +123,7 @@ class Sqp:
         return other if other.error <= self.tolerance else at
 
     def _moved(self, at: Iterate, change: np.ndarray, y: np.ndarray | None = None) -> Trial:
-        """What is left of a sum that cancels is rounding. With multipliers `y`, active bounds are met exactly."""
+        """What is left of a sum that cancels is rounding. Bounds that are active in `y` are met exactly."""
         x = at.x + change
         x[np.abs(x) <= 64 * EPS * np.abs(at.x)] = 0
         if y is not None and self.programme.linear:

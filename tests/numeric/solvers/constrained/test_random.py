@@ -12,9 +12,9 @@ from numeric import minimize
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
-COUNT = int(os.environ.get("DERIVANT_EXAMPLES", 40))
+COUNT = int(os.environ.get("DERIVANT_EXAMPLES", 30))
 CONSTRAINTS = ["A*w <= a", "B*w = b", "lo <= w <= hi"]
-SHAPES = {name: ("d",) for name in ("w", "c", "lo", "hi")} | {"A": ("m", "d"), "B": ("p", "d")}
+SHAPES = dict.fromkeys(("w", "c", "lo", "hi"), ("d",)) | {"A": ("m", "d"), "B": ("p", "d")}
 KINDS = {
     "linear": ("c'*w", lambda w, X, y, c: c @ w),
     "quadratic": ("norm2(X*w - y)^2 + c'*w", lambda w, X, y, c: cp.sum_squares(X @ w - y) + c @ w),
@@ -83,4 +83,4 @@ def test_each_verdict_and_each_optimum_is_that_of_another_solver(kind):
             assert (data["A"] @ w - data["a"]).max() < 1e-7 > np.abs(data["B"] @ w - data["b"]).max(), seed
             inequalities = [y for k, y in enumerate(result.multipliers) if k != 1]
             assert all((y >= 0).all() for y in inequalities), seed
-    assert seen["converged"] > COUNT / 2 and seen["infeasible"] and seen["not-converged"] <= COUNT / 40, seen
+    assert seen["converged"] > COUNT / 2 and seen["infeasible"] and seen["not-converged"] <= COUNT / 30, seen

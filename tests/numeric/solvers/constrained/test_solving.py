@@ -97,7 +97,7 @@ def test_several_directions_are_the_eigenvectors_in_order():
     B = np.cov(rng.normal(size=(4, 9)))
     assumed = {"S": "symmetric", "B": "positive-definite"}
     result = maximize(
-        Objective("tr(W'*S*W)", "W", assume=assumed, subject_to="W'*B*W = I"), {"S": S, "B": B, "k": 2}
+        Objective("tr(W'*S*W)", "W", {"W": ("d", 2)}, assumed, subject_to="W'*B*W = I"), {"S": S, "B": B}
     )
     values, vectors = scipy.linalg.eigh(S, B)
     np.testing.assert_allclose(np.abs(result.solution["W"]), np.abs(vectors[:, :1:-1]), atol=1e-9)
