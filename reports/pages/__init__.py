@@ -14,7 +14,8 @@ def document(subject: Any) -> Document:
     from reports.pages import objectives, verdicts
 
     if isinstance(subject, Objective):
-        return objectives.objective_document(subject)
+        bounded = any(not each.is_equation for each in subject.constraints)
+        return objectives.objective_document(subject, dual=bounded and subject.dual() is not None)
     if isinstance(subject, Derivation):
         return objectives.derivation_document(subject)
     if isinstance(subject, Verdict):
