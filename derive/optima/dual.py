@@ -35,7 +35,7 @@ from derive.optima.evaluation import evaluated
 from derive.optima.isolating import Isolator
 from derive.optima.nature import inner_shape
 from derive.optima.rearranging import is_mostly_negative
-from derive.optima.system import Equation, Line, Root, System, halves, put_in
+from derive.optima.system import Equation, Line, Root, System, put_in
 
 
 @dataclass(frozen=True, repr=False)
@@ -271,12 +271,11 @@ def _without_slacks(
         relation, number = _balanced(system, expand(c.canonical(root.value)), ">=", lagrangian.multipliers)
         claim = Claim((root.target * number, nodes.spread(relation.left - relation.right, root.target.shape)))
         reason = Message("optima.slack", name=system.math(root.target), value=system.math(root.value))
-        left, *pieces = halves(relation)
         lines.append(
             Line(
                 reason,
-                left,
-                tuple(pieces),
+                EMPTY,
+                (relation,),
                 (claim, Claim((nodes.zero(root.target.shape), isolator.equation.residual))),
                 (root.definition,),
             )

@@ -157,11 +157,10 @@ def narrated(system: System, pencil: Pencil, equation: Equation, length: Equatio
         lines.append(restated(reason, found.relation, equation, Relation("=", found.value, pencil.value)))
     if length is not None and found.length is not None:
         reason = Message("optima.not-zero", name=math(found.vector))
-        lines += [
-            *length.lines,
-            restated(reason, found.length, length),
-            *_extremes(system, found, found.length),
-        ]
+        line = restated(reason, found.length, length)
+        same = c.canonical(found.length.left - found.length.right) is length.form
+        lines += [*length.lines, replace(line, claims=(), restates=True) if same else line]
+        lines += _extremes(system, found, found.length)
     return lines
 
 

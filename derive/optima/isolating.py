@@ -85,15 +85,14 @@ class Isolator:
             return None
         equation = self._separated(clear)
         roots = [Root(self.unknown, self.target, _under_one_root(self.system.shown(form))) for form in found]
-        kept = [root for root in dict.fromkeys(roots) if self._admits(root)]
-        if not kept:
+        faults = {root: self._fault(root) for root in roots}
+        if not (kept := [root for root, fault in faults.items() if fault is None]):
             return Isolated(equation.lines, ())
         name, branches = self.system.math(self.target), []
-        outside = [self.system.math(root.value) for root in roots if root not in kept]
         for k, root in enumerate(kept):
             key = "solve" if len(kept) == 1 else "another-root" if k else "first-root"
             reasons = [Message(f"optima.{key}", name=name)]
-            reasons += [Message("optima.outside", roots=outside)] if outside and not k else []
+            reasons += [] if k else filter(None, faults.values())
             each = len(kept) > 1 and not self.unknown.scalar
             root = replace(
                 root, notes=(Message("optima.each-entry", name=self.system.math(self.unknown)),) * each
@@ -101,11 +100,14 @@ class Isolator:
             branches.append((root, (_giving(sentences(*reasons), root, equation),)))
         return Isolated(equation.lines, tuple(branches))
 
-    def _admits(self, root: Root) -> bool:
-        """Is it in the domain, and a root of the equation as it stood before anything was cleared?"""
+    def _fault(self, root: Root) -> Message | None:
+        """None if it is in the domain, and a root of the equation as it was before anything was cleared."""
         residual = indices.closed(self.system.problem.definitions.show(self.equation.residual))
         checker = self.system.checker([root.definition], [residual])
-        return checker.satisfiable and checker.equal(nodes.ZERO, residual).passed
+        if checker.satisfiable and checker.equal(nodes.ZERO, residual).passed:
+            return None
+        key = "optima.extraneous" if checker.satisfiable else "optima.outside"
+        return Message(key, root=self.system.math(root.value))
 
     def _separated(self, clear: Cleared) -> Equation:
         """With the unknown on the left alone, and a lone term of it free of constants."""

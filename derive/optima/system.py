@@ -8,12 +8,12 @@ from functools import cached_property
 
 from derive.algebra import canonical as c
 from derive.algebra.factoring import expand
-from derive.algebra.simplify import Simplifier, cost
+from derive.algebra.simplify import Simplifier, cost, everywhere
 from derive.calculus.isolate import over
 from derive.calculus.problem import AT_LEAST, AT_MOST, EQUALS, Claim, Piece, Problem, Writer
 from derive.check.checker import Checker
 from derive.core import indices, nodes
-from derive.core.indices import Alias, Index
+from derive.core.indices import Alias, Index, SumOver
 from derive.core.nodes import ZERO, D, Grad, Named, Node, Relation, Sym
 from derive.derivation import Derivation
 from derive.message import Message
@@ -28,7 +28,7 @@ _SIGNS = {"=": EQUALS, "<=": AT_MOST, ">=": AT_LEAST}
 class Line:
     """Its claims are checked wherever the `anchors` have a value and the `given` relations hold.
 
-    One without claims is a cited theorem.
+    One without claims is a cited theorem, or else `restates` what was given.
     """
 
     reason: Message
@@ -37,6 +37,7 @@ class Line:
     claims: tuple[Claim, ...] = ()
     given: tuple[Relation, ...] = ()
     anchors: tuple[Node, ...] = ()
+    restates: bool = False
 
 
 @dataclass(frozen=True)
@@ -115,7 +116,7 @@ class System:
         reason = Message(
             "optima.set-to-zero" if body.scalar else "optima.gradient-to-zero", name=math(member)
         )
-        subject = math(Grad(self.problem.named, member)) if own else gradient.subject
+        subject = math(Grad(self.problem.named, member)) if own or variable.scalar else gradient.subject
         claim = Claim((D(self.problem.expression, variable), along))
         line = Line(reason, subject, (EQUALS, body, EQUALS, ZERO), (claim,))
         return Equation(body, nodes.zero(body.shape), variable, (line,))
@@ -126,7 +127,8 @@ class System:
 
     def simplified(self, form: Node) -> Node:
         simplifier = Simplifier(*self.problem.models)
-        starts = dict.fromkeys([form, expand(form), *respelled(simplifier.recognise(form))])
+        swapped = simplifier.recognise(everywhere(form, _swapped_sums))
+        starts = dict.fromkeys([form, expand(form), *respelled(simplifier.recognise(form)), swapped])
         # X'(I - 11'/n)X is short, but its code would hold an n × n matrix.
         allowed = {nodes.Eye(dim) for dim in form.shape} | set(nodes.walk(form))
         options = (each for each in (*map(simplifier, starts), *starts) if _identities(each) <= allowed)
@@ -157,11 +159,21 @@ class System:
                 checker = self.checker(line.given, line.anchors)
                 writer.write(line.reason, line.lead, *line.pieces, claims=line.claims, checker=checker)
             else:
-                writer.state("theorem", line.reason, line.lead, *line.pieces)
+                writer.state(
+                    "definition" if line.restates else "theorem", line.reason, line.lead, *line.pieces
+                )
 
     def math(self, node: Node) -> Piece:
         """For a reason or a note."""
         return math(self.problem.spelled(node))
+
+
+def _swapped_sums(node: Node) -> Node | None:
+    """The other sum may be the one that is known, as that of probabilities is."""
+    match node:
+        case SumOver(outer, SumOver(inner, body) as inside) if not (node.conditions or inside.conditions):
+            return c.canonical(SumOver(inner, SumOver(outer, body)))
+    return None
 
 
 def _identities(form: Node) -> set[Node]:

@@ -9,7 +9,7 @@ loss = Objective(
     r"z_1 = W_1 x + b_1; a_1 = \sigma(z_1); z_2 = W_2 a_1 + b_2; a_2 = \sigma(z_2); \frac12 \|a_2 - y\|^2",
     wrt=["W_1", "b_1", "W_2", "b_2"],
 )
-reports.write(loss, "network.html")
+reports.write(loss.gradients(), "network.html")
 
 random = np.random.default_rng(0)
 shapes = {"x": 4, "y": 2, "W_1": (3, 4), "b_1": 3, "W_2": (2, 3), "b_2": 2}

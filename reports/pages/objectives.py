@@ -128,7 +128,9 @@ def objective_document(
         Notes(objective.lagrangian(bool(maximize)).problem.setting),
         tally(sections),
     ]
-    return Document(Message("report.objective-title"), opening, sections)
+    return Document(
+        Message("optima.title" if objective.constraints else "report.objective-title"), opening, sections
+    )
 
 
 def derivation_document(derivation: Derivation) -> Document:

@@ -12,7 +12,7 @@ from derive.notation.latex import math
 from derive.optima.dual import Dual
 from derive.optima.solution import Solution, Statements
 from derive.step import Step
-from reports.document import Block, Lines, Notes, Paragraph, Result, Section
+from reports.document import Block, Heading, Lines, Notes, Paragraph, Result, Section
 
 
 def results(derivation: Derivation) -> Sequence[Math]:
@@ -37,7 +37,8 @@ def lagrangian(objective: Objective, maximize: bool, form: Form) -> Section:
     """Its definition, and its gradient by each variable."""
     whole, conditions = objective.lagrangian(maximize), objective.conditions(maximize)
     gradients = [whole.gradient(name, form) for name in objective.wrt]
-    blocks: list[Block] = [Lines.of(conditions.steps[:1], *(each.steps[1:] for each in gradients))]
+    blocks: list[Block] = [Lines.of(conditions.steps[:1])]
+    blocks += [block for each in gradients for block in (Heading(each.title), Lines.of(each.steps[1:]))]
     notes = dict.fromkeys(note for each in gradients for note in each.notes)
     return Section(Message("optima.the-lagrangian"), [*blocks, Notes(list(notes))])
 

@@ -24,9 +24,10 @@ def derivation() -> list[Block]:
         Heading(say("the-noise")),
         Lines.of(step for step in by_noise.steps if step.text not in shown),
         Heading(say("both-to-zero")),
-        Lines.of(solution.steps, estimation.bias_of_variance()),
+        Lines.of(solution.steps),
         *map(Result, results(solution)),
         Notes(solution.notes),
+        Lines.of(estimation.bias_of_variance()),
     ]
 
 

@@ -51,12 +51,13 @@ ESTIMATES = {
         {"b": 1 / scipy.stats.gamma.fit(x, fa=2, floc=0)[2]}, "maximum",
     ),
     "Laplace's scale": (
-        r"\sum_i (-\log(2b) - |x_i - \mu|/b)", {}, (), {"x": x, "mu": 1}, {"b": np.abs(x - 1).mean()}, "maximum",
+        r"\sum_i (-\log(2b) - |x_i - \mu|/b)", {}, (), {"x": x, "mu": 1},
+        {"b": np.abs(x - 1).mean()}, "maximum",
     ),
     "binomial": ("k*log(p) + (m - k)*log(1 - p)", {}, (), {"k": 3, "m": 8}, {"p": 3 / 8}, "maximum"),
     "log odds": (
-        "sum(y*b - log(1 + exp(b)))", {}, (), {"y": gamma[:, 0]}, {"b": scipy.special.logit(gamma[:, 0].mean())},
-        "maximum",
+        "sum(y*b - log(1 + exp(b)))", {}, (), {"y": gamma[:, 0]},
+        {"b": scipy.special.logit(gamma[:, 0].mean())}, "maximum",
     ),
     "normal": (
         r"-\frac{n}{2}\log(2\pi\sigma^2) - \frac{1}{2\sigma^2}\sum_{i=1}^n (x_i-\mu)^2", {}, (), {"x": x},
@@ -66,7 +67,10 @@ ESTIMATES = {
         "-n/2*log(s) - (y - X*w)'*inv(K)*(y - X*w)/(2*s)", {"K": DEFINITE, "s": POSITIVE}, (),
         {"X": X, "y": y, "K": K}, {"w": generalised, "s": squares / 12}, "maximum",
     ),
-    "precision": ("logdet(P) - tr(S*P)", dict.fromkeys("PS", DEFINITE), (), {"S": S}, {"P": np.linalg.inv(S)}, "maximum"),
+    "precision": (
+        "logdet(P) - tr(S*P)", dict.fromkeys("PS", DEFINITE), (), {"S": S},
+        {"P": np.linalg.inv(S)}, "maximum",
+    ),
     "softmax": (
         r"\sum_i p_i z_i - T\sum_i p_i\log p_i", {"T": POSITIVE}, [r"\sum_i p_i = 1", r"p_i \ge 0"],
         {"z": y, "T": 0.5}, {"p": scipy.special.softmax(2 * y)}, "maximum",
@@ -106,7 +110,7 @@ def test_each_member_of_a_family_has_its_own_variance():
 def test_the_lines_of_a_variance_are_a_textbooks():
     lines = Objective("-n*log(sigma) - norm2(r)^2/(2*sigma^2)", "sigma").stationary_point().steps
     assert [step.text for step in lines[1:]] == ["sigma^2 = norm2(r)^2/n", "sigma = norm2(r)/sqrt(n)"]
-    assert "not defined at -norm2(r)/sqrt(n)" in lines[-1].reason
+    assert "-norm2(r)/sqrt(n) is outside the domain" in lines[-1].reason
 
 
 def test_a_wrong_root_is_not_given(monkeypatch):
@@ -189,7 +193,8 @@ def test_the_conditions_hold_at_the_solvers_answer():
 DUALS = {
     "linear": ("c'*w", ["A*w = b", "w >= 0"], {}, {"A": A, "b": A @ c[:3], "c": c[:3]}, ["A'*lambda <= c"]),
     "quadratic": (
-        "w'*S*w/2 + c'*w", ["A*w <= b"], {"S": DEFINITE}, {"A": A, "b": b - 2, "c": mu, "S": S}, ["alpha >= 0"],
+        "w'*S*w/2 + c'*w", ["A*w <= b"], {"S": DEFINITE}, {"A": A, "b": b - 2, "c": mu, "S": S},
+        ["alpha >= 0"],
     ),
     "ball": ("norm2(X*w - y)^2", ["w'*w <= t"], {}, {"X": X, "y": y, "t": 0.01}, ["alpha >= 0"]),
     "entropy": (r"\sum_i w_i\log w_i", [r"\sum_i w_i x_i = 2", r"\sum_i w_i = 1"], {}, {"x": x}, []),
