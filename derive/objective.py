@@ -41,11 +41,13 @@ class Objective(Optimisable):
 
         return Compiled(self)
 
-    def check(self, claim: Any, wrt: Any = None, of: str = "gradient") -> Verdict:
-        """A verdict on a claimed `gradient`, `hessian` or `solution`."""
+    def check(
+        self, claim: Any, wrt: Any = None, of: str = "gradient", maximize: bool | None = None
+    ) -> Verdict:
+        """A verdict on a claimed `gradient`, `hessian`, `solution` or `dual`."""
         from derive.claims import check_claim
 
-        return check_claim(self, claim, wrt, of)
+        return check_claim(self, claim, wrt, of, maximize)
 
     def __getstate__(self) -> tuple[int, stored.State]:
         return stored.pack({"arguments": self._plain_arguments(), "shapes": self.shapes}, _MIGRATIONS)

@@ -11,6 +11,7 @@ from derive.calculus.hessian import directions
 from derive.check.checker import Checker
 from derive.claims.judge import Judge, Misfit, remarked
 from derive.claims.misfits import refitted
+from derive.claims.optima import among_solutions, constrained_solution, dual_verdict
 from derive.claims.solutions import Equation
 from derive.core import nodes
 from derive.core.indices import closed
@@ -24,21 +25,27 @@ from derive.notation.syntax import Syntax
 from derive.optima.optimisable import Optimisable
 from derive.verdict import Verdict
 
-SUBJECTS = ("gradient", "hessian", "solution")
+SUBJECTS = ("gradient", "hessian", "solution", "dual")
 
 
-def check_claim(objective: Optimisable, claim: Any, wrt: Any = None, of: str = "gradient") -> Verdict:
-    """A verdict on a claimed gradient, Hessian or stationary point, given as text or in SymPy."""
+def check_claim(
+    objective: Optimisable, claim: Any, wrt: Any = None, of: str = "gradient", maximize: bool | None = None
+) -> Verdict:
+    """A verdict on a claimed gradient, Hessian, stationary point or dual, given as text or in SymPy."""
     if of not in SUBJECTS:
         raise InputError(Message("claims.no-subject", subject=repr(of), subjects=", ".join(SUBJECTS)))
-    verdict = _judged(objective, claim, wrt, of)
+    verdict = _judged(objective, claim, wrt, of, maximize)
     for name, rival in objective.rivals.items() if verdict.correct else ():
-        if not objective.shapes.get(name) and _judged(rival, claim, wrt, of).correct is False:
+        if not objective.shapes.get(name) and _judged(rival, claim, wrt, of, maximize).correct is False:
             return replace(verdict, correct=None, message=Message("claims.if-scalar", name=name))
     return verdict
 
 
-def _judged(objective: Optimisable, claim: Any, wrt: Any, of: str) -> Verdict:
+def _judged(objective: Optimisable, claim: Any, wrt: Any, of: str, maximize: bool | None) -> Verdict:
+    if of == "dual" or (of == "solution" and objective.constraints):
+        return replace(
+            _of_optimum(objective, claim, wrt, of, maximize), objective=math(objective.problem.expression)
+        )
     problem, variable = objective.problem, objective.variable(wrt)
     names = {**objective.scope.names, problem.label: problem.named}
     source: Node = Grad(problem.named, variable)
@@ -56,10 +63,25 @@ def _judged(objective: Optimisable, claim: Any, wrt: Any, of: str) -> Verdict:
     if of == "solution":
         known = Checker(problem.expression, unknowns=(variable,))
         verdict = Equation(expected, variable, known, problem.expression).verdict(typed)
+        if not verdict and len(objective.wrt) > 1:  # it may have had the others' solutions put in
+            verdict = among_solutions(objective, variable, typed, maximize) or verdict
     else:
         judge = Judge(source, expected, (variable,), Checker(problem.expression, thorough=True))
         verdict = along_symmetric_directions(judge, typed, variable) or judge.verdict(typed)
     return replace(verdict, objective=math(problem.expression))
+
+
+def _of_optimum(objective: Optimisable, claim: Any, wrt: Any, of: str, maximize: bool | None) -> Verdict:
+    """The claim may name the multipliers."""
+    names = {
+        **objective.scope.names,
+        **{each.multiplier.name: each.multiplier for each in objective.constraints},
+    }
+    scope = replace(objective.scope, names=names)
+    if of == "dual":
+        return dual_verdict(objective, _read(claim, scope, nodes.SCALAR), bool(maximize))
+    variable = objective.variable(wrt)
+    return constrained_solution(objective, variable, _read(claim, scope, variable.shape), maximize)
 
 
 def _derived(derivation: Derivation, posed: Node) -> Node:
