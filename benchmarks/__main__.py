@@ -22,8 +22,9 @@ BENCHMARKS = (
     "page",
     "nonlinear",
     "reading",
+    "notes",
 )
-NEED_REFERENCE = ("accuracy", "nonlinear")
+NEED_REFERENCE = ("accuracy", "nonlinear", "notes")
 LIBRARIES = ("numpy", "scipy", "scikit-learn", "glum", "statsmodels", "jax", "cvxpy")
 
 

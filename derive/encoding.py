@@ -6,11 +6,34 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 from mmap import mmap
+from pathlib import Path
 
+from derive.errors import InputError
+from derive.message import Message
+
+MAX_BYTES = 50_000_000  # of a document that is read whole; most of a notebook is its pictures
 _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gb18030", "cp1252")
 _WORD = re.compile(rb"[A-Za-z]{0,20}+(?:(?:(?:[\x81-\xfe]\d){2}|[\x80-\xff][\x40-\xff]?)[A-Za-z]*+)++")
 _GAP = re.compile(rb"[\0-/]")  # No such byte is part of a longer character.
 _STRETCH, _MOST_STRETCHES = 1 << 16, 2
+
+
+def text_of(path: Path, encoding: str | None = None) -> str:
+    try:
+        with path.open("rb") as file:
+            data = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        reason = Message("worksheets.folder") if path.is_dir() else (error.strerror or str(error)).lower()
+        raise InputError(Message("worksheets.cannot-open", path=str(path), reason=reason)) from None
+    if len(data) > MAX_BYTES:
+        raise InputError(Message("notes.too-many-bytes", path=str(path), limit=MAX_BYTES))
+    encoding = encoding or encoding_of(data)
+    if not encoding:
+        raise InputError(Message("worksheets.binary", path=str(path)))
+    try:
+        return data.decode(encoding)
+    except (LookupError, UnicodeError):
+        raise InputError(Message("worksheets.encoding", path=str(path), encoding=encoding)) from None
 
 
 def encoding_of(data: bytes | mmap) -> str | None:

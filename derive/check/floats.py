@@ -2,8 +2,8 @@
 
 This only steers a search, for a point or for a reading. The exact evaluator confirms what it finds.
 
-A value's last two axes are its rows and columns, with a family's members one above another. Before them is the
-batch, and before that an axis for each index and for each derivative. Where it is constant, an axis has length 1.
+A value's last two axes are its rows and columns, with a family's members one above another. Before them is
+the batch, and before that an axis for each index and each derivative, of length 1 where it is constant.
 """
 
 from __future__ import annotations
@@ -33,6 +33,17 @@ _STENCIL = np.array(
 _STEP, _SMALLEST = 3e-4, 0.03  # as a share of a variable's mean size, which counts as no less than this
 _PER_OPERATION = 500  # entries that take about as long as one operation of the exact evaluator
 _MOST_AXES = 24
+_SINGULAR = 1e10  # a condition number
+
+
+def _inverse(matrices: np.ndarray) -> np.ndarray:
+    identity = np.eye(matrices.shape[-1])
+    regular = (np.abs(np.linalg.det(matrices)) > 0)[..., None, None]
+    inverses = np.linalg.inv(np.where(regular, matrices, identity))
+    condition = np.abs(inverses).max(**_BOTH) * np.abs(matrices).max(**_BOTH)
+    return np.where(regular & (condition < _SINGULAR), inverses, np.nan)
+
+
 # The commonest operations. The rest use their records, value by value.
 _BATCHED: dict[Any, Callable[..., Any]] = {
     nodes.Add: lambda *terms: reduce(np.add, terms),
@@ -44,9 +55,7 @@ _BATCHED: dict[Any, Callable[..., Any]] = {
     nodes.Div: np.divide,
     nodes.Power: np.power,
     nodes.Transpose: lambda a: a.swapaxes(-1, -2),
-    nodes.Inverse: lambda a: (
-        np.linalg.inv(a) * np.where(np.linalg.cond(a) < 1e12, 1, np.nan)[..., None, None]
-    ),
+    nodes.Inverse: _inverse,
     nodes.Diag: lambda column: column * np.eye(column.shape[-2]),
     "sum": partial(np.sum, **_BOTH),
     "mean": partial(np.mean, **_BOTH),
@@ -56,7 +65,8 @@ _BATCHED: dict[Any, Callable[..., Any]] = {
     "logdet": lambda a: np.log(np.linalg.det(a))[..., None, None],
     "sigmoid": lambda u: 1 / (1 + np.exp(-u)),
     "where": np.where,
-} | {name: getattr(np, name) for name in ("exp", "log", "sqrt", "abs", "sin", "cos", "tanh")}
+    **{name: getattr(np, name) for name in ("exp", "log", "sqrt", "abs", "sin", "cos", "tanh")},
+}
 
 
 class Floats:
@@ -83,7 +93,12 @@ class Floats:
         return np.broadcast_to(value, (self.count, *sizes)).reshape(self.count, -1)
 
     def _sizes(self, node: Node) -> tuple[int, int]:
-        return math.prod(map(self.point.size, node.shape[:-1])), self.point.size(node.shape[-1])
+        if (sizes := self.point.flat_sizes.get(shape := node.shape)) is None:
+            sizes = self.point.flat_sizes[shape] = (
+                math.prod(map(self.point.size, shape[:-1])),
+                self.point.size(shape[-1]),
+            )
+        return sizes
 
     def _axis(self, owner: Any) -> int:
         return self._axes.setdefault(owner, -4 - len(self._axes))
@@ -109,7 +124,7 @@ class Floats:
             case Sym() if node in point.defined:
                 return self._value(nodes.spread(point.defined[node], node.shape))
             case Sym():
-                return np.asarray(point.array(node), dtype=float).reshape(self._sizes(node))
+                return point.floats(node).reshape(self._sizes(node))
             case nodes.Num(value):
                 return np.full((1, 1), float(value))
             case nodes.Named():
@@ -164,6 +179,12 @@ class Floats:
 
     def _picked(self, array: np.ndarray, node: Entry, sizes: tuple[int, int]) -> np.ndarray:
         lengths = [self.point.size(dim) for dim in indices.axes(node.arg.shape)][: len(node.subscripts)]
+        if array.ndim <= 3 and all(
+            isinstance(each, Index) for each in node.subscripts
+        ):  # the usual case, quickly
+            table = array.reshape(-1, *lengths, *sizes)
+            batch = np.arange(len(table))
+            return table[(batch, *(self._position(each)[..., 0, 0] for each in node.subscripts))]
         row, inside = np.zeros((1, 1), int), np.ones((1, 1), bool)
         for position, length in zip(map(self._position, node.subscripts), lengths, strict=True):
             row, inside = row * length + position % length, inside & (position >= 0) & (position < length)
@@ -173,8 +194,10 @@ class Floats:
 
     def _bound(self, node: Bound) -> np.ndarray:
         join: Any = np.multiply if isinstance(node, indices.ProductOver) else np.add
-        taken = reduce(np.multiply, map(self._value, node.conditions), self._position(node.index) * 0 + 1)
-        members, axis = np.where(taken, self._value(node.arg), join.identity), self._axis(node.index)
+        members, axis = self._value(node.arg), self._axis(node.index)
+        if node.conditions or members.ndim < -axis or members.shape[axis] == 1:
+            taken = reduce(np.multiply, map(self._value, node.conditions), self._position(node.index) >= 0)
+            members = np.where(taken, members, join.identity)
         if isinstance(node, indices.Stack):
             return _gathered(members, axis, self._sizes(node))
         return join.reduce(members, axis, keepdims=True)

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import random
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ import numpy as np
 from derive.check.draws import Draw, Style, admits
 from derive.check.evaluate import DIGITS, Evaluator, Undefined
 from derive.core.indices import Labels
-from derive.core.nodes import Dim, Node, Sym, spread
+from derive.core.nodes import Dim, Node, Shape, Sym, spread
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +40,15 @@ class Point:
     @cached_property
     def _precisions(self) -> dict[int, Point]:
         return {}
+
+    @cached_property
+    def flat_sizes(self) -> dict[Shape, tuple[int, int]]:
+        """Kept for the float64 evaluator, which visits a point many times."""
+        return {}
+
+    @cached_property
+    def floats(self) -> Callable[[Sym], np.ndarray]:
+        return cache(lambda symbol: np.asarray(self.array(symbol), dtype=float))
 
     def to_digits(self, digits: int) -> Point:
         """The same point in another precision."""

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import random
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -26,10 +25,13 @@ _RANGE = 1e4  # a symbol that has grown or shrunk by more than this has run off 
 _HUGE = 1e100  # a residual past this, or one that is NaN, ends the search
 _MARGIN = 0.01  # by which a strict inequality is made to hold
 _ITERATIONS, _HALVINGS, _SUBSETS = 30, 8, 5
+_ROUGH_ITERATIONS, _ROUGH_SUBSETS = 10, 4  # for a caller that has many guesses to try
 
 
-def project(start: Point, relations: Relations, unknowns: Sequence[Sym]) -> Iterator[Point]:
-    """Points near `start` at which the relations hold.
+def project(
+    start: Point, relations: Relations, unknowns: Sequence[Sym], rough: bool = False
+) -> Iterator[Point]:
+    """Points near `start` at which the relations hold; if `rough`, only as far as float64 can tell.
 
     The `unknowns` move first, so that the data stay in general position if they can. Then the scalars join
     them, as an eigenvalue must. Then random subsets of all the symbols move: moving all at once tends to
@@ -42,8 +44,8 @@ def project(start: Point, relations: Relations, unknowns: Sequence[Sym]) -> Iter
     subsets = [own, [s for s in symbols if s in own or s.scalar]] if own else []
     subsets += [rng.sample(symbols, rng.randint(1, len(symbols))) for _ in range(2 * _SUBSETS) if symbols]
     distinct = dict.fromkeys(tuple(s for s in symbols if s in subset) for subset in subsets)
-    for subset in list(distinct)[: _SUBSETS + 2]:
-        if (point := _System(start, relations, subset).solve()) is not None:
+    for subset in list(distinct)[: _ROUGH_SUBSETS if rough else _SUBSETS + 2]:
+        if (point := _System(start, relations, subset).solve(rough)) is not None:
             yield point
 
 
@@ -93,9 +95,10 @@ class _System:
         bounds = [floats(gap) - _MARGIN * strict for gap, strict in self.bounds]
         return np.hstack([*equations, *bounds]), sum(block.shape[1] for block in equations)
 
-    def _violation(self, x: np.ndarray) -> float:
-        (row,), count = self._residuals(x[None])
-        return math.hypot(*row[:count], *np.minimum(row[count:], 0))
+    def _violations(self, batch: np.ndarray) -> np.ndarray:
+        rows, count = self._residuals(batch)
+        with np.errstate(all="ignore"):
+            return np.linalg.norm(np.hstack([rows[:, :count], np.minimum(rows[:, count:], 0)]), axis=1)
 
     def _linearised(self, x: np.ndarray, slack: float) -> tuple[np.ndarray, np.ndarray, np.ndarray] | None:
         """The rows that bind, their residuals, and the pseudo-inverse of their Jacobian."""
@@ -120,23 +123,28 @@ class _System:
                 return False
         return True
 
-    def solve(self) -> Point | None:
+    def solve(self, rough: bool) -> Point | None:
         x = self.origin
-        first = violation = self._violation(x)
-        for _ in range(_ITERATIONS):
+        first = violation = self._violations(x[None])[0]
+        for _ in range(_ROUGH_ITERATIONS if rough else _ITERATIONS):
             if violation <= _ROUGH * max(first, 1):
-                return self._polished(x)
+                return self._at(x) if rough else self._polished(x)
             if (linear := self._linearised(x, 0.0)) is None:
                 return None
-            step = linear[2] @ linear[1]
-            for share in 0.5 ** np.arange(_HALVINGS):
-                ahead = x - share * step
-                if self._is_sound(ahead) and (left := self._violation(ahead)) < (1 - share / 10) * violation:
+            shares = 0.5 ** np.arange(_HALVINGS)
+            steps = x - np.outer(shares, linear[2] @ linear[1])
+            for share, ahead, left in zip(shares, steps, self._violations(steps), strict=True):
+                if left < (1 - share / 10) * violation and self._is_sound(ahead):
                     x, violation = ahead, left
                     break
             else:
                 return None
         return None
+
+    def _at(self, x: np.ndarray) -> Point:
+        return replace(
+            self.start, solved={**self.start.solved, **{s: x[cells] for s, cells in self.cells.items()}}
+        )
 
     def _polished(self, x: np.ndarray) -> Point | None:
         """With the Jacobian held fixed, each step gains about ten digits. One that does not is at no root."""
@@ -146,7 +154,7 @@ class _System:
         mp, last = self.start.evaluate.mp, np.inf
         exact = np.array([mp.mpf(value) for value in x])
         while True:
-            point = replace(self.start, solved={s: exact[cells] for s, cells in self.cells.items()})
+            point = self._at(exact)
             try:
                 blocks = [point.evaluate(equation).ravel() for equation in self.equations]
                 blocks += [point.evaluate(gap).ravel() - _MARGIN * strict for gap, strict in self.bounds]

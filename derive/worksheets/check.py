@@ -16,6 +16,7 @@ from derive.check.checker import Check
 from derive.claims.judge import Side
 from derive.core import nodes
 from derive.core.nodes import SCALAR, Derivative, Named, Node, Sym
+from derive.encoding import text_of
 from derive.errors import InputError
 from derive.marking import Chain, Mark, Marker
 from derive.marking.chain import shown
@@ -29,7 +30,7 @@ from derive.worksheets.outline import Outline, Statement
 from derive.worksheets.reading import read_source
 from derive.worksheets.salvage import Salvage
 from derive.worksheets.shaping import Shaping
-from derive.worksheets.source import Source, Unreadable, load
+from derive.worksheets.source import Source, Unreadable
 from derive.worksheets.spellings import DERIVATIVES, is_call
 from derive.worksheets.worksheet import Worksheet
 
@@ -39,7 +40,7 @@ _GRAVITY = ("failed", "not checked", "checked", "definition")
 
 def check_file(path: str | PathLike[str], encoding: str | None = None) -> Worksheet:
     """Mark the derivation in a plain text file."""
-    return check_text(load(Path(path), encoding), str(path))
+    return check_text(text_of(Path(path), encoding), str(path))
 
 
 def check_text(text: str, name: str = "derivation") -> Worksheet:

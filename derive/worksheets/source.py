@@ -8,34 +8,13 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import accumulate
-from pathlib import Path
 
-from derive.encoding import encoding_of
 from derive.errors import InputError, NotationError
 from derive.message import Code, Message
 from derive.worksheets import limits
 
 _QUOTED = 60  # characters of a part that cannot be read
 _PLAIN = str.maketrans("：，；＝（）＋－＊。、＃\t\u00a0\u3000\ufeff\u200b`$", ":,;=()+-*.,#       ")
-
-
-def load(path: Path, encoding: str | None = None) -> str:
-    most = 4 * limits.CHARACTERS
-    try:
-        with path.open("rb") as file:
-            data = file.read(most + 1)
-    except OSError as error:
-        reason = Message("worksheets.folder") if path.is_dir() else (error.strerror or str(error)).lower()
-        raise InputError(Message("worksheets.cannot-open", path=str(path), reason=reason)) from None
-    if len(data) > most:
-        raise InputError(Message("worksheets.too-large", path=str(path), limit=limits.CHARACTERS))
-    encoding = encoding or encoding_of(data)
-    if not encoding:
-        raise InputError(Message("worksheets.binary", path=str(path)))
-    try:
-        return data.decode(encoding)
-    except (LookupError, UnicodeError):
-        raise InputError(Message("worksheets.encoding", path=str(path), encoding=encoding)) from None
 
 
 class Unreadable(NotationError):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from derive.check.checker import Status
 from derive.display import as_markdown, as_text, evidence, wrap
@@ -10,6 +10,7 @@ from derive.markdown import markdown
 from derive.message import Message
 from derive.step import Remark, Step
 from derive.streams import encodable
+from derive.verdict import Verdict
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,7 @@ class Worksheet:
     lines: tuple[Step, ...]
     setting: tuple[Message, ...] = ()
     remarks: tuple[Remark, ...] = ()
+    answer: Verdict | None = None  # on the question that was set, if one was
 
     @property
     def rows(self) -> list[Step | Remark]:
@@ -30,9 +32,10 @@ class Worksheet:
     @property
     def correct(self) -> bool | None:
         """None where no line is wrong, but there was nothing to check or some line could not be checked."""
-        if self.numbers("failed"):
+        if self.numbers("failed") or (self.answer is not None and self.answer.correct is False):
             return False
-        return True if self.numbers("checked") and not self.numbers("not checked") else None
+        settled = self.numbers("checked") if self.answer is None else self.answer.correct
+        return True if settled and not self.numbers("not checked") else None
 
     @property
     def first_wrong(self) -> int | None:
@@ -45,6 +48,12 @@ class Worksheet:
 
     @property
     def message(self) -> Message:
+        if self.answer is None:
+            return self._message
+        return Message("claims.sentences", parts=[replace(self, answer=None).message, self.answer.message])
+
+    @property
+    def _message(self) -> Message:
         failed, unchecked = self.numbers("failed"), self.numbers("not checked")
         if failed:
             wrong = Message(

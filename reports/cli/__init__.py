@@ -14,6 +14,7 @@ from importlib import import_module
 from typing import Any
 
 from derive import DerivationError, InputError
+from derive.display import printable
 from derive.message import LANGUAGES, Message, translate
 from derive.streams import encodable
 from reports import files, formats
@@ -48,7 +49,9 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _run(options: Namespace) -> int:
     if options.output:
-        formats.check_target(options.output, options.lang, options.inputs)
+        formats.check_target(
+            options.output, options.lang, options.inputs, options.command == "check" and options.claim is None
+        )
     outcome = import_module(f"reports.cli.{options.command}").run(options)
     written = dict(outcome.files)
     if options.output:
@@ -57,9 +60,15 @@ def _run(options: Namespace) -> int:
     if options.json:
         _say(json.dumps(_plain(outcome.data, options.lang), allow_nan=False), sys.stdout)
     else:
+        lines = [printable(translate(line, options.lang)) for line in outcome.lines]
         named = [path for path in (options.output, *outcome.files) if path]
         wrote = [translate(Message("report.wrote", path=str(path)), options.lang) for path in named]
-        _say("\n\n".join(filter(None, [as_text(outcome.shown, options.lang), "\n".join(wrote)])), sys.stdout)
+        _say(
+            "\n\n".join(
+                filter(None, ["\n".join(lines), as_text(outcome.shown, options.lang), "\n".join(wrote)])
+            ),
+            sys.stdout,
+        )
     for problem in outcome.problems:
         _say(f"derivant: {translate(problem, options.lang)}", sys.stderr)
     return 2 if outcome.problems else 0 if outcome.passed else 1

@@ -186,12 +186,21 @@ def _parser() -> argparse.ArgumentParser:
     grad.add_argument("--dual", action="store_true", help="also derive the Lagrange dual")
     grad.add_argument("--code", type=_path, metavar="FILE.py", help="write a standalone NumPy module")
 
-    check = _command(commands, "check", "check a claimed gradient, or files that hold whole derivations")
+    check = _command(commands, "check", "check a claimed gradient, or the steps in notes and homework")
     check.add_argument("subjects", nargs="+", metavar="OBJECTIVE | FILE")
     _objective_options(check)
     check.add_argument("--claim", metavar="GRADIENT", help="the expression to check")
     check.add_argument(
-        "--of", choices=("gradient", "hessian", "solution"), default="gradient", help="what the claim is"
+        "--of",
+        choices=("gradient", "hessian", "solution"),
+        default="gradient",
+        help="what is claimed or asked for",
+    )
+    check.add_argument(
+        "--question", metavar="OBJECTIVE", help="what was set: each file must end with its answer"
+    )
+    check.add_argument(
+        "--unchecked", action="store_true", help="also list each step that was not checked, and why"
     )
 
     _fit_options(_command(commands, "fit", "fit a model to a table, and derive it"))
@@ -208,7 +217,11 @@ def parse(words: list[str]) -> argparse.Namespace:
         if extra.startswith("-") or not hasattr(options, "wrt"):
             parser.error(f"unrecognized argument: {extra}")
         value = extra.partition("=")[2]
-        loose = options.wrt if options.wrt or options.command == "grad" else options.subjects
+        loose = (
+            options.wrt
+            if options.command == "grad" or (options.wrt and not getattr(options, "question", None))
+            else options.subjects
+        )
         (options.assume if value in ASSUMPTIONS else options.shape if "=" in extra else loose).append(extra)
     marking = options.command == "check" and options.claim is None
     if marking:

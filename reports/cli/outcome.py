@@ -14,7 +14,8 @@ from reports.document import Document
 class Outcome:
     """`shown` goes to the terminal and `data` to --json. -o takes `page`, or else `shown`.
 
-    `problems` are inputs that could not be read while the others were.
+    `problems` are inputs that could not be read while the others were. `lines` are printed first and
+    never wrapped, for editors to read.
     """
 
     shown: Document
@@ -23,3 +24,4 @@ class Outcome:
     page: Document | None = None
     files: Mapping[Path, str] = field(default_factory=dict)
     problems: Sequence[str] = ()
+    lines: Sequence[str] = ()

@@ -11,14 +11,14 @@ from derive.message import Message, topic
 from reports.document import Document
 from reports.files import check_writable
 
-_MODULES = {".html": "html", ".htm": "html", ".md": "markdown", ".tex": "latex"}
+_MODULES = {".html": "html", ".htm": "html", ".md": "markdown", ".tex": "latex", ".csv": "csv"}
 
 
-def check_target(path: Path, lang: str, inputs: Iterable[Path] = ()) -> None:
-    """Refuse before any work is done."""
+def check_target(path: Path, lang: str, inputs: Iterable[Path] = (), table: bool = False) -> None:
+    """Refuse before any work is done. Only a `table` can be written as CSV."""
     topic(lang, "report")
     check_writable(path, inputs)
-    if path.suffix.lower() not in _MODULES:
+    if path.suffix.lower() not in _MODULES or (path.suffix.lower() == ".csv" and not table):
         raise InputError(Message("command.format", path=str(path)))
 
 

@@ -10,8 +10,8 @@ from reports.document import Document
 
 
 def document(subject: Any) -> Document:
-    from derive.worksheets import Worksheet
-    from reports.pages import objectives, verdicts
+    from derive.notes.sheets import Sheet
+    from reports.pages import objectives, sheets, verdicts
 
     if isinstance(subject, Objective):
         bounded = any(not each.is_equation for each in subject.constraints)
@@ -20,8 +20,8 @@ def document(subject: Any) -> Document:
         return objectives.derivation_document(subject)
     if isinstance(subject, Verdict):
         return verdicts.verdict_document(subject)
-    if isinstance(subject, Worksheet):
-        return verdicts.worksheets_document([subject])
+    if isinstance(subject, Sheet):
+        return sheets.sheets_document([subject])
     if hasattr(type(subject), "objective_data"):
         from reports.pages.fits import FitPages
 

@@ -85,7 +85,7 @@ def test_many_files_get_a_row_each_and_an_unreadable_one_stops_nothing(derivant)
 def test_every_line_of_a_file_is_shown_and_its_text_stays_text(derivant):
     Path("a.txt").write_text("A <b>title</b>\nJ(w) = w'*w\ndJ/dw = <i>w\nhess J = 2*I\n")
     run = derivant("check", "a.txt", "-o", "a.html")
-    assert run.status == 1 and "A <b>title</b>" in run.out and "? dJ/dw = <i>w" in run.out
+    assert run.status == 0 and "A <b>title</b>" in run.out and "? dJ/dw = <i>w" in run.out
     page = Path("a.html").read_text(encoding="utf-8")
     assert "A &lt;b&gt;title" in page and "&lt;i&gt;w" in page
     (data,) = derivant("check", "a.txt", "--json").json["files"]

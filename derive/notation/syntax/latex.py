@@ -275,6 +275,9 @@ class LatexParser(ScriptParser):
         while self.peek().text == sign.text:
             self.take()
             variable = self.scripts(self.atom())
+            if self.peek().kind == "(" and variable.kind in ("name", "subscript"):  # as in ∂L/∂h(x)
+                arguments, marks = self.arguments()
+                variable = self.make("apply", variable, variable, *arguments, token=marks)
             times = whole(variable.parts[1]) if variable.kind == "^" else None
             variables += [variable.parts[0]] * min(times, 2) if times and times == order else [variable]
         self.expect("}")

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from derive.worksheets import check_text
+from derive.notes.sheets import mark
 from reports.document import Document
-from reports.pages.verdicts import worksheets_document
+from reports.pages.sheets import sheets_document
 from reports.server import views
 from reports.server.form import Form
 
@@ -16,4 +16,4 @@ def parts(form: Form) -> Iterator[bytes]:
 
 
 def report(form: Form) -> Document:
-    return worksheets_document([check_text(form["notes"], "notes")])
+    return sheets_document([mark(form["notes"], "notes")])

@@ -1,0 +1,60 @@
+"""A document from its text to its marked steps."""
+
+from __future__ import annotations
+
+from os import PathLike
+from pathlib import Path
+
+from derive.encoding import text_of
+from derive.errors import InputError
+from derive.message import Code, Message
+from derive.notes.documents import read_document
+from derive.notes.marked import Notes
+from derive.notes.question import Question
+from derive.notes.rows import line_of, passages
+from derive.notes.statements import sections
+from derive.notes.steps.passages import Passages
+
+
+def check_file(
+    path: str | PathLike[str], encoding: str | None = None, question: Question | None = None
+) -> Notes:
+    """Mark a Markdown, LaTeX, Jupyter or plain text file.
+
+    `\\input` is followed inside the file's own folder.
+    """
+    return check_text(text_of(Path(path), encoding), str(path), question, Path(path).parent)
+
+
+def check_text(
+    text: str, name: str = "notes", question: Question | None = None, folder: Path | None = None
+) -> Notes:
+    """Mark a document, in the format that `name` ends in or that it looks like.
+
+    Without `folder`, no file is read.
+    """
+    if not isinstance(text, str):
+        raise InputError(Message("worksheets.not-text", kind=type(text).__name__))
+    document = read_document(text, name, folder)
+    parts, reader = sections(document), Passages(document.sources)
+    if question:
+        question.prepare(reader, parts)
+    judged = [each for section in parts for each in reader.judged(section)]
+    marked = {
+        (side := statement.sides[number]): line_of(finding, side, document)
+        for statement, number, finding in judged
+    }
+    pieces, lines = passages(parts, marked)
+    places = (
+        document.sources.place(piece.excerpt.origins[0]) if piece.text else name
+        for piece in reader.comments.unread
+    )
+    warnings = [
+        Message("notes.warning", place=str(place), remark=Message("notes.comment")) for place in places
+    ]
+    warnings += [
+        Message("notes.warning", place=name, remark=Message("notes.omitted", name=Code(file)))
+        for file in document.omitted
+    ]
+    answer = question.verdict(reader, parts) if question else None
+    return Notes(name, tuple(lines), tuple(warnings), answer, document.markup, tuple(pieces))

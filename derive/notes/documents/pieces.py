@@ -1,0 +1,63 @@
+"""A document as a run of prose, headings and formulas, whatever it was written in."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+from derive.notes.documents.excerpt import Excerpt, Sources
+
+Markup = Literal["markdown", "latex", "text"]
+ENVIRONMENTS = (
+    r"(?:equation|align|aligned|alignat|flalign|gather|multline|eqnarray|displaymath|split|math)\*?"
+)
+# A formula between single dollars has no blank line in it, so a stray dollar spoils one paragraph at most.
+MATH = rf"""\$\$(?P<display>(?:[^$\\]|\\.|\$(?!\$)){{1,20000}}+)\$\$
+    |\$`(?P<quoted>[^`\n]+)`\$
+    |\$(?P<inline>(?:\\(?:text|mbox)\{{[^{{}}]*\}}|[^$\\\n]|\\.|\n(?![ \t]*\n)){{1,5000}}+)\$
+    |\\\[(?P<bracketed>(?:[^\\]|\\[^\[\]]){{1,20000}}+)\\\]
+    |\\\((?P<parenthesised>(?:[^\\]|\\[^()]){{1,5000}}+)\\\)
+    |(?P<environment>\\begin\{{(?P<title>{ENVIRONMENTS})\}}
+        (?:[^\\]|\\(?!(?:begin|end)\{{(?P=title)\}}).){{0,20000}}+\\end\{{(?P=title)\}})"""
+_DISPLAYED = {"display": True, "bracketed": True, "environment": True}
+FORMULAS = (*_DISPLAYED, "quoted", "inline", "parenthesised")
+
+
+@dataclass(frozen=True, eq=False)
+class Piece:
+    """A "comment" is one that is meant for us. Code is shown and not read, and a "break" ends a cell."""
+
+    kind: Literal["prose", "heading", "math", "comment", "code", "break"]
+    excerpt: Excerpt
+    display: bool = False
+    level: int = 0
+    typed: str = ""  # of a formula in plain text, which `excerpt` spells in LaTeX
+
+    @property
+    def text(self) -> str:
+        return self.excerpt.text
+
+
+@dataclass(frozen=True)
+class Document:
+    """`omitted` are the files that it takes in and that were not read."""
+
+    name: str
+    markup: Markup
+    pieces: tuple[Piece, ...]
+    sources: Sources
+    as_latex: Callable[[Excerpt], Excerpt]  # what a formula that is typed in it stands for
+    omitted: tuple[str, ...] = ()
+
+
+def formula(whole: Excerpt, found: re.Match[str]) -> Piece | None:
+    """The one that `MATH` has found."""
+    group = next((name for name in FORMULAS if found[name] is not None), None)
+    return Piece("math", whole[slice(*found.span(group))], group in _DISPLAYED) if group else None
+
+
+def comment(excerpt: Excerpt) -> list[Piece]:
+    found = re.match(r"\s*derivant\s*[:：]", excerpt.text, re.IGNORECASE)
+    return [Piece("comment", excerpt[found.end() :].strip())] if found else []

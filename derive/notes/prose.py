@@ -1,0 +1,125 @@
+"""What the words around a formula say of it, in English or Chinese."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from derive.notation.syntax.tree import Syntax
+from derive.notes.reading.symbols import is_symbol, name_of, stem, subscripts_of
+from derive.notes.statements import Section, Side, Statement
+
+Ranks = dict[tuple[str, int], tuple[int, ...]]
+_CLAUSE = r"[^.。;；]*$"
+_SETS = re.compile(
+    r"(?i)(?:\b(?:let|set(?:ting)?|if|when|assum\w+|suppose|given|subject to|such that|s\.\s*t|constraints?"
+    r"|requir\w+|conditions?|satisf\w+|solv\w+|want|need|defin\w+|denote)\b"
+    rf"|令|若|设|记|当|如果|已知|约束|满足|条件|定义){_CLAUSE}"
+)
+_EXPLAINS = re.compile(r"(?i)(?:\b(?:where|with|here|in which)\b|其中|式中|这里)[^.。]*$")
+_FOLLOWS = re.compile(
+    rf"(?i)(?:\b(?:so|thus|hence|therefore|gives?|giving|gets?|yields?|obtain|solv\w+|find|rearrang\w+)\b|得|所以|因此|于是|则|故){_CLAUSE}"
+)
+_LOOSE = re.compile(
+    r"(?i)\b(?:ignor|omit|neglect|drop|absorb|discard|approximat)\w*|\bup to\b"
+    r"|constant (?:factor|term)s?|proportional|忽略|省略|略去|去掉|舍去|近似|常数项|无关"
+)
+_BECAUSE = re.compile(
+    r"(?i)\b(?:since|because|us(?:e|ed|ing)|recall|note|fact|assum\w+|vanish\w*)\b|因为|由于|利用|根据|注意|假设"
+)
+_REPEATED = re.compile(r"(?i)einstein|summation convention|repeated ind|求和约定|爱因斯坦")
+# The words that suggest a usual condition.
+_SUGGESTED = {
+    "symmetric": r"symmetr|covarian|kernel|hessian|definite|scatter|gram\b|laplacian"
+    r"|对称|协方差|正定|散度|核矩阵|对角",
+    "binary": r"\{\s*0\s*,\s*1\s*\\?\}|0\W*or\W*1|0\s*或\s*1|binary|bernoulli|logistic|[二两]分类|伯努利",
+    "sign": r"[-+]1\s*,\s*[-+]?1|1\s*,\s*-1|(?:\\pm|±)\s*1|\bsvm|support vector|perceptron|boost"
+    r"|支持向量|感知机",
+    "probability": r"one[- ]?hot|sums? (?:up )?to (?:1|one)|softmax|cross[- ]entropy|probabilit"
+    r"|独热|交叉熵|概率",
+    "one-hot": r"one[- ]?hot|独热",
+    "orthonormal": r"ortho(?:normal|gonal)|unit (?:vector|length|norm)|unitary|\bsvd\b|singular value"
+    r"|正交|单位向量|奇异值",
+    "positive": "",  # under a root, it goes without saying
+}
+_KINDS = ((r"matri(?:x|ces)|矩阵", (2,)), (r"vectors?|向量", (1, 2)), (r"scalars?|标量", (0,)))
+
+
+def sets(statement: Statement) -> bool:
+    """Is it introduced as something that is chosen, and not found?"""
+    return bool(_SETS.search(statement.before)) and not statement.implied
+
+
+def explains(statement: Statement) -> bool:
+    return bool(_EXPLAINS.search(statement.before)) or (statement.aside and statement.display)
+
+
+def follows(statement: Statement) -> bool:
+    return statement.implied or bool(_FOLLOWS.search(statement.before))
+
+
+def is_loose(statement: Statement) -> bool:
+    """Does the author say that something was left out?"""
+    return bool(_LOOSE.search(f"{statement.before} {statement.after}"))
+
+
+def sums_repeated_indices(section: Section) -> bool:
+    return bool(_REPEATED.search(section.text))
+
+
+def speaks_of_the_sigmoid(section: Section) -> bool:
+    return bool(re.search(r"(?i)sigmoid|logistic|逻辑|对数几率|S\s*[形型]", section.text))
+
+
+def gives_a_reason(statement: Statement) -> bool:
+    """Does the author lean on something that is said in words?"""
+    return bool(_BECAUSE.search(f"{statement.before} {statement.after}"))
+
+
+def suggests(text: str, name: str, assumption: str) -> bool:
+    by_name = assumption == "symmetric" and stem(name) in ("Sigma", "Lambda")
+    return by_name or bool(re.search(_SUGGESTED[assumption], text, re.IGNORECASE))
+
+
+def stated_ranks(section: Section) -> Ranks:
+    """From "the matrix A", "x is a vector" and X ∈ ℝ^{n×d}."""
+    ranks = Ranks()
+    for statement in section.statements:
+        first, last = statement.sides[0], statement.sides[-1]
+        if len(first.text) > 40 or not (found := _stated(statement, last)) or not first.tree:
+            continue
+        if is_symbol(first.tree):
+            ranks[name_of(first.tree), len(subscripts_of(first.tree))] = found
+    return ranks
+
+
+def _stated(statement: Statement, last: Side) -> tuple[int, ...] | None:
+    if statement.signs[-1:] in ([r"\in"], ["∈"]):
+        found = re.fullmatch(r"[^^]*[Rℝ]\W*?(?:\^(.*))?", last.text)
+        sizes = (
+            [size for size in re.split(r"\\times|×|\*", found[1] or "1") if size.strip("{} ") != "1"]
+            if found
+            else None
+        )
+        return None if sizes is None else ((0,), (1, 2), (2,))[min(len(sizes), 2)]
+    for words, ranks in _KINDS if not statement.signs and not statement.display else ():
+        after = rf"\s*(?:(?:is|be) an? (?:\w+ )?|[是为](?:一个)?[列行]?)(?:{words})"
+        if re.search(rf"(?i)(?:{words})\s*$", statement.before) or re.match(after, statement.after):
+            return ranks
+    return None
+
+
+def transposed_ranks(section: Section) -> Ranks:
+    """What is transposed somewhere in a passage is no number in the rest of it.
+
+    Bold type speaks for itself.
+    """
+    trees = (side.tree for each in section.statements if each.has_steps for side in each.sides)
+    return {(name_of(s), len(subscripts_of(s))): (1, 2) for tree in trees if tree for s in _transposed(tree)}
+
+
+def _transposed(tree: Syntax) -> Iterator[Syntax]:
+    for part in tree.walk():
+        symbol = part.parts[0] if part.kind == "'" and part.style == "T" else None
+        if symbol and is_symbol(symbol) and (symbol.parts or (symbol,))[0].style != "bold":
+            yield symbol

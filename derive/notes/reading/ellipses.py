@@ -1,0 +1,104 @@
+"""Dots, as the sum, product or array that they stand for: a_1 x_1 + ... + a_n x_n runs over i."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from derive.notation.resolve.names import ONES
+from derive.notation.syntax.tree import Syntax, whole
+
+LETTER = "ι"  # the index that they are given, which no author uses
+
+
+def without_dots(tree: Syntax) -> Syntax:
+    """An array becomes a "stack", whose parts are those of a sum.
+
+    Its members are rows if its style says so.
+    """
+    if not any(map(_is_dots, tree.walk())):
+        return tree
+    if tree.kind == "matrix" and (found := _matrix(tree)):
+        return found
+    tree = replace(tree, parts=tuple(map(without_dots, tree.parts)))
+    if tree.kind == "+":
+        return _sum(tree)
+    if tree.kind == "list":
+        return _run(tree, "stack", tree.parts, "across") or tree
+    if tree.kind == "call" and tree.token == "diag":
+        return tree.to("call", found, token="diag") if (found := _run(tree, "stack", tree.parts)) else tree
+    return tree
+
+
+def _is_dots(tree: Syntax) -> bool:
+    if tree.kind == "list" and tree.parts:
+        return all(map(_is_dots, tree.parts))
+    return tree.kind == "other" and tree.token == "..."
+
+
+def _matrix(tree: Syntax) -> Syntax | None:
+    if len(tree.parts) == 1:
+        return _run(tree, "stack", tree.parts[0].parts, "across")
+    rows = [row for row in tree.parts if not _is_dots(row)]
+    if all(len(row.parts) == 1 for row in rows):
+        return _run(tree, "stack", [row.parts[0] for row in tree.parts], "down")
+    inner = [
+        row if _is_dots(row) else _run(row, "stack", row.parts, "across", LETTER * 2) for row in tree.parts
+    ]
+    return None if None in inner else _run(tree, "stack", list(filter(None, inner)), "down")
+
+
+def _sum(tree: Syntax) -> Syntax:
+    """Terms that fit no pattern with the last, as the b of b + w_1 x_1 + ... + w_n x_n, stay outside."""
+    terms = tree.parts
+    dots = [k for k, term in enumerate(terms) if _is_dots(term.parts[0] if term.kind == "neg" else term)]
+    if len(dots) == 1 and dots[0] + 1 < len(terms):
+        for first in range(dots[0]):
+            if run := _run(tree, "sum_over", [*terms[first : dots[0]], terms[dots[0] + 1]], dotted=False):
+                run = replace(run, start=terms[first].start, end=terms[dots[0] + 1].end, grouped=True)
+                parts = (*terms[:first], run, *terms[dots[0] + 2 :])
+                return replace(tree, parts=parts) if parts[1:] else run
+    return tree
+
+
+def _run(
+    tree: Syntax,
+    kind: str,
+    items: Sequence[Syntax],
+    style: str = "",
+    letter: str = LETTER,
+    dotted: bool = True,
+) -> Syntax | None:
+    shown = [item for item in items if not _is_dots(item)]
+    if len(shown) < 2 or (dotted and (len(shown) == len(items) or _is_dots(items[-1]))):
+        return None
+    if kind == "stack" and all(whole(item) == 1 for item in shown):
+        return tree.to("name", token=ONES, style="latex")
+    ends: list[tuple[Syntax, Syntax]] = []
+    index = tree.to("name", token=letter, style="latex")
+    body = _general(shown[0], shown[-1], index, ends)
+    if body is None or len({(first.token, last.token) for first, last in ends}) != 1:
+        return None
+    first, last = ends[0]
+    for count, item in enumerate(shown[1:-1], int(first.token) + 1):
+        between: list[tuple[Syntax, Syntax]] = []
+        same = _general(shown[0], item, index, between) is not None and len(between) == len(ends)
+        if not same or any(own.kind == "number" and own.token != str(count) for _, own in between):
+            return None
+    below = tree.to("list", tree.to("relation", index, first, token="="))
+    return replace(tree.to(kind, below, tree.to("list", last), body, style=style), grouped=True)
+
+
+def _general(first: Syntax, last: Syntax, index: Syntax, ends: list[tuple[Syntax, Syntax]]) -> Syntax | None:
+    """The term of which both are cases. `ends` gets each pair of parts in which they differ."""
+    if (
+        first.kind == "number"
+        and whole(first) is not None
+        and (first.kind, first.token) != (last.kind, last.token)
+    ):
+        ends.append((first, last))
+        return replace(index, start=first.start, end=first.end)
+    if (first.kind, first.token, len(first.parts)) != (last.kind, last.token, len(last.parts)):
+        return None
+    parts = [_general(a, b, index, ends) for a, b in zip(first.parts, last.parts, strict=True)]
+    return None if None in parts else replace(first, parts=tuple(filter(None, parts)))

@@ -1,0 +1,201 @@
+"""What stands before a bracket: a factor, a defined function, or one that is left open."""
+
+from __future__ import annotations
+
+from derive.message import Message
+from derive.notation.program import Defined
+from derive.notation.resolve.names import ONES, Bound
+from derive.notation.syntax.tree import Syntax
+from derive.notes.reading.choices import Unread
+from derive.notes.reading.glossary import Meaning, indices_of, is_probability, key_of
+from derive.notes.reading.probabilities import Probabilities, is_moment
+from derive.notes.reading.symbols import is_symbol, name_of, spelled, stem, subscripts_of, values
+
+_FUNCTIONS = {*"fghlpqEFGHJLPN", "ell", "sigma", "phi", "psi", "Phi", "Gamma", "kappa"}
+_ACTIVATIONS = ("g", "sigma", "f")  # of an array, these usually act on each entry
+_KNOWN = {"sigma": "sigmoid", "Gamma": "Gamma"}
+STEP = "ε′"  # f′(u) is the derivative of f(u + ε) by this, where it is 0
+
+
+class Functions(Probabilities):
+    def head(self, apply: Syntax) -> str | None:
+        """The function's key, or None if it is a factor."""
+        head, key, plan = apply.parts[0], key_of(apply), self.plan
+        if is_moment(apply) or len(apply.parts) > 2 or apply.parts[1].kind == "relation":
+            return key or None
+        if head.kind == "'":
+            return (
+                key
+                if head.style != "T"
+                and (not self.context.ranks.get((name_of(head.parts[0]), 0)))
+                != bool(self.choose("call", key))
+                else None
+            )
+        name, known = name_of(head), self.context.glossary.of(key)
+        if known and known[0].parameters and known[0].section == self.context.section:
+            usual = True
+        else:
+            needless = (
+                is_symbol(apply.parts[1])
+                or head.style == "word"
+                or (
+                    len(stem(name)) > 3
+                    and stem(name)[0].isupper()
+                    and stem(name) not in ("Sigma", "Lambda", "Theta")
+                )
+            )
+            usual = (
+                needless
+                or bool(known and known[0].parameters)
+                or (
+                    stem(name) in _FUNCTIONS
+                    and name not in plan.plain
+                    and not subscripts_of(head)
+                    and head.style != "bold"
+                )
+            )
+        if stem(name) in (ONES, "I") or name in self.sizes:
+            return None
+        return key if usual != bool(self.choose("call", key)) else None
+
+    def applied(self, tree: Syntax, bound: Bound) -> Syntax:
+        head, *arguments = tree.parts
+        if stem(name_of(head)) in (ONES, "I") and arguments[0].kind == "relation":
+            return self.tree(arguments[0], bound)
+        key, plan = key_of(tree), self.plan
+        if (
+            key in plan.variables and key not in self.opening
+        ):  # a derivative is taken by h(x), so that is one quantity
+            return self.quantity(tree, key, bound)
+        if key in plan.meanings and key not in self.opening:
+            return self.invoked(tree, plan.meanings[key], bound)
+        if is_moment(tree):
+            return self.moment(tree, bound)
+        if head.kind == "'":
+            return self.primed(tree, bound)
+        name = name_of(head)
+        if name == "N" and tree.token in ("|,", ";,"):
+            return tree.to("normal", *(self.tree(part, bound) for part in arguments))
+        if (
+            name in _KNOWN
+            and len(arguments) == 1
+            and not self.choose("open", name, options=1 + (name != "sigma"))
+        ):
+            return self.call(tree, _KNOWN[name], tuple(arguments), bound)
+        if (
+            name in ("g", "f", "phi", "s", "S")
+            and len(arguments) == 1
+            and self.context.logistic
+            and self.choose("sigmoid", name)
+        ):
+            return self.call(tree, "sigmoid", tuple(arguments), bound)
+        if key in plan.dependence and key in plan.plain:
+            return self.named(head, bound)
+        plain = all(is_symbol(part) or part.kind in ("relation", "number") for part in arguments)
+        varying = any(
+            name_of(each).lower() in {v.lower() for v in plan.variables}
+            or name_of(each) in {*plan.meanings, *plan.dependence, *self.arguments_of}
+            for each in values(tree)
+        )
+        if is_probability(tree) and plain and not (plan.variables and (varying or plan.dependence.get(key))):
+            return self.probability(tree, bound)
+        if plain and not varying and not plan.dependence.get(key):
+            return self.unknown(tree, name, arguments, tree.token, bound, subscripts_of(head))
+        return self.open_function(tree, key, bound)
+
+    def quantity(self, tree: Syntax, key: str, bound: Bound) -> Syntax:
+        own = [item for part in tree.parts for item in subscripts_of(part)]
+        letters = list(dict.fromkeys(map(spelled, own)))
+        subscripts = [
+            self.subscript(next(item for item in own if spelled(item) == letter), bound) for letter in letters
+        ]
+        if key not in self.plan.meanings and not self.plan.dependence.get(key):
+            return self.array(tree, f"{key}(·)", subscripts)
+        if key not in self.program.definitions:
+            state, self.letters = self.letters, {}
+            inner = {letter: self.new_range(letter, tree, {}) for letter in letters}
+            self.active += inner.values()
+            self.opening.add(key)
+            meaning = self.plan.meanings.get(key)
+            value = (
+                self.invoked(tree, meaning, inner, False) if meaning else self.open_function(tree, key, inner)
+            )
+            self.program.definitions[key] = Defined("", value, tuple(inner.values()))
+            self.opening.discard(key)
+            del self.active[len(self.active) - len(inner) :]
+            self.letters = state
+        return self.picked(tree, tree.to("defined", token=key), subscripts)
+
+    def invoked(self, tree: Syntax, meaning: Meaning, bound: Bound, named: bool = True) -> Syntax:
+        """With other arguments than it was defined with, its body is written out on them."""
+        subscripts = [self.subscript(item, bound) for item in indices_of(tree)]
+        pairs = list(zip(meaning.parameters, tree.parts[1:], strict=False))
+        own = {name_of(parameter) for parameter in meaning.parameters}
+        if len(meaning.parameters) != len(tree.parts) - 1:
+            pairs = [pair for pair in pairs if name_of(pair[1]) not in own]
+        changed = [
+            (p, a)
+            for p, a in pairs
+            if is_symbol(p)
+            and (spelled(p) != spelled(a) or subscripts_of(p) or name_of(a) in self.arguments_of)
+        ]
+        if named and not changed:
+            return self.defined(tree, meaning, subscripts, bound)
+        self.used += [meaning] * (meaning not in self.used)
+        state = self.arguments_of, self.letters
+        letters = dict(zip(meaning.letters, subscripts, strict=False))
+        for parameter, argument in changed:
+            for letter, item in zip(subscripts_of(parameter), subscripts_of(argument), strict=False):
+                letters[spelled(letter)] = self.subscript(item, bound)
+        given = {name_of(p): (list(map(spelled, subscripts_of(p))), self.tree(a, bound)) for p, a in changed}
+        self.arguments_of, self.letters = self.arguments_of | given, self.letters | letters
+        self.opening.add(meaning.key)
+        value = self.tree(meaning.body, bound)
+        self.opening.discard(meaning.key)
+        self.arguments_of, self.letters = state
+        return self.inlined(tree, self.picked(tree, value, subscripts[len(meaning.letters) :]))
+
+    def primed(self, tree: Syntax, bound: Bound) -> Syntax:
+        head, first, *rest = tree.parts
+        if is_symbol(first) and name_of(head.parts[0]) not in _ACTIVATIONS[:2]:
+            function = tree.to("apply", head.parts[0], first, *rest, token=tree.token)
+            return self.tree(tree.to("derivative", function, first), bound)
+        step = tree.to("name", token=STEP, style="latex")
+        moved = tree.to(
+            "apply", head.parts[0], tree.to("+", first, tree.to("step", step)), *rest, token=tree.token
+        )
+        value = self.tree(moved, bound) if moved.parts[0].kind == "'" else self.applied(moved, bound)
+        if head.parts[0].kind == "'":
+            raise Unread(Message("notes.no-value"))
+        return self.inlined(tree, tree.to("derivative", value, self.step(tree)))
+
+    def step(self, tree: Syntax) -> Syntax:
+        self.ranks[STEP] = {0}
+        return self.array(tree, STEP, [])
+
+    def open_function(self, tree: Syntax, key: str, bound: Bound) -> Syntax:
+        head, *arguments = tree.parts
+        parts = [
+            self.tree(symbol, bound)
+            for part in arguments
+            for symbol in (values(part) if part.kind == "relation" else [part])
+        ]
+        if (
+            len(parts) == 1
+            and not subscripts_of(head)
+            and (stem(key) in _ACTIVATIONS[:2] or (not is_symbol(arguments[0]) and stem(key) in _ACTIVATIONS))
+            != bool(self.choose("entrywise", key))
+        ):
+            self.stand_ins.add(key)
+            self.ranks[f"{key}()"] = {0}
+            scaled = tree.to("*", self.array(tree, f"{key}()", []), parts[0])
+            return self.inlined(tree, tree.to("call", tree.to("call", scaled, token="sin"), token="exp"))
+        named = {name_of(each) for each in values(tree)}
+        hidden = [
+            by
+            for name, by in self.plan.dependence.get(key, {}).items()
+            if name not in self.plan.closure(named)
+        ]
+        parts += map(self.whole_of, hidden)
+        subscripts = [self.subscript(item, bound) for item in subscripts_of(head)]
+        return self.inlined(tree, self.general(tree, key, subscripts, parts))

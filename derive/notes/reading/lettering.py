@@ -1,0 +1,96 @@
+"""How a passage uses its letters. That decides whether a subscript is an index or part of a name."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from derive.notation.resolve import sums
+from derive.notation.resolve.names import bare
+from derive.notation.syntax.tree import Syntax, is_name, whole
+
+
+@dataclass
+class Lettering:
+    """`indices` are letters, and `sizes` the upper limits that they usually have.
+
+    `layered` are the stems whose raised numbers count layers, as W^1 does.
+    """
+
+    indices: set[str] = field(default_factory=lambda: set(sums.USUAL))
+    sizes: dict[str, str] = field(default_factory=dict)
+    layered: set[str] = field(default_factory=set)
+    squared: set[str] = field(default_factory=set)  # as σ is, where σ² is defined or differentiated by
+    primed: set[str] = field(default_factory=set)  # names such as z′, that a derivative is taken by
+    transposes: bool = False  # it writes them with a T, so that a prime is something else
+    sums: bool = False
+
+    @classmethod
+    def of(cls, trees: Sequence[Syntax]) -> Lettering:
+        self, parts = cls(), [part for tree in trees for part in tree.walk()]
+        by = [each for part in parts if part.kind == "derivative" for each in part.parts[1:]]
+        for each in (*trees, *by):
+            base = each.parts[0] if each.kind == "^" and whole(each.parts[1]) == 2 else None
+            head = base.parts[0] if base and base.kind == "subscript" else base
+            self.squared |= {head.token} if head and head.token in ("sigma", "sigma_hat", "s") else set()
+        for each in by:
+            primes = [part for part in each.walk() if part.kind == "'"]
+            self.primed |= (
+                {primes[-1].parts[0].token + "′" * len(primes)} if primes and each.kind == "'" else set()
+            )
+        for part in parts:
+            if part.kind in sums.OVER:
+                self._bind(part)
+            elif part.kind == "^":
+                base, exponent = part.parts
+                self.transposes |= is_name(exponent, "T")
+                stem = base.parts[0] if base.kind == "subscript" else base
+                if stem.kind == "name" and stem.token != "e" and whole(exponent) == 1:
+                    self.layered.add(stem.token)
+        self._spread([part for part in parts if part.kind == "subscript"])
+        return self
+
+    def adopt(self, earlier: Lettering) -> None:
+        """Some habits last through a document."""
+        self.squared |= earlier.squared
+        self.layered |= earlier.layered
+        self.sizes = earlier.sizes | self.sizes
+        self.transposes |= earlier.transposes
+
+    def _bind(self, over: Syntax) -> None:
+        _, above, body = over.parts
+        inside, self.sums = sums.subscripted(body), True
+        for letter in sums.named_below(over, inside):
+            if letter in inside:
+                self.indices.add(letter)
+                self.sizes.update((letter, top.token) for top in above.parts if top.kind == "name")
+
+    def _spread(self, subscripts: list[Syntax]) -> None:
+        """Beside v_ij, the letters of v_ab are indices too, as are those that pick from a bracket."""
+        uses = [
+            (part.parts[0], [bare(item).token for item in part.parts[1:]])
+            for part in subscripts
+            if all(sums.is_letter(bare(item)) and _may_be_index(bare(item).token) for item in part.parts[1:])
+        ]
+        for part in subscripts:  # the s of x_s^{(i)} picks an entry of the sample
+            if part.parts[1].kind == "raised" and bare(part.parts[1]).token in self.indices:
+                self.indices.update(
+                    p.token for p in part.parts[2:] if sums.is_letter(p) and p.token in "lrst"
+                )
+        indexed = {(base.token, len(own)) for base, own in uses if self.indices.issuperset(own)}
+        for base, own in uses:
+            if (
+                base.kind not in ("name", "apply")
+                or (own[1:] and (base.token, len(own)) in indexed)
+                or (
+                    (base.token, 1) in indexed
+                    and len(own) == 1
+                    and own[0] in "lcrstmnpq"
+                    and own[0] not in self.sizes.values()
+                )
+            ):
+                self.indices.update(own)
+
+
+def _may_be_index(letter: str) -> bool:
+    return letter[0].islower() and len(letter.rstrip("ʹ")) == 1

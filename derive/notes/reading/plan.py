@@ -1,0 +1,255 @@
+"""Which names of a step are written out by their definitions, and which spellings are one array."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from derive.notation.syntax.tree import Syntax
+from derive.notes.reading.choices import Choices
+from derive.notes.reading.glossary import Glossary, Meaning, arguments_of, indices_of, key_of, keys_in
+from derive.notes.reading.lettering import Lettering
+from derive.notes.reading.symbols import is_symbol, name_of, subscripts_of, values
+
+_MOST = 12  # definitions in one reading
+_NEAR = 6  # statements for which a number, or what another section defined, is still at hand
+ESTIMATES = re.compile(r"_(?:hat|star)|_(?:MLE?|MAP|OLS|LS|ridge|opt)$|\^\((?:MLE?|MAP|OLS|ridge)\)$")
+NEEDED, ALL, NONE = range(3)
+
+
+@dataclass
+class Context:
+    """What is known where a step stands.
+
+    `ranks` has the numbers of axes that a symbol may have, as written.
+    """
+
+    glossary: Glossary
+    lettering: Lettering
+    order: int = 0
+    section: int = 0
+    ranks: dict[tuple[str, int], tuple[int, ...]] = field(default_factory=dict)
+    shapes: dict[str, tuple[str | int, ...]] = field(default_factory=dict)  # those that a comment gives
+    variable: Syntax | None = None  # the last that a derivative was taken by
+    repeated: bool = False  # an index that is repeated may be summed over
+    columns: set[str] = field(default_factory=set)  # matrices that were written out as their columns
+    unknowns: set[str] = field(default_factory=set)  # what equations are solved for
+    square: frozenset[str] = frozenset()
+    logistic: bool = False  # the document speaks of the sigmoid
+
+    def is_near(self, meaning: Meaning) -> bool:
+        """Headings end a symbol's scope, though not at once."""
+        return meaning.section == self.section or self.order - meaning.order <= _NEAR
+
+
+class Plan:
+    """`meanings` are the definitions that this reading uses, by their keys."""
+
+    def __init__(self, sides: Sequence[Syntax], context: Context, choose: Choices) -> None:
+        self.sides, self.context, self.choose = sides, context, choose
+        self.meanings: dict[str, Meaning] = {}
+        self.keys = [keys_in(side) for side in sides]
+        self.written = set().union(*self.keys)
+        self._offered: dict[str, list[Meaning]] = {}
+        self._settled: set[str] = set()
+        self.variables = {key_of(by) for tree in sides for by in self.variables_in(tree)}
+        self.operands = self.variables | {
+            key_of(found[0]) for tree in sides for part in tree.walk() if (found := self.derivative(part))
+        }
+        self._extent = choose("definitions", options=3)
+        while len(self.meanings) < _MOST and (key := self._next(True)):
+            self._settle(key, True)
+        while key := self._next(False):
+            self._settle(key, False)
+            while len(self.meanings) < _MOST and (key := self._next(True)):
+                self._settle(key, True)
+        self._survey()
+
+    @property
+    def trees(self) -> list[Syntax]:
+        return [*self.sides, *(meaning.body for meaning in self.meanings.values())]
+
+    def variables_in(self, tree: Syntax) -> list[Syntax]:
+        return [by for part in tree.walk() if (found := self.derivative(part)) for by in found[1]]
+
+    def derivative(self, tree: Syntax) -> tuple[Syntax, list[Syntax]] | None:
+        """The operand and the variables, which ∇f and f′ leave to be understood."""
+        if tree.kind == "derivative" and tree.parts[1:]:
+            return tree.parts[0], [by.parts[0] if by.kind == "'" else by for by in tree.parts[1:]]
+        if tree.kind == "apply" and tree.parts[0].kind == "'" and tree.parts[0].style != "T":
+            return tree.parts[0].parts[0], [part for part in tree.parts[1:2] if is_symbol(part)]
+        primed = tree.kind == "'" and tree.style != "T" and self.is_derivative(tree)
+        if tree.kind != "derivative" and not primed:
+            return None
+        operand = tree.parts[0]
+        known = self.context.glossary.of(key_of(operand))
+        own = [*arguments_of(operand)[:1], *(known[0].parameters[:1] if known else ())]
+        inside = [each for each in values(operand) if not key_of(operand) and not subscripts_of(each)]
+        usual = [self.context.variable] if self.context.variable else []
+        listed = list({name_of(each): each for each in (*own, *usual, *inside) if is_symbol(each)}.values())[
+            :4
+        ]
+        return operand, [listed[self.choose("variable", options=len(listed))]] if listed else []
+
+    def is_derivative(self, primed: Syntax) -> bool:
+        """Else the prime transposes, or makes another name."""
+        operand = primed.parts[0]
+        called = any(
+            part.kind == "apply" and part.parts[0].kind == "'" for side in self.sides for part in side.walk()
+        )
+        usual = (
+            self.context.lettering.transposes
+            or called
+            or bool(
+                self.context.variable
+                and not is_symbol(operand)
+                and "′" in "".join(self.context.glossary.meanings)
+            )
+        )
+        if is_symbol(operand) and not self.context.glossary.of(name_of(operand)):
+            return False
+        return usual != bool(self.choose("prime"))
+
+    def offered(self, key: str) -> list[Meaning]:
+        if key not in self._offered:
+            context = self.context
+            own = context.glossary.of(key) or (
+                context.glossary.by_pattern(key) if key in self.written else []
+            )
+            own = own or (context.glossary.by_case(key, self.written) if key in self.operands else [])
+            own = [m for m in own if not m.is_value or context.order - m.order <= _NEAR]
+            self._offered[key] = [
+                m
+                for k, m in enumerate(own)
+                if context.is_near(m) or ((k < 2 and not context.is_near(own[0])) or m.parameters)
+            ]
+        return self._offered[key]
+
+    def closure(self, keys: set[str]) -> set[str]:
+        """With the definitions that are used written out."""
+        found, waiting = set[str](), list(keys)
+        while waiting:
+            if (key := waiting.pop()) not in found:
+                found.add(key)
+                waiting += self.meanings[key].keys if key in self.meanings else ()
+        return found
+
+    def _next(self, needed: bool) -> str | None:
+        """The latest name that is still open, of those that the step needs or else of all."""
+        reach = [self.closure(keys) for keys in self.keys]
+        names = sorted(set().union(*reach) - self._settled)
+        open_names = [key for key in names if self.offered(key)]
+        if not needed:
+            open_names = [
+                key
+                for key in open_names
+                if self.context.is_near(self.offered(key)[0])
+                or self.offered(key)[0].parameters
+                or (key in self.written and key not in self.variables)
+            ]
+        else:
+            open_names = [key for key in open_names if self._is_needed(key, reach)]
+        return max(open_names, key=lambda key: (key in reach[0], self.offered(key)[0].order), default=None)
+
+    def _is_needed(self, key: str, reach: list[set[str]]) -> bool:
+        meaning = self.offered(key)[0]
+        if self._extent == NONE or meaning.is_value:
+            return False
+        if (
+            self.sides[2:]
+            and self._extent == NEEDED
+            and any(ESTIMATES.sub("", key) in own for own in self.keys[2:])
+            and key in self.keys[0]
+        ):
+            return False  # it is what the premise is being solved for
+        if meaning.target.kind in ("derivative", "differential") or key.endswith("′"):
+            operand = meaning.target.parts[0]
+            return not self.offered(key_of(operand.parts[0] if operand.kind == "'" else operand))
+        uses = {len(indices_of(s)) for tree in self.trees for s in values(tree) if name_of(s) == key}
+        fitting, near = not uses or len(meaning.letters) in uses, self.context.is_near(meaning)
+        wanted = (self._extent == ALL and near) or sum(key in own for own in reach) == 1
+        if wanted and key not in self.variables and (fitting or near):
+            return True
+        if key in self.variables and self._depends(key, self.variables - {key}):
+            return True
+        operands = self._operands()
+        inside = self.closure({key for operand in operands for key in keys_in(operand)})
+        if key not in inside or not (fitting or (self._extent == ALL and near)):
+            return False
+        moving = any(part.kind == "differential" for tree in self.trees for part in tree.walk())
+        return (moving and near) or self._depends(key, self.variables - {key})
+
+    def _operands(self) -> list[Syntax]:
+        parts = [part for tree in self.trees for part in tree.walk()]
+        return [found[0] for part in parts if (found := self.derivative(part))] + [
+            part.parts[0] for part in parts if part.kind == "differential"
+        ]
+
+    def _depends(self, key: str, variables: set[str], depth: int = _MOST) -> bool:
+        wanted, seen, waiting = {family(each) for each in variables}, {key}, [key]
+        while waiting and len(seen) < 4 * depth:
+            own = self.offered(waiting.pop())
+            for name in own[0].keys - seen if own else ():
+                if family(name) in wanted:
+                    return True
+                seen.add(name)
+                waiting.append(name)
+        return False
+
+    def _settle(self, key: str, needed: bool) -> None:
+        self._settled.add(key)
+        options: list[Meaning | None] = [*self.offered(key)]
+        options.insert(1 if needed else 0, None)
+        meaning = options[self.choose("meaning", key, options=len(options))]
+        if meaning and key not in self.closure(meaning.keys):
+            self.meanings[key] = meaning
+            self.variables |= {key_of(by) for by in self.variables_in(meaning.body)}
+
+    def _survey(self) -> None:
+        """How each name is written, and what the names that have no definition are differentiated by."""
+        self.forms: defaultdict[str, set[tuple[bool, int]]] = defaultdict(set)  # raised or not, and how many
+        self.bold: set[tuple[str, int]] = set()
+        self.plain: set[str] = set()  # those that stand somewhere with no bracket after them
+        self.dependence: defaultdict[str, dict[str, Syntax]] = defaultdict(dict)
+        targets = [meaning.target for meaning in self.meanings.values() if is_symbol(meaning.target)]
+        for tree in (*self.trees, *targets):
+            parts = list(tree.walk())
+            heads = {
+                id(p.parts[0].parts[0] if p.parts[0].kind == "'" else p.parts[0])
+                for p in parts
+                if p.kind == "apply"
+            }
+            for symbol in values(tree):
+                name, own = name_of(symbol), subscripts_of(symbol)
+                self.forms[name].add((any(index.kind == "raised" for index in own), len(own)))
+                self.bold |= {(name, len(own))} if (symbol.parts or (symbol,))[0].style == "bold" else set()
+                self.plain |= set() if id(symbol) in heads else {name}
+            for operand, variables in filter(None, map(self.derivative, parts)):
+                operand = operand.parts[0] if operand.kind == "'" else operand
+                if (key := key_of(operand)) and key not in self.meanings and operand.kind != "derivative":
+                    self.dependence[key] |= {
+                        key_of(by): by for by in variables if family(key_of(by)) != family(key)
+                    }
+        for direct in self.dependence.values():
+            upstream = {family(name) for key in direct for name in self._upstream(key)}
+            for key in [key for key in direct if family(key) in upstream][: len(direct) - 1]:
+                del direct[key]
+
+    def _upstream(self, key: str) -> set[str]:
+        found, waiting = set[str](), [key]
+        while waiting:
+            name = waiting.pop()
+            own = {
+                *self.dependence.get(name, ()),
+                *(self.meanings[name].keys if name in self.meanings else ()),
+            }
+            waiting += own - found
+            found |= own
+        return {name for name in found if family(name) != family(key)}
+
+
+def family(name: str) -> str:
+    """What x, X and x_1 have in common."""
+    return re.sub(r"_\d$", "", name).lower()

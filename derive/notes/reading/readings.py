@@ -1,0 +1,284 @@
+"""The readings of a step, likeliest first: what its names mean, and then their shapes."""
+
+from __future__ import annotations
+
+import re
+from collections import deque
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, reduce
+from itertools import islice
+from typing import Any
+
+from derive.core import nodes
+from derive.core.nodes import ZERO, Named, Node, Sym
+from derive.errors import InputError, NotationError
+from derive.notation import shapes
+from derive.notation.build import Builder
+from derive.notation.declarations import declared, symbols
+from derive.notation.program import Program, Setting, Source
+from derive.notation.syntax.tree import Syntax
+from derive.notes import limits
+from derive.notes.reading.choices import Choices, Point
+from derive.notes.reading.plan import Context, Plan
+from derive.notes.reading.resolver import Resolver
+from derive.notes.reading.symbols import stem
+from derive.operations import call
+
+Equation = tuple[Syntax, Syntax]
+_SHAPES = 3  # readings of the shapes for each reading of the names
+_MARGIN = 6  # by which one may be less likely than the best: two capitals that are scalars
+_SEARCH = 600  # parts that the shape solver may visit
+_RENAMING = (
+    "definitions",
+    "meaning",
+    "product rule",
+    "prime",
+    "variable",
+)  # choices that bring in other names
+_MATRICES = (*"ABHPQSUVWX", "Sigma", "Lambda", "Theta", "Phi")  # among arrays, these are never numbers
+_ARRAYS = ("tr", "det", "logdet", "inv", "diag", "norm2", "norm1", "softmax", "sum", "mean", "logsumexp")
+
+
+class Parts(Builder):
+    """Keeps the value of each part, so that one can be changed without building the rest again."""
+
+    def __init__(self, reading: shapes.Reading, names: Mapping[str, Node]) -> None:
+        super().__init__(reading, names)
+        self.values: dict[Syntax, Node] = {}
+
+    def node(self, tree: Syntax) -> Node:
+        if tree not in self.values:
+            self.values[tree] = super().node(tree)
+        return self.values[tree]
+
+    def operation(self, tree: Syntax, args: list[Node]) -> Node:
+        if tree.kind == "+" and len(args) == 1:
+            return args[0]
+        if tree.kind == "differential":
+            moving = [
+                own for name in self.program.setting.variables if type(own := self.names.get(name)) is Sym
+            ]
+            return nodes.delta(args[0]) if args[0] in moving else nodes.D(args[0], *moving)
+        if tree.kind != "generic":
+            return super().operation(tree, args)
+        if tree.style == "one":
+            return nodes.ONE
+        weighted = (nodes.hadamard(Sym(f"{tree.token}#{k}", arg.shape), arg) for k, arg in enumerate(args))
+        return reduce(nodes.plus, (call("sum", call("sin", each)) for each in weighted))
+
+
+@dataclass(eq=False)
+class Wording:
+    """One reading of the names. Of the `equations`, the first is the step and the others are its premises."""
+
+    choices: Choices
+    resolver: Resolver
+    equations: list[Equation]
+
+    @property
+    def program(self) -> Program:
+        return self.resolver.program
+
+    @cached_property
+    def names(self) -> list[set[str]]:
+        """The arrays on each side, with the definitions written out."""
+        return [self._names(side) for equation in self.equations for side in equation]
+
+    def _names(self, root: Syntax) -> set[str]:
+        found, seen, waiting = set[str](), set[str](), [root]
+        while waiting:
+            for part in waiting.pop().walk():
+                if part.kind == "name" and part.token not in self.resolver.sizes:
+                    found.add(part.token)
+                elif part.kind == "defined" and part.token not in seen:
+                    seen.add(part.token)
+                    waiting.append(self.program.definitions[part.token].tree)
+        return found - self.program.sizes - {each.size for each in self.program.ranges.values()}
+
+    def unmatched(self, consequence: bool) -> set[str]:
+        """The names that keep it from holding.
+
+        Short of two cancellations, one side has all of the other's.
+        """
+        left, right, *premises = self.names
+        known = set().union(*premises)
+        if consequence:
+            return (left | right) - known
+        return set() if left <= right | known or right <= left | known else (left ^ right) - known
+
+    @cached_property
+    def readings(self) -> list[Reading]:
+        """Empty if no shapes fit."""
+        found = shapes.readings(self.program, _SEARCH, _MARGIN)
+        try:
+            built = (self._built(each) for each in islice(found, 2 * _SHAPES))
+            return list(islice(filter(None, built), _SHAPES))
+        except InputError as error:
+            self.misfit = error
+            return []
+
+    misfit: InputError | None = None
+
+    def _built(self, reading: shapes.Reading) -> Reading | None:
+        arrays = {**self.program.setting.shapes, **reading.shapes}
+        assume = {name: kind for name, kind in self.resolver.assume.items() if name in arrays}
+        parts = Parts(reading, symbols(arrays, assume))
+        try:
+            parts.results()
+        except (TypeError, KeyError):  # operands that the rules of shape allow, and the expressions do not
+            return None
+        sides = [(parts.values[left], parts.values[right]) for left, right in self.equations]
+        if any(a.shape != b.shape and ZERO not in (a, b) for a, b in sides):
+            return None
+        return Reading(self, parts, sides)
+
+
+@dataclass(eq=False)
+class Reading:
+    wording: Wording
+    parts: Parts
+    equations: list[tuple[Node, Node]]
+
+    @property
+    def left(self) -> Node:
+        return self.equations[0][0]
+
+    @property
+    def right(self) -> Node:
+        return self.equations[0][1]
+
+    @property
+    def arrays(self) -> dict[str, Sym]:
+        return {name: node for name, node in self.parts.names.items() if isinstance(node, Sym)}
+
+    @cached_property
+    def is_idle(self) -> bool:
+        """Does it take the derivative of a name by something that its definition lacks?"""
+        return any(
+            (
+                isinstance(node, nodes.Grad)
+                and isinstance(_whole(node.arg), Named)
+                and node.arg.symbols.isdisjoint(node.by.symbols)
+            )
+            or (
+                isinstance(node, nodes.Grad)
+                and isinstance(by := _whole(node.by), Named)
+                and by not in set(nodes.walk(node.arg))
+            )
+            for node in nodes.walk(self.left, self.right)
+        )
+
+
+def _whole(node: Node) -> Node:
+    return node.args[0] if type(node).__name__ == "Entry" else node
+
+
+@dataclass
+class Wordings:
+    """Starts from the `usual` choices, and departs from them at one point, then at two."""
+
+    equations: Sequence[Equation]
+    context: Context
+    usual: Mapping[Point, int] = field(default_factory=dict)
+    most: int = limits.READINGS
+    consequence: bool = False  # the step is to follow from the premises alone
+    problem: Any = None  # why the first had no meaning
+
+    def __iter__(self) -> Iterator[Wording]:
+        waiting, seen, shapes_seen = deque([dict(self.usual)]), {frozenset(self.usual.items())}, set()
+        for _ in range(self.most):
+            if not waiting:
+                return
+            choices = Choices(waiting.popleft())
+            wording = self.worded(choices)
+            if wording is not None:
+                if (signature := _signature(wording)) in shapes_seen:
+                    continue
+                shapes_seen.add(signature)
+                yield wording
+            unmatched = {_letter(name) for name in wording.unmatched(self.consequence)} if wording else set()
+            for point, other in choices.others():
+                if (
+                    unmatched
+                    and point[0] not in _RENAMING
+                    and not unmatched.intersection(map(_letter, point[1:]))
+                ):
+                    continue
+                if (key := frozenset(item for item in other.items() if item[1])) not in seen:
+                    seen.add(key)
+                    waiting.append(other)
+
+    def worded(self, choices: Choices) -> Wording | None:
+        try:
+            plan = Plan([side for equation in self.equations for side in equation], self.context, choices)
+            resolver = Resolver(Program(Setting(calculus=True)), plan)
+            equations = [(resolver.side(left), resolver.side(right)) for left, right in self.equations]
+        except InputError as error:
+            self.problem = self.problem or (
+                error.problem if isinstance(error, NotationError) else error.args[0]
+            )
+            return None
+        program = resolver.program
+        program.sources += [
+            Source("", pair[0].to("list", pair[0].to("relation", *pair, token="=")), "relation")
+            for pair in equations
+        ]
+        program.setting = _setting(resolver)
+        return Wording(choices, resolver, equations)
+
+
+def _letter(name: str) -> str:
+    return re.split(r"[\W_]", name)[0].lower()
+
+
+def _setting(resolver: Resolver) -> Setting:
+    """With no sign of an array in the step, its names are numbers unless the passage says otherwise."""
+    program, context = resolver.program, resolver.context
+    parts, ranks = list(program.walk()), dict(resolver.ranks)
+    arrays = any(
+        p.kind in ("'", "inner", "identity", "ones", "matrix", ".*")
+        or p.style == "bold"
+        or (p.kind == "call" and p.token in _ARRAYS)
+        or (p.kind == "bars" and p.parts[0].token[:1].isupper())
+        for p in parts
+    )
+    arrays |= any(len(counts) > 1 for counts in program.subscripts.values()) or any(
+        p.kind == "entry" and p.parts[0].kind != "name" and p.parts[0].kind != "defined" for p in parts
+    )
+    arrays |= any(
+        min(own) > max(program.subscripts[name]) for name, own in ranks.items() if name in program.subscripts
+    )
+    if not arrays and not resolver.choose("arrays"):
+        ranks = {name: {max(counts)} for name, counts in program.subscripts.items()}
+    elif any(p.kind == "'" for p in parts):
+        after = {
+            p.parts[1].token
+            for p in parts
+            if p.kind == "*" and p.parts[1].kind == "name" and _ends_transposed(p.parts[0])
+        }
+        capitals = (
+            name for name, counts in program.subscripts.items() if counts == {0} and name[0].isupper()
+        )
+        ranks = {
+            name: {1, 2} for name in capitals if stem(name) in _MATRICES or name in after - program.sizes
+        } | ranks
+    moving = [
+        p.parts[0].parts[0] if p.parts[0].kind == "entry" else p.parts[0]
+        for p in parts
+        if p.kind == "differential"
+    ]
+    known = declared({name: shape for name, shape in context.shapes.items() if name in program.subscripts})
+    variables = tuple(dict.fromkeys(part.token for part in moving if part.kind == "name"))
+    return replace(program.setting, shapes=known, given=ranks, square=context.square, variables=variables)
+
+
+def _ends_transposed(tree: Syntax) -> bool:
+    return tree.kind == "'" or (tree.kind in ("*", "neg") and _ends_transposed(tree.parts[-1]))
+
+
+def _signature(wording: Wording) -> tuple[object, ...]:
+    program = wording.program
+    parts = tuple((part.kind, part.token, part.style, len(part.parts)) for part in program.walk())
+    ranks = frozenset((name, frozenset(own)) for name, own in program.setting.given.items())
+    return parts, ranks, tuple(each.size for each in program.ranges.values())

@@ -1,0 +1,254 @@
+"""A side's symbols. Whatever is no index joins the name, so a_i^{(2)} is the entry i of the array a^(2)."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import reduce
+
+from derive.notation.resolve import sums
+from derive.notation.resolve.names import bare
+from derive.notation.syntax.scripts import PRIME
+from derive.notation.syntax.tree import Syntax, is_name, whole
+from derive.notes.reading.ellipses import without_dots
+from derive.notes.reading.lettering import Lettering
+from derive.notes.spelling import EXPECTATION
+
+_COUNTERS = ("l", "L", "t", "ell", "phi", "tau")  # raised, these count layers or rounds, and are no power
+
+
+def stem(name: str) -> str:
+    """The letter of a name, with its accent."""
+    return re.split(r"\^|_(?!(?:hat|bar|tilde|star)(?![a-z]))|\(", name)[0]
+
+
+def is_symbol(tree: Syntax) -> bool:
+    return tree.kind == "name" or (tree.kind == "subscript" and tree.parts[0].kind == "name")
+
+
+def name_of(tree: Syntax) -> str:
+    """Of a symbol; of anything else it is empty."""
+    return (tree.parts[0] if tree.parts else tree).token if is_symbol(tree) else ""
+
+
+def subscripts_of(tree: Syntax) -> tuple[Syntax, ...]:
+    return tree.parts[1:] if tree.kind == "subscript" else ()
+
+
+def spelled(tree: Syntax) -> str:
+    """Text that is the same for trees that differ only in their places and fonts."""
+    parts = list(map(spelled, tree.parts))
+    match tree.kind:
+        case "name" | "number":
+            return tree.token
+        case "neg":
+            return f"-{parts[0]}"
+        case "+":
+            return "+".join(parts).replace("+-", "-")
+        case "raised":
+            return parts[0]
+        case "subscript":
+            return f"{parts[0]}[{','.join(parts[1:])}]"
+        case "relation":
+            return tree.token.join(parts)
+    return f"{tree.kind}{tree.token}({','.join(parts)})"
+
+
+def factors(tree: Syntax) -> list[Syntax]:
+    """Those that stand side by side."""
+    if tree.kind != "*" or tree.style:
+        return [tree]
+    return [*([tree.parts[0]] if tree.parts[0].grouped else factors(tree.parts[0])), tree.parts[1]]
+
+
+def times(left: Syntax, right: Syntax) -> Syntax:
+    return Syntax("*", min(left.start, right.start), max(left.end, right.end), (left, right))
+
+
+def values(tree: Syntax) -> Iterator[Syntax]:
+    """The symbols in it, and the functions that are called; not the indices, or the limits of its sums."""
+    if is_symbol(tree):
+        yield tree
+        return
+    skipped = 2 if tree.kind in (*sums.OVER, "stack") else 0
+    for part in tree.parts[:1] if tree.kind == "subscript" else tree.parts[skipped:]:
+        yield from values(part)
+
+
+def _primed_name(tree: Syntax) -> Syntax:
+    """In ∂z′/∂a the prime is part of a name."""
+    if tree.kind != "'" or tree.style == "T" or (inner := _primed_name(tree.parts[0])).kind != "name":
+        return tree
+    return replace(inner, token=inner.token + "′", end=tree.end)
+
+
+class Symbols:
+    """Rewrites the tree of one side. `text` is what it was read from."""
+
+    def __init__(self, text: str, lettering: Lettering) -> None:
+        self.text, self.lettering = text, lettering
+
+    def __call__(self, tree: Syntax) -> Syntax:
+        return self.tree(without_dots(tree), frozenset())
+
+    def tree(self, tree: Syntax, bound: frozenset[str]) -> Syntax:
+        match tree.kind:
+            case "name" if tree.token == EXPECTATION:
+                return replace(tree, token="𝔼", style="latex")
+            case "name" if tree.token in self.lettering.squared:
+                return replace(tree.to("call", self.squared(tree, bound), token="sqrt"), grouped=True)
+            case "subscript" if tree.parts[0].token in self.lettering.squared:
+                return replace(tree.to("call", self.squared(tree, bound), token="sqrt"), grouped=True)
+            case "name":
+                return replace(tree, style=tree.style or "latex")
+            case "subscript":
+                return self.subscripted(tree, tree.parts[0], list(tree.parts[1:]), bound)
+            case "^":
+                return self.power(tree, bound)
+            case "'" if _primed_name(tree).token in self.lettering.primed:
+                return _primed_name(tree)
+            case "'" if self.lettering.transposes and is_symbol(base := self.tree(tree.parts[0], bound)):
+                return tree.to("'", base, style="prime")
+            case "sum_over" | "product_over" | "stack":
+                bound |= set(sums.named_below(tree, sums.subscripted(tree.parts[2])))
+                below, above, body = (self.tree(part, bound) for part in tree.parts)
+                tops = (
+                    top.to("name", token=top.parts[0].token + "′", style="latex") if top.kind == "'" else top
+                    for top in above.parts
+                )
+                return replace(tree, parts=(below, replace(above, parts=tuple(tops)), body))
+            case "derivative":
+                operand, *variables = (self.tree(part, bound) for part in tree.parts)
+                return replace(tree, parts=tuple(_primed_name(part) for part in (operand, *variables)))
+            case "*":
+                return self.product(tree, bound)
+            case "norm":
+                return replace(tree, parts=(self.tree(tree.parts[0], bound), *tree.parts[1:]))
+            case "apply":
+                return self.applied(tree, bound)
+        return replace(tree, parts=tuple(self.tree(part, bound) for part in tree.parts))
+
+    def applied(self, tree: Syntax, bound: frozenset[str]) -> Syntax:
+        head, *arguments = (self.tree(part, bound) for part in tree.parts)
+        head = tree.parts[0] if head.token == "sqrt" and tree.parts[0].kind == "name" else head
+        if is_name(head, "d") and len(arguments) == 1:
+            return tree.to("differential", *arguments)
+        return replace(tree, parts=(head, *arguments))
+
+    def product(self, tree: Syntax, bound: frozenset[str]) -> Syntax:
+        if tree.style or "*" in self.text[tree.parts[0].end : tree.parts[1].start]:
+            return replace(tree, parts=tuple(self.tree(p, bound) for p in tree.parts), style="dot")
+        joined = list[Syntax]()
+        for factor in (self.tree(part, bound) for part in factors(tree)):
+            last = joined[-1] if joined else factor
+            if joined and is_name(last, "d") and "d" not in bound and factor.kind != "call":
+                whole_span = replace(factor, start=last.start)
+                inner = factor.parts[0] if factor.kind == "'" else factor
+                moved = whole_span.to("differential", inner)
+                joined[-1] = whole_span.to("'", moved, style=factor.style) if inner is not factor else moved
+            elif joined and factor.grouped and self.is_called(last, factor):
+                arguments = factor.parts if factor.kind == "list" else (factor,)
+                joined[-1] = Syntax(
+                    "apply", last.start, factor.end, (last, *arguments), "," * (len(arguments) - 1)
+                )
+            elif joined and factor.kind == "list" and is_symbol(last):
+                joined[-1] = Syntax(
+                    "apply", last.start, factor.end, (last, *factor.parts), "," * (len(factor.parts) - 1)
+                )
+            else:
+                joined.append(factor)
+        product = reduce(times, joined)
+        return replace(product, start=tree.start, end=tree.end, grouped=tree.grouped)
+
+    def is_called(self, head: Syntax, factor: Syntax) -> bool:
+        """The grammar knows no call after braces or a raised label, as in {h}(x) and f^L(x)."""
+        opening = re.match(r"(?:\\left|\\[Bb]igg?l?|\s)*\(", self.text[factor.start : factor.end])
+        return (
+            (is_symbol(head) or (head.kind == "'" and head.style != "T" and is_symbol(head.parts[0])))
+            and bool(opening)
+            and self.text[head.start] != "("
+        )
+
+    def power(self, tree: Syntax, bound: frozenset[str]) -> Syntax:
+        base, exponent = tree.parts
+        if name_of(base) in self.lettering.squared and (power := whole(exponent)) and power % 2 == 0:
+            square = replace(self.squared(base, bound), start=tree.start, end=tree.end, grouped=tree.grouped)
+            half = exponent.to("number", token=str(abs(power) // 2))
+            return (
+                square
+                if power == 2
+                else replace(tree, parts=(square, half if power > 0 else half.to("neg", half)))
+            )
+        if is_name(exponent, "T") and exponent.token not in bound:
+            return replace(tree.to("'", self.tree(base, bound), style="T"), grouped=tree.grouped)
+        if exponent.kind == "neg" and is_name(exponent.parts[0], "T"):
+            return tree.to("'", tree.to("call", self.tree(base, bound), token="inv"), style="T")
+        if exponent.kind == "*" and is_name(exponent.parts[1], "T") and is_symbol(base):  # as in x^{iT}
+            inner = self.power(replace(tree, parts=(base, exponent.parts[0])), bound)
+            return tree.to("'", inner, style="T")
+        if is_name(base, "e") and base.style != "bold" and whole(exponent) != 2:
+            return replace(tree.to("call", self.tree(exponent, bound), token="exp"), grouped=tree.grouped)
+        if (
+            is_symbol(base)
+            and self.text[base.start] != "("
+            and (
+                self.is_label(base, exponent)
+                or (
+                    exponent.token in bound
+                    and self.text[tree.end :].lstrip()[:1] == "("
+                    and name_of(base) in ("l", "ell", "L", "C", "f")
+                )
+            )
+        ):
+            head = base.parts[0] if base.parts else base
+            return self.subscripted(tree, head, [exponent.to("raised", exponent), *base.parts[1:]], bound)
+        return replace(tree, parts=(self.tree(base, bound), self.tree(exponent, bound)))
+
+    def squared(self, symbol: Syntax, bound: frozenset[str]) -> Syntax:
+        head = symbol.parts[0] if symbol.parts else symbol
+        return self.subscripted(symbol, replace(head, token=head.token + "²"), list(symbol.parts[1:]), bound)
+
+    def is_label(self, base: Syntax, exponent: Syntax) -> bool:
+        head, letter = base.parts[0] if base.parts else base, (sums.offset(exponent) or (exponent, 0))[0]
+        if letter is None:
+            return head.token in self.lettering.layered and (whole(exponent) or 0) >= 0
+        if letter.kind != "name":
+            return False
+        word = (len(letter.token) > 2 and letter.token in ("new", "old", "pinv")) or letter.style == "word"
+        vector = head.style == "bold" and not head.token[0].isupper()
+        return word or vector or letter.token in (*_COUNTERS, "i", "j")
+
+    def is_index(self, item: Syntax, bound: frozenset[str]) -> bool:
+        letter = (sums.offset(bare(item)) or (None, 0))[0]
+        if letter is None or letter.kind != "name":
+            return letter is not None and bool(sums.subscripted(letter) & {*bound, *sums.USUAL})
+        own = letter.token.rstrip(PRIME)
+        return letter.token in bound or (
+            own in self.lettering.indices and not (item.kind == "raised" and own == "l")
+        )
+
+    def subscripted(self, tree: Syntax, base: Syntax, items: list[Syntax], bound: frozenset[str]) -> Syntax:
+        if base.kind != "name":
+            inner = self.tree(base, bound)
+            if is_symbol(inner) and inner.parts:
+                inner, items = inner.parts[0], [*inner.parts[1:], *items]
+            if inner.kind != "name":
+                return replace(tree, kind="subscript", parts=(inner, *items))
+            base = inner
+        indexed = [self.is_index(item, bound) for item in items]
+        lowered = [(item, flag) for item, flag in zip(items, indexed, strict=True) if item.kind != "raised"]
+        letters = [flag for item, flag in lowered if item.kind == "name"]
+        # The i of w_{init} and of E_{in} is a letter of a word.
+        if not all(letters) and (len(letters) > 2 or not any(item.token in bound for item, _ in lowered)):
+            indexed = [flag and item.kind == "raised" for item, flag in zip(items, indexed, strict=True)]
+        labels = [item for item, flag in zip(items, indexed, strict=True) if not flag]
+        below = "".join(spelled(item) for item in labels if item.kind != "raised")
+        above = "".join(f"^({spelled(item)})" for item in labels if item.kind == "raised")
+        name = replace(
+            base, token=base.token + above + f"_{below}" * bool(below), style=base.style or "latex"
+        )
+        own = [item for item, flag in zip(items, indexed, strict=True) if flag]
+        if not own:
+            return replace(name, start=tree.start, end=tree.end, grouped=tree.grouped)
+        return replace(tree, kind="subscript", parts=(name, *own), style="_")

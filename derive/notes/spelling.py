@@ -1,0 +1,170 @@
+"""LaTeX as people type it, respelled for the grammar."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from itertools import accumulate
+
+from derive.errors import InputError, NotationError
+from derive.notation.functions import function_named
+from derive.notation.syntax import Syntax, read_latex
+from derive.notation.syntax.commands import GREEK
+from derive.notes.documents.excerpt import Excerpt
+
+GREEK_WORDS = "|".join(sorted(GREEK, key=lambda word: (-len(word), word)))
+GROUP = r"\{(?:[^{}]|\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*\})*\}"
+TEXT = r"\\(?:text(?:rm|it|bf|sf|tt|normal)?|mbox|mathrm|operatorname\*?)"
+_ACRONYMS = (
+    r"MSE|SSE|RSS|SSR|SST|TSS|ESS|MAE|NLL|BCE|ELBO|KL|MLE|MAP|OLS|Var|var|Cov|cov|net|out|err|new|old|obj|log"
+)
+_WORD = re.compile(rf"(?<![A-Za-z\\])(?:{_ACRONYMS}|(?=[a-zA-Z]*[aeiou])[A-Za-z][a-z]{{3,}})(?![A-Za-z])")
+_MARKUP = re.compile(
+    r"\\(?:math[a-z]+|boldsymbol|bm|pmb|text[a-z]*|operatorname)\s*\{?\s*|\\(?:left|[Bb]igg?l?)\s*"
+)
+_CLOSING = re.compile(r"\s*\}")
+_INTEGRAL = re.compile(
+    rf"""\\int(?:\s*[_^]\s*(?:{GROUP}|\\?\w+?\b|\w)){{0,2}}
+    (?P<body>(?:(?!\\int|\\\\|&)[^=]){{1,400}}?)(?:\\[,; ]|\s){{0,9}}
+    (?:\\(?:mathrm|text|rm)\s*\{{?\s*d\s*\}}?|(?<![A-Za-z\\])d)\s*
+    (?P<by>(?:\\(?:mathbf|boldsymbol|vec|bm)\s*)?(?:\\[A-Za-z]+|[A-Za-z]|\{{\\?\w+\}})(?:[_^](?:\w|{GROUP}))?)
+    (?!\s*\}}\s*\{{)""",
+    re.VERBOSE,
+)
+_SPACE, _END, _SIGN = r"(?:\s|\\[,;:! ]|~)*", "(?![A-Za-z])", r"(\\sum|\\prod)"
+_SUBSCRIPT = r"(?:[^{}|]|\{[^{}]*\})*"
+EXPECTATION = "Ɛ"  # the grammar drops fonts, so 𝔼 needs a letter of its own
+
+Spellings = Sequence[tuple[str, str | Callable[[re.Match[str]], str]]]
+_UNSEEN: Spellings = (
+    (rf"[\u200b-\u200f\u2061\ufeff\ufe0f]|\\(?:label|tag|eqno|hspace|vspace|require)\*?\s*{GROUP}", " "),
+    (rf"\\(?:nonumber|notag|displaystyle|textstyle|hfill|qedhere|strut|mathop|(?:no)?limits){_END}", " "),
+    (r"\\(?:text)?color\s*(?:\[\w+\])?\{[^{}]*\}", " "),
+    (r"\\(?:[bx]?cancel|boxed|fbox|bbox(?:\[[^\]]*\])?)(?=\s*\{)", " "),
+    (r"\{\s*\}(?!\s*[_^])|[_^]\s*(?=[)=]|$)", " "),
+    (r"\\mathbin\s*\{?@\}?|@", " "),
+)
+_SIGNS: Spellings = (
+    (rf"\\(?:newline|cr){_END}", r"\\\\"),
+    (TEXT + r"\s*\{\s*([-+=()\[\]]|\d+)\s*\}", r"\1"),
+    (r"\{\s*([-+=])\s*\}(?<![_^]...)", r"\1"),
+    (r"\\not\s*=|!=(?=\s*[a-z0]\b)", r"\\neq "),
+    ("[＝（）]", lambda found: unicodedata.normalize("NFKC", found[0])),
+    (r"\\Arrowvert", r"\\Vert"),
+    (r"(?<![\w.}^])1\s*/\s*(2\s*(?:[mnN]|\\sigma\^2))(?![\w^])", r"\\frac{1}{\1}"),  # 1/2m
+)
+_OPERATORS: Spellings = (
+    (r"(?i)(?:trace|\\tr)(?![a-z])", " tr "),
+    (rf"\\(diag|sigmoid|softmax|sign|Var|Cov|KL|relu){_END}", r"\\mathrm{\1}"),
+    (rf"(?:\\|{TEXT}\s*)?(\{{\s*)?\\?arg{_SPACE}\\?(min|max)(?(1)\s*\}})", r"\\arg\2 "),
+    (rf"{TEXT}\s*\{{\s*(arg|min|max)\s*\}}", r"\\\1 "),
+    (rf"\\underset\s*({GROUP})\s*(\{{\s*)?(\\arg ?)?\\?(\\(?:arg)?(?:min|max))\s*(?(2)\}})", r"\3\4_\1"),
+    (rf"\\arg{_SPACE}\\(min|max)", r"\\arg\1"),
+    (r"(?<![_^])\{\s*(\\(?:(?:arg)?(?:min|max)|sum|prod|partial|nabla|log|exp))\s*\}", r"\1 "),
+    (rf"(?<=\\frac)\s*\\partial{_END}", r"{\\partial}"),
+    (rf"\\overset\s*({GROUP})\s*\{{\s*\\underset\s*({GROUP})\s*{_SIGN}\s*\}}", r"\3_\2^\1"),
+    (rf"\\underset\s*({GROUP})\s*\{{\s*\\overset\s*({GROUP})\s*{_SIGN}\s*\}}", r"\3_\1^\2"),
+    (rf"\\underset\s*({GROUP})\s*{_SIGN}", r"\2_\1"),
+    (r"\\(?:mathbb|mathbf|mathrm|operatorname|text)\s*(?:\{\s*E\s*\}| E)", EXPECTATION),
+    (rf"(?<![A-Za-z\\])E(?=\s*(?:_\s*(?:\w|{GROUP}))?\s*(?:\\left|\\[Bb]igg?l?)?\s*\[)", EXPECTATION),
+    (rf"{EXPECTATION}\s*_\s*(?:{GROUP}|\\?\w+)", EXPECTATION),
+    (r"\\mathbb\s*\{?V\}?(?=\s*[\[(\\])", r"\\mathrm{Var}"),
+)
+_SCRIPTS: Spellings = (
+    (r"(?<=[_^])(\d)(?=\d)", r"{\1}"),
+    (r"\^\s*\{\s*\\(?:rm|mathsf|mathbf|text\w*)\s*\{?T\}?\s*\}", "^T "),
+    (r"\^\s*(?:\+|\{\s*\+\s*\}|\\dagger|\{\\dagger\})", r"^{\\mathrm{pinv}}"),
+    (r"\^\s*\{\s*([(\[][^{}]*[)\]])\s*(?:\\prime|')\s*\}", r"^{\1}'"),  # g^{[l]′}
+    (r"_\s*\{[^{}]*\\(?:cdot|bullet)\b[^{}]*\}", lambda found: re.sub(r"\\cdot|\\bullet", " O ", found[0])),
+    (
+        rf"(?<=_)(?<!\\sum_)\s*\{{({_SUBSCRIPT})(?:\||\\mid)({_SUBSCRIPT})\}}",  # μ_{z|x} is a name
+        lambda found: r"{\mathrm{" + re.sub(r"\W", "", f"{found[1]}given{found[2]}") + "}}",
+    ),
+)
+_SPELLINGS = [(re.compile(old), new) for old, new in (*_UNSEEN, *_SIGNS, *_OPERATORS, *_SCRIPTS)]
+
+
+def respelled(formula: Excerpt) -> Excerpt:
+    for pattern, spelling in _SPELLINGS:
+        formula = formula.sub(pattern, spelling)
+    return _integrals_as_sums(formula) if r"\int" in formula.text else formula
+
+
+def _integrals_as_sums(formula: Excerpt) -> Excerpt:
+    """What is done to an integral in a derivation, short of evaluating it, holds for a finite sum too."""
+    for _ in range(formula.text.count(r"\int")):
+        formula = formula.sub(_INTEGRAL, lambda m: rf"{{\sum_{{{m['by']}}} \left({m['body']}\right)}}")
+    return formula
+
+
+def parsed(text: str) -> tuple[Syntax, bool]:
+    """The tree of one side, and whether brackets that do not pair up had to be passed over."""
+    words = {word for word in _WORD.findall(text) if not function_named(word)}
+    try:
+        return read_latex(text, words), False
+    except NotationError:
+        for mended, guessed in _with_paired_brackets(text):
+            with suppress(InputError):
+                return read_latex(mended, words), guessed
+        raise
+
+
+def _with_paired_brackets(text: str) -> Iterator[tuple[str, bool]]:
+    """Braces do not show, so those that cross a bracket can go. Next to go are brackets with no partner."""
+    partner: dict[int, int] = {}
+    stacks: tuple[list[int], list[int]] = [], []
+    stray = []
+    for found in re.finditer(r"\\[{}\\]|[(){}\[\]]", text):
+        if found[0][0] == "\\":
+            continue
+        stack = stacks[found[0] in "{}"]
+        if found[0] in "([{":
+            stack.append(found.start())
+        elif stack:
+            partner[stack.pop()] = found.start()
+        else:
+            stray.append(found.start())
+    brackets = [(start, end) for start, end in partner.items() if text[start] != "{"]
+    crossing = {
+        place
+        for start, end in partner.items()
+        if text[start] == "{" and any((start < a < end) != (start < b < end) for a, b in brackets)
+        for place in (start, end)
+    }
+    for dropped, guessed in ((crossing, False), ({*crossing, *stray, *stacks[0], *stacks[1]}, True)):
+        if dropped:
+            yield "".join(" " if k in dropped else mark for k, mark in enumerate(text)), guessed
+
+
+def with_markup(tree: Syntax, text: str) -> Syntax:
+    """With each part's place widened over the fonts that the grammar drops, so that it can be quoted."""
+    opening = {found.end(): found.start() for found in _MARKUP.finditer(text)}
+    steps = ((mark == "{") - (mark == "}") for mark in re.sub(r"\\[{}\\]", "  ", text))
+    depths = [0, *accumulate(steps)]
+
+    def closed(start: int, end: int) -> tuple[int, int] | None:
+        while depths[end] > depths[start] and (found := _CLOSING.match(text, end)):
+            end = found.end()
+        while min(depths[start : end + 1]) < depths[start] and text[:start].rstrip().endswith("{"):
+            start = len(text[:start].rstrip()) - 1
+        return (start, end) if depths[start] == depths[end] else None
+
+    def widened(part: Syntax) -> Syntax:
+        start, end = part.start, max(part.start, part.end)
+        while start in opening:
+            start = opening[start]
+        start, end = closed(start, end) or closed(part.start, end) or (part.start, end)
+        return Syntax(
+            part.kind,
+            start,
+            end,
+            tuple(map(widened, part.parts)),
+            part.token,
+            part.depth,
+            part.style,
+            part.grouped,
+        )
+
+    return widened(tree)

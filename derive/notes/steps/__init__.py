@@ -1,0 +1,1 @@
+"""What each equals sign means, whether it holds, and how it is corrected if it does not."""

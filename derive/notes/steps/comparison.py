@@ -1,0 +1,242 @@
+"""One reading of a step, put to the checker."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import islice
+
+import numpy as np
+
+from derive.check.borders import kinks
+from derive.check.budget import Exhausted, budget
+from derive.check.checker import Check, Checker
+from derive.check.comparison import TOLERANCE, difference
+from derive.check.draws import Style
+from derive.check.evaluate import Undefined
+from derive.check.floats import Floats
+from derive.check.point import Point
+from derive.check.projection import project
+from derive.core import indices, nodes
+from derive.core.indices import Entry, Index, Kronecker
+from derive.core.nodes import ZERO, Node, Num, Relation
+from derive.notes import limits
+from derive.notes.reading.functions import STEP
+from derive.notes.reading.readings import Reading
+from derive.notes.reading.symbols import stem
+from derive.notes.steps.senses import View
+
+POINTS = 3
+_OBLONG = (*"UVWXYZ", "Phi", "Theta")  # data and weights, which are square only by accident
+_WITH_LABELS = 6  # a few labels agree by chance
+_MISSES = 2  # starts from which the premises may fail to be solved
+_LONGEST = 12  # positions that a subscript may name
+_ROUGH = 1e-6  # a relative difference above this is no rounding error of float64 or of its differences
+_NOISE = 1e-9  # nor is one between sides that are larger than this
+# Mixed signs first; then what gives a logarithm, a probability or a determinant a value.
+_STYLES = [
+    Style(*own)
+    for own in ((1.0, 0), (0.6, 0), (0.5, 1), (0.3, 1, True), (0.6, 1), (0.1, 1, True))
+    for _ in range(2)
+] + [Style(3.0, 1, True)] * 4
+CUT_OFF = Check("not checked")
+_LABELS, _WEIGHTS, _BASES = ("y", "t", "Y", "T"), ("p", "q", "pi", "alpha", "gamma", "P"), (*"UVQPWuvwq",)
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    """`assume` gives names a usual condition. `case` is a relation between two indices, such as i ≠ j."""
+
+    reading: Reading
+    views: tuple[View, View]
+    assume: Mapping[str, str] = field(default_factory=dict)
+    case: tuple[str, str, str] | None = None
+    points: int = POINTS
+    witness: list[Floats] = field(default_factory=list, init=False)  # a point at which it failed
+
+    @cached_property
+    def _free(self) -> list[Index]:
+        return indices.free(self.reading.left, self.reading.right)
+
+    def compared(self, node: Node, side: int) -> Node:
+        """With a value for each value of the step's free indices."""
+        other = self.reading.equations[0][1 - side]
+        node = self.views[side](nodes.zero(other.shape) if node is ZERO else node)
+        named = {index.name: index for index in self._free}
+        if self.case and self.case[0] in named and self.case[2] in named:
+            same = Kronecker(named[self.case[0]], named[self.case[2]])
+            node = (same if self.case[1] == "=" else nodes.ONE - same) * node
+        return indices.closed(node, self._free)
+
+    @cached_property
+    def sides(self) -> tuple[Node, Node]:
+        return self.compared(self.reading.left, 0), self.compared(self.reading.right, 1)
+
+    @cached_property
+    def checker(self) -> Checker:
+        reading = self.reading
+        given = [Relation("=", *((b, a) if a is ZERO else (a, b))) for a, b in reading.equations[1:]]
+        given += [Relation("=", reading.arrays[STEP], ZERO)] if STEP in reading.arrays else []
+        context = reading.wording.resolver.context
+        wanted = {name.lower() for name in context.unknowns}
+        unknowns = [sym for name, sym in reading.arrays.items() if name.lower() in wanted]
+        return Checker(
+            *self.sides,
+            given=list(dict.fromkeys(given)),
+            unknowns=unknowns,
+            assume=self.assume,
+            points=self.points,
+        )
+
+    @cached_property
+    def check(self) -> Check:
+        try:
+            with budget(limits.COMPARISON):
+                return self._check()
+        except Exhausted:
+            return CUT_OFF
+
+    def _check(self) -> Check:
+        """Most readings fail, and float64 shows that at once.
+
+        One that does not is put to the exact evaluator.
+        """
+        agreed, vanish = list[Point](), True
+        for point, floats, agrees in islice(self._rough(), self.points):
+            if not agrees:
+                self.witness[:] = [floats]
+                return Check("failed")
+            agreed.append(point)
+            vanish &= bool(np.abs(floats(self.sides[0])).max() < _NOISE)
+        if len(agreed) < min(self.points, POINTS):
+            return Check("not checked")
+        if (
+            vanish
+            and ZERO not in self.reading.equations[0]
+            and (self.reading.equations[1:] or self.reading.wording.resolver.used)
+        ):
+            return Check("not checked")  # two sides that something else makes 0 are not equal for that
+        if next(kinks(*self.sides), None) is not None and not self.reading.equations[1:]:
+            self.witness[:] = [Floats(agreed[0])]
+            return self.checker.equal(*self.sides)
+        error = next(filter(lambda error: error is not None, map(self._error, self._exact(agreed))), None)
+        return (
+            Check("not checked")
+            if error is None or error > TOLERANCE
+            else Check("checked", len(agreed), error)
+        )
+
+    def _exact(self, agreed: list[Point]) -> Iterator[Point]:
+        """The floats have tried several sizes, so the smallest will do here."""
+        sampler, first = self.checker.sampler, agreed[0]
+        if sampler.relations.equations:
+            yield from (
+                point
+                for rough in agreed
+                for point in islice(project(rough, sampler.relations, list(rough.solved)), 1)
+            )
+            return
+        yield from (
+            [replace(first, sizes=dict.fromkeys(first.sizes, 2))]
+            if all(isinstance(dim, str) for dim in first.sizes)
+            else []
+        )
+        yield from agreed
+
+    def _error(self, point: Point) -> float | None:
+        try:
+            return difference(point, lambda evaluate: (evaluate(self.sides[0]), evaluate(self.sides[1])))
+        except Undefined:
+            return None
+
+    def _rough(self) -> Iterator[tuple[Point, Floats, bool]]:
+        """The points at which both sides have a value, each with whether they agree there."""
+        sampler, misses = self.checker.sampler, 0
+        for point in self._starts():
+            floats = Floats(point)
+            if not all(
+                np.isfinite(floats(node)).all() for node in (*self.sides, *sampler.relations.equations)
+            ):
+                continue
+            if sampler.relations.equations:
+                if not (moved := next(project(point, sampler.relations, sampler.unknowns, rough=True), None)):
+                    if (misses := misses + 1) > _MISSES:
+                        return
+                    continue
+                floats = Floats(point := moved)
+            left, right = map(floats, self.sides)
+            if np.isfinite(left).all() and np.isfinite(right).all():
+                yield point, floats, agree(left, right)
+
+    def _starts(self) -> Iterator[Point]:
+        """Their sizes turn round from one to the next. An entry such as x_3 needs its place."""
+        least = {
+            dim: int(at.value) + 1
+            for node in nodes.walk(*self.sides)
+            if isinstance(node, Entry)
+            for at, dim in zip(node.subscripts, indices.axes(node.arg.shape), strict=False)
+            if isinstance(at, Num) and 1 < at.value < _LONGEST
+        }
+        for seed, style in enumerate(_STYLES):
+            start = self.checker.sampler.start(seed)
+            yield replace(
+                start,
+                usual=style,
+                sizes={dim: size + least.get(dim, 2) - 2 for dim, size in start.sizes.items()},
+            )
+
+    def under_usual_conditions(self) -> Iterator[Comparison]:
+        """With each condition that such symbols often meet and that notes often leave unsaid."""
+        arrays = [
+            sym for sym in self.reading.arrays.values() if not sym.assumption and sym.name not in self.assume
+        ]
+        square = [
+            sym.name
+            for sym in arrays
+            if sym.shape[-2] == sym.shape[-1] != 1 and stem(sym.name) not in _OBLONG
+        ]
+        options = [dict.fromkeys(square, "symmetric")] if square else []
+        fixed = [sym for sym in arrays if sym.name not in self.reading.wording.resolver.plan.variables]
+        for sym in fixed:
+            letter, vector = stem(sym.name).rstrip("∙"), not sym.scalar
+            options += [{sym.name: kind} for kind in ("binary", "sign") if letter in _LABELS]
+            options += [{sym.name: "probability"}] if vector and letter in (*_LABELS, *_WEIGHTS) else []
+            options += [{sym.name: "one-hot"}] if vector and letter in _LABELS else []
+        transposed = {node.arg for node in nodes.walk(*self.sides) if isinstance(node, nodes.Transpose)}
+        bases = [
+            sym.name
+            for sym in fixed
+            if stem(sym.name) in _BASES and sym in transposed and len(sym.shape) == 2
+        ]
+        options += [dict.fromkeys(bases, "orthonormal")] if bases else []
+        roots = [
+            n
+            for n in nodes.walk(*self.sides)
+            if (isinstance(n, nodes.Call) and n.name in ("sqrt", "abs", "norm2"))
+            or (isinstance(n, nodes.Power) and not isinstance(n.exponent, Num))
+        ]
+        positive = [sym.name for sym in arrays if sym.scalar and any(sym in root.symbols for root in roots)]
+        options += [dict.fromkeys(positive, "positive")] if positive else []
+        return (
+            replace(
+                self,
+                assume={**self.assume, **option},
+                points=_WITH_LABELS if {*option.values()} & {*nodes.LABELS, "one-hot"} else POINTS,
+            )
+            for option in options
+        )
+
+    def without_needless(self, names: list[str]) -> Comparison:
+        """Without those of these assumptions that the step does not need."""
+        kept = self
+        for name in names:
+            fewer = replace(
+                kept, assume={key: kind for key, kind in kept.assume.items() if key != name}, points=1
+            )
+            kept = fewer if fewer.check.passed else kept
+        return kept
+
+
+def agree(left: np.ndarray, right: np.ndarray) -> bool:
+    return bool(np.abs(left - right).max() <= max(_ROUGH * np.abs(left).max(), _NOISE))

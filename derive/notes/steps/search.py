@@ -1,0 +1,83 @@
+"""The search for a reading in which a step holds."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import islice
+
+from derive.message import Message
+from derive.notation.declarations import is_square
+from derive.notes import limits
+from derive.notes.reading.plan import Context
+from derive.notes.reading.readings import Equation, Reading, Wording, Wordings
+from derive.notes.steps.comparison import Comparison
+from derive.notes.steps.senses import Sense
+
+_LIKELY = 3  # comparisons that are also tried under the usual conditions
+_EVALUATED = 12  # comparisons for one step
+_WITH_PREMISES = 3  # likewise, where each point has to be solved for
+
+
+@dataclass(eq=False)
+class Search:
+    """Of the `equations`, the first is the step and the others are taken to hold."""
+
+    equations: Sequence[Equation]
+    sense: Sense
+    context: Context
+    assume: Mapping[str, str]
+    case: tuple[str, str, str] | None = None
+    most: int = limits.READINGS
+    consequence: bool = False
+    wordings: list[Wording] = field(default_factory=list)
+    failed: list[Comparison] = field(default_factory=list)
+    undecided: list[Comparison] = field(default_factory=list)
+    found: Comparison | None = None
+    problem: Message | None = None
+
+    def run(self) -> Search:
+        for comparison in islice(self._comparisons(), _WITH_PREMISES if self.equations[1:] else _EVALUATED):
+            if comparison.check.passed:
+                self.found = comparison
+                return self
+            (self.failed if comparison.check.status == "failed" else self.undecided).append(comparison)
+        return self
+
+    @cached_property
+    def usual(self) -> list[Comparison]:
+        likely = self.failed[: 1 if self.equations[1:] else _LIKELY]
+        return [each for failed in likely for each in failed.under_usual_conditions()]
+
+    def under_usual_conditions(self, only: str = "") -> Iterator[Comparison]:
+        """Those in which it holds."""
+        return (
+            each for each in self.usual if (not only or only in each.assume.values()) and each.check.passed
+        )
+
+    def _comparisons(self) -> Iterator[Comparison]:
+        wordings, seen = (
+            Wordings(self.equations, self.context, most=self.most, consequence=self.consequence),
+            set(),
+        )
+        for wording in wordings:
+            self.wordings.append(wording)
+            for reading in (
+                wording.readings
+                if self.sense.kind != "exact" or not wording.unmatched(self.consequence)
+                else ()
+            ):
+                if (key := tuple(reading.equations)) not in seen and not reading.is_idle:
+                    seen.add(key)
+                    yield from self.comparisons(reading)
+        self.problem = wordings.problem
+
+    def comparisons(self, reading: Reading) -> Iterator[Comparison]:
+        assume = {name: kind for name in reading.arrays if (kind := self.assume.get(name.rstrip("∙")))}
+        assume = {
+            name: kind
+            for name, kind in assume.items()
+            if not is_square(kind) or len(set(reading.arrays[name].shape[-2:])) == 1
+        }
+        return (Comparison(reading, views, assume, self.case) for views in self.sense.views(reading))

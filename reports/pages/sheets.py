@@ -1,0 +1,98 @@
+"""Pages on files that were marked: each with its lines, and a table with a row for each."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from derive.message import Message
+from derive.notes import Line, Notes
+from derive.notes.documents.excerpt import Place
+from derive.notes.marked import diagnostic
+from derive.notes.sheets import Sheet
+from derive.step import Step
+from reports import document as blocks
+from reports.document import Block, Document, Lines, Listing, Section, Table
+from reports.pages import notes as notes_page
+from reports.pages.verdicts import TONES
+
+_OUTCOMES = {True: "report.right", False: "report.wrong", None: "report.undecided"}
+
+
+@dataclass(frozen=True)
+class Unreadable:
+    name: str
+    problem: str
+
+
+def place_of(line: Step, name: str) -> Place:
+    """Where its right-hand side starts."""
+    if isinstance(line, Line):
+        return line.place
+    found = re.search(r"[=∝←]\s*", line.source)
+    return Place(name, line.number, found.end() + 1 if found else 1)
+
+
+def diagnostics(sheet: Sheet, unchecked: bool = False) -> list[Message]:
+    if isinstance(sheet, Notes):
+        return sheet.diagnostics(unchecked)
+    shown = ("failed", "not checked") if unchecked else ("failed",)
+    return [diagnostic(place_of(line, sheet.name), line) for line in sheet.lines if line.status in shown]
+
+
+def _marked(sheet: Sheet | Unreadable) -> list[Block]:
+    if isinstance(sheet, Unreadable):
+        return [blocks.Notes([Message("report.unreadable")], "bad"), Listing(sheet.problem)]
+    summary = blocks.Notes([sheet.message], TONES[sheet.correct])
+    if isinstance(sheet, Notes):
+        return [
+            summary,
+            blocks.Notes(sheet.warnings, "warning"),
+            *notes_page.blocks(sheet),
+            blocks.Notes([Message("notes.evidence")]),
+        ]
+    return [summary, Lines(sheet.rows), blocks.Notes(sheet.closing)]
+
+
+def _row(sheet: Sheet | Unreadable) -> list[str]:
+    if isinstance(sheet, Unreadable):
+        return [sheet.name, Message("report.not-read"), "", sheet.problem.splitlines()[0], "", "", "", ""]
+    wrong = next((line.verdict for line in sheet.lines if line.status == "failed"), sheet.answer)
+    kind = Message(f"report.kind-{wrong.mistake}") if wrong is not None and wrong.mistake else ""
+    counts = Counter(line.status for line in sheet.lines)
+    numbers = [str(counts[status]) for status in ("failed", "checked", "not checked")]
+    remarks = [
+        each.message for each in (wrong, sheet.answer)[: 1 + (wrong is not sheet.answer)] if each is not None
+    ]
+    return [
+        sheet.name,
+        Message(_OUTCOMES[sheet.correct]),
+        str(sheet.first_wrong or ""),
+        kind,
+        *numbers,
+        Message("claims.sentences", parts=remarks),
+    ]
+
+
+def overview(sheets: Sequence[Sheet | Unreadable], remarks: bool = False) -> Table:
+    keys = (
+        "file",
+        "verdict",
+        "first-wrong",
+        "mistake",
+        "steps-wrong",
+        "steps-checked",
+        "steps-unchecked",
+        "remarks",
+    )
+    width = len(keys) - (not remarks)
+    return Table(
+        "", [Message(f"report.{key}") for key in keys[:width]], [_row(sheet)[:width] for sheet in sheets], 4
+    )
+
+
+def sheets_document(sheets: Sequence[Sheet | Unreadable]) -> Document:
+    opening = [overview(sheets)] if len(sheets) > 1 else []
+    return Document(Message("report.marked-title"), opening, [Section(s.name, _marked(s)) for s in sheets])

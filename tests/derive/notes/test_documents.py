@@ -1,0 +1,119 @@
+"""Finding the math, and its places."""
+
+import json
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from derive import InputError
+from derive.notes import check_file, check_text, limits
+
+WRONG = "(a + b)^2 = a^2 - 2ab + b^2"
+
+
+def places(notes):
+    return [(line.place.cell, line.place.line, line.place.column) for line in notes.lines]
+
+
+@pytest.mark.parametrize(
+    "form",
+    ["${}$", "$${}$$", r"\({}\)", r"\[{}\]", r"\\({}\\)", "$`{}`$", r"\begin{{equation}}{}\end{{equation}}"],
+)
+def test_each_delimiter_gives_the_column_in_characters(form):
+    text = "# 标题\n\n可得" + form.format(WRONG) + "，完。"
+    notes = check_text(text, "a.md")
+    assert places(notes) == [(None, 3, text.split("\n")[2].index("a^2") + 1)] and notes.slips
+
+
+@pytest.mark.parametrize(
+    "form",
+    ["```\n${}$\n```", "`${}$`", "<!-- ${}$ -->", "<script>${}$</script>", r"\${}\$", "    x = 1  # {}"],
+)
+def test_code_and_comments_are_passed_over(form):
+    assert not check_text("Text.\n\n" + form.format(WRONG), "a.md").lines
+
+
+def test_prices_are_no_math():
+    assert len(check_text(f"It costs $5 or more, and ${WRONG}$.", "a.md").slips) == 1
+
+
+def test_a_fence_and_a_quotation_hold_math():
+    text = f"```math\n{WRONG}\n```\n\n> $$\n> {WRONG}\n> $$\n"
+    assert [line.number for line in check_text(text, "a.md").slips] == [2, 6]
+
+
+@pytest.mark.parametrize(("encoding", "ending"), [("utf-8-sig", "\r\n"), ("utf-16", "\n"), ("gb18030", "\r")])
+def test_a_file_as_it_is_saved(tmp_path, encoding, ending):
+    path = tmp_path / "a.md"
+    path.write_bytes(f"# 线性回归的推导{ending}展开可得 ${WRONG}$".encode(encoding))
+    assert places(check_file(path)) == [(None, 2, 19)]
+
+
+def test_a_notebook_counts_all_cells_and_runs_none(tmp_path):
+    flag = tmp_path / "ran"
+    cells = [
+        {"cell_type": "markdown", "source": r"$\newcommand{\sq}[1]{#1^2}$"},
+        {"cell_type": "code", "source": [f"open({str(flag)!r}, 'w')\n", "x = 1"]},
+        {"cell_type": "markdown", "source": ["So\n", r"$\sq{(a + b)} = \sq a + 2ab + \sq b$"]},
+    ]
+    notes = check_text(json.dumps({"cells": cells}))
+    assert places(notes) == [(3, 2, 21)] and notes.correct and not flag.exists()
+
+
+@pytest.mark.parametrize(
+    "text", ["{", "[]", '{"cells": [3]}', '{"cells": [{"cell_type": "code", "source": 1}]}']
+)
+def test_a_broken_notebook_is_refused(text):
+    with pytest.raises(InputError, match="not a Jupyter notebook"):
+        check_text(text, "a.ipynb")
+
+
+def test_latex_comments_code_and_macros():
+    text = rf"""\newcommand{{\be}}{{\begin{{equation}}}} \def\ee{{\end{{equation}}}}
+    \DeclareMathOperator{{\Tr}}{{tr}} \newcommand{{\pow}}[2][2]{{#2^#1}} \begin{{document}} 100\% % ${WRONG}$
+    \begin{{verbatim}} ${WRONG}$ \end{{verbatim}}
+    \be \Tr(AB) = \Tr(BA) \ee $\pow{{x}} x = \pow[3]{{x}}$
+    % derivant: skip
+    ${WRONG}$ \end{{document}} ${WRONG}$"""
+    assert [(x.number, x.status) for x in check_text(text, "a.tex").lines] == [
+        (4, "checked"),
+        (4, "checked"),
+        (6, "not checked"),
+    ]
+
+
+def test_input_is_followed_only_inside_the_folder(tmp_path):
+    (folder := tmp_path / "notes").mkdir()
+    (tmp_path / "outside.tex").write_text(f"${WRONG}$")
+    (folder / "link.tex").symlink_to(tmp_path / "outside.tex")
+    (folder / "part.tex").write_text(f"\n${WRONG}$ \\input{{main}}")
+    text = rf"\input{{part}} \input{{../outside}} \input{{link}} \input{{{tmp_path}/outside}}"
+    (folder / "main.tex").write_text(text)
+    notes = check_file(folder / "main.tex")
+    assert [(line.place.file, line.number) for line in notes.lines] == [(str(folder / "part.tex"), 2)]
+    assert len(notes.warnings) == 4
+    assert not check_text(text, str(folder / "main.tex")).lines
+
+
+@pytest.mark.parametrize("macro", [r"\def\a{\a}", r"\def\a{\a\a}", r"\def\b#1{\b{#1#1}} \def\a{\b x}"])
+def test_a_runaway_macro_is_cut_off(macro):
+    runaway, sound = check_text(rf"${macro}$ $\a + 1 = 2$ $x + x = 2x$", "a.md").lines
+    assert (runaway.status, sound.status) == ("not checked", "checked") and "macro" in runaway.note
+
+
+def test_a_document_past_the_limit_is_refused():
+    with pytest.raises(InputError, match=f"{limits.CHARACTERS:,}"):
+        check_text("x" * (limits.CHARACTERS + 1), "a.md")
+
+
+PIECES = r"""x y_i w^T X \sum_i \sum \frac \partial { } ( ) = = + - ^ _ \\ & , | ' 2 0 \log \nabla f(x)
+    \dots d \in [ ] E \int"""
+
+
+@settings(max_examples=150, deadline=None, derandomize=True)
+@given(st.lists(st.sampled_from(PIECES.split()), min_size=2, max_size=12))
+def test_no_formula_stops_the_rest(pieces):
+    assert (
+        check_text(f"$$ {' '.join(pieces)} $$\n\n# Next\n$u + u = 2u$", "a.md").lines[-1].status == "checked"
+    )
