@@ -177,14 +177,16 @@ class Lowering(Products):
             result = Scaled(self.value(mantissa), self.value(scale), 1)
         elif keep and known.logarithm:
             result = Scaled(ONE, self.value(known.logarithm(node.arg)), 1)
+        elif known.continued:  # The operand is what loses its value: far outside, such code can take minutes.
+            inside, *fixed, u = map(self.value, (said(node, "domain") or ONE, *node.args))
+            u = scaled.select(inside, Scaled(u), Scaled(ops.no_value())).mantissa
+            return Scaled(ops.each(known.numpy, *fixed, u))
         else:
             result = Scaled(ops.each(known.numpy, *map(self.value, node.args)))
         if keep and passes_origin(node.name) and grows(node.arg):
             tangent = nodes.hadamard(derivative(FUNCTIONS[node.name], ZERO), node.arg)
             tiny = self.value(Relation("<", Apply("abs", node.arg), _TINY))
             return scaled.select(tiny, self.lower(tangent, True), result)
-        if known.continued:
-            return scaled.select(self.value(said(node, "domain") or ONE), result, Scaled(ops.no_value()))
         return result
 
     def _along_rows(self, node: MapRows, keep: bool) -> Scaled:

@@ -71,20 +71,22 @@ class Curvature:
         """The length, in these units, of a move that is large for this point."""
         return length(point.x * self.scale) + length(point.gradient / self.scale) + sqrt(abs(point.value))
 
+    def noise(self, point: Point) -> float:
+        """A slope, in these units, that may be no more than rounding."""
+        return 2 * self.resolution * (length(point.x * self.scale) + sqrt(abs(point.value)))
+
     def step(self, point: Point, significant: bool = False, damping: float = 0) -> np.ndarray:
         """Newton's step, downhill along negative curvature too.
 
         A slope that is only rounding is ignored along flat directions; with `significant`, along all.
         """
         slopes = point.gradient / self.scale
-        if significant or self.root is None:
-            noise = 2 * self.resolution * (length(point.x * self.scale) + sqrt(abs(point.value)))
         if self.root is not None:
-            slopes = slopes * (np.abs(slopes) > noise) if significant else slopes
+            slopes = slopes * (np.abs(slopes) > self.noise(point)) if significant else slopes
             return -(self.root @ (slopes @ self.root)) / self.scale
         slopes = slopes @ self.vectors
         sizes = np.maximum(np.abs(self.values), self.resolution)
-        slopes[(np.abs(slopes) <= noise) & (significant | (sizes < 100 * self.resolution))] = 0
+        slopes[(np.abs(slopes) <= self.noise(point)) & (significant | (sizes < 100 * self.resolution))] = 0
         slopes[self.values < self.least] = 0
         return -(self.vectors @ (slopes / (sizes + damping))) / self.scale
 

@@ -74,8 +74,13 @@ def summands(node: Node) -> list[Node]:
 
 
 def objective_of(node: Node, variables: Sequence[Sym]) -> Objective:
-    """In those of `variables` that `node` holds."""
-    return Objective(node, [variable for variable in variables if variable in node.symbols])
+    """In those of `variables` that `node` holds. Its derivatives are kept for the next call."""
+    return _objective_of(node, tuple(variable for variable in variables if variable in node.symbols))
+
+
+@lru_cache(maxsize=64)
+def _objective_of(node: Node, variables: tuple[Sym, ...]) -> Objective:
+    return Objective(node, variables)
 
 
 @lru_cache(maxsize=64)

@@ -8,8 +8,8 @@ from itertools import islice
 
 import numpy as np
 
-from derive.core.nodes import Num, Sym, walk
-from numeric.solvers.curvature import rounding
+from derive.core.nodes import Node, Num, Sym, plus, walk
+from numeric.solvers.curvature import WEAK, length, rounding
 from numeric.solvers.formulas import objective_of
 from numeric.solvers.methods import carry_out
 from numeric.solvers.newton import newton
@@ -18,11 +18,13 @@ from numeric.solvers.plateaus import saturation
 from numeric.solvers.result import Verdict
 from numeric.solvers.run import Run
 from numeric.solvers.settings import DESCENTS, Settings
+from numeric.solvers.smoothing import argument, averaged, in_matrix_form, kinks
 from numeric.solvers.surface import Point, Surface
+from numeric.solvers.verdict import is_firm
 
 _DRAWS = 300  # of starts, each of which costs one evaluation
 _STARTS, _STEPS = 12, 25  # short runs from each kind of draw, and their length
-_FULL_RUNS = 4
+_FURTHER_RUNS, _FURTHER_STEPS = 4, 500  # after a run that found no minimum
 _MOST_SCALARS = 12
 
 
@@ -37,17 +39,32 @@ def from_several_starts(run: Run, method: str, free: Sequence[Sym]) -> tuple[Run
     first = next(scouted, first) if method == "trust-region" else first
     run = run if first is run.start else Run(surface, run.settings, first)
     verdict = _carry_out(run, method)
+    if verdict and verdict.kind == "minimum" and (start := _off_a_flat_piece(run)):
+        outcome = _carry_out(other := Run(surface, run.settings, start), method)
+        return (
+            (other, outcome) if other.point.value < run.point.value - rounding(run.point) else (run, verdict)
+        )
     if verdict is None or verdict.kind in ("minimum", "unbounded") or run.reached_threshold:
         return run, verdict
-    for start in islice(_further(run, verdict, scouted), _FULL_RUNS):
-        other = Run(surface, run.settings, start)
-        outcome = _carry_out(other, method)
-        converged = outcome is not None and outcome.kind == "minimum"
-        if other.point.value < run.point.value + (1 if converged else -1) * rounding(run.point):
+    for start in islice(_further(run, verdict, scouted), _FURTHER_RUNS):
+        outcome = _carry_out(
+            other := Run(surface, replace(run.settings, max_iter=_FURTHER_STEPS), start), method
+        )
+        gain = run.point.value - other.point.value
+        if _is_further_out(other.point.x - run.point.x, verdict):
+            continue
+        if outcome and outcome.kind == "minimum" and gain > -rounding(run.point):
+            return other, outcome
+        if outcome and outcome.kind not in ("unfinished", "plateau") and gain > rounding(run.point):
             run, verdict = other, outcome
-            if converged:
-                break
     return run, verdict
+
+
+def _is_further_out(move: np.ndarray, verdict: Verdict) -> bool:
+    """Along an asymptote the objective has been probed, and what seems lower far out is rounding."""
+    if verdict.kind != "asymptote" or verdict.direction is None:
+        return False
+    return bool(move @ verdict.direction > (1 - WEAK) * length(move) * length(verdict.direction))
 
 
 def _carry_out(run: Run, method: str) -> Verdict | None:
@@ -76,10 +93,26 @@ def _desaturated(surface: Surface, point: Point, free: Sequence[Sym]) -> Point |
     found = saturation(surface.objective)
     if found is None or found.spread.symbols.isdisjoint(free) or not found.measure(surface, point.x)[1]:
         return None
-    spread = objective_of(found.spread, free)
-    layout, places = surface.layout.part(spread.problem.variables)
-    inner = Surface(spread, surface.at(point.x), layout, 1)
-    run, x = Run(inner, Settings(loss_below=1, max_iter=200), inner.point(point.x[places])), point.x.copy()
+    return _lessened(found.spread, 1, surface, point, free)
+
+
+def _off_a_flat_piece(run: Run) -> Point | None:
+    """A level piece between kinks is a minimum, as for a hinge; but one past the kinks may be lower."""
+    surface, whole = run.surface, in_matrix_form(run.surface.objective)
+    between = run.judged is not None and run.judged[0] is run.point and run.judged[1].kind == "minimum"
+    if not (kinks(surface.objective) and between) or is_firm(run):
+        return None
+    squares = [averaged(u**2, kink, whole) for kink in kinks(surface.objective) if (u := argument(kink))]
+    return _lessened(plus(*squares), None, surface, run.point, surface.layout.variables)
+
+
+def _lessened(
+    size: Node, enough: float | None, surface: Surface, point: Point, free: Sequence[Sym]
+) -> Point | None:
+    objective = objective_of(size, free)
+    layout, places = surface.layout.part(objective.problem.variables)
+    inner, x = Surface(objective, surface.at(point.x), layout, 1), point.x.copy()
+    run = Run(inner, Settings(loss_below=enough, max_iter=200), inner.point(point.x[places]))
     if run.start.finite:
         newton(run)
     x[places] = run.point.x

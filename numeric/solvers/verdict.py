@@ -7,15 +7,19 @@ from dataclasses import replace
 
 import numpy as np
 
-from numeric.solvers.curvature import EPS, WEAK, Curvature, curvature, relative_change
+from numeric.solvers.curvature import EPS, HIDDEN, WEAK, Curvature, curvature, relative_change
 from numeric.solvers.plateaus import plateau
 from numeric.solvers.rays import endless, first_change, has_underflowed
 from numeric.solvers.result import Verdict
 from numeric.solvers.run import Run
+from numeric.solvers.settings import TOLERANCE
 from numeric.solvers.smoothing import kinks
 from numeric.solvers.surface import Point, Surface
 
 _SHRUNK = 1e-2  # of the start: a point this small may be heading for 0, and is measured against that
+_GROWTH, _GROWTH_TO_CONFIRM = 30, 10  # of the point, before a look ahead
+_NEARBY = 1e-12, 1e-3  # relative moves
+_MOST_BLUR = 1e-4
 _MOST_PROBES = 4
 _BOTTOMLESS = 1e100  # times the objective's size at the start
 
@@ -32,9 +36,21 @@ def _error(run: Run, point: Point, model: Curvature, significant: bool) -> float
     change = relative_change(step * model.scale, sizes * model.scale)
     if change > 1:
         return change
+    if change <= run.settings.tolerance and model is point.curvature and not run.surface.dense:
+        change = max(change, _unresolved(run.surface, point) * TOLERANCE)
     # Beside a pole, or with a large offset, a small change in x can still be a large one in the value.
     promised = abs(point.gradient @ (step if significant else model.step(point, significant=True)))
     return max(change, float(promised / (abs(point.value) + abs(run.start.value - point.value) + 1e-300)))
+
+
+def _unresolved(surface: Surface, point: Point) -> float:
+    """The gradient that a step within the Krylov space leaves, in units of rounding.
+
+    The curvature outside that space may be as slight as any, so only rounding can be overlooked there.
+    """
+    model = curvature(surface, point)
+    left = point.gradient + surface.products(point.x)(model.step(point)) if model.definite else 0 * point.x
+    return float(np.abs(left / model.scale).max() / (model.noise(point) + 1e-300))
 
 
 def judge(run: Run) -> Verdict:
@@ -58,21 +74,21 @@ def _judge(run: Run) -> Verdict:
         return _runaway(run) or _edge(run) or plateau(surface, point) or Verdict("unfinished", remaining)
     for direction in _doubtful_directions(run):
         (ahead, there), (behind, back) = (first_change(surface, point, side * direction) for side in (1, -1))
-        if min(ahead, behind) < 0:
+        if ahead < 0 or behind < 0:
             downhill, lower = (direction, there) if ahead < 0 else (-direction, back)
             return endless(surface, point, downhill) or Verdict("saddle", remaining, downhill, lower)
-        if not ahead and behind and has_underflowed(surface, point, direction):
+        if behind > 0 and (np.isnan(ahead) or (not ahead and has_underflowed(surface, point, direction))):
             return Verdict("asymptote", remaining, direction)
-    return _pole(run) or plateau(surface, point) or Verdict("minimum", remaining)
+    return _pole(run) or _cancelled(run) or plateau(surface, point) or Verdict("minimum", remaining)
 
 
 def is_running_away(run: Run) -> bool:
-    """Looks ahead whenever the iterations have doubled or the point has grown a thousandfold.
+    """Looks ahead whenever the iterations have doubled or the point has grown many times over.
 
     A path may point at a plateau and then turn away, so an asymptote has to be seen twice running.
     """
     (iterations, size, seen), now = run.watched, float(np.abs(run.point.x).max())
-    if run.iterations >= 2 * iterations or now > 1e3 * size > 0:
+    if run.iterations >= 2 * iterations or now > (_GROWTH_TO_CONFIRM if seen else _GROWTH) * size > 0:
         verdict = _bottomless(run) or _runaway(run)
         run.watched = max(run.iterations, iterations), now, verdict is not None
         run.hopeless = verdict if verdict and (seen or verdict.kind == "unbounded") else None
@@ -101,8 +117,12 @@ def _is_rounding(run: Run) -> bool:
         return False
     nearby = [surface.gradient(point.x * (1 + EPS * rng.integers(-2, 3, point.x.size))) for _ in range(6)]
     noise = np.median(np.abs(np.diff([point.gradient, *nearby], axis=0)), axis=0)
+    model = curvature(surface, point)
+    # Rounding that leaves a coordinate with hardly a digit excuses nothing: it may be on its way to infinity.
+    if relative_change(noise / model.scale, point.x * model.scale) > _MOST_BLUR:
+        return False
     rest = replace(point, gradient=np.where(np.abs(point.gradient) <= 4 * noise, 0, point.gradient))
-    return _error(run, rest, curvature(surface, point), True) <= run.settings.tolerance
+    return _error(run, rest, model, True) <= run.settings.tolerance
 
 
 def _doubtful_directions(run: Run) -> Iterator[np.ndarray]:
@@ -141,6 +161,20 @@ def _pole(run: Run) -> Verdict | None:
     step = -point.gradient / model.scale**2
     steep = not model.definite and model.values[0] < -0.1 and -point.gradient @ step > 1e-6 * abs(point.value)
     return Verdict("edge", np.inf, step) if steep else None
+
+
+def _cancelled(run: Run) -> Verdict | None:
+    """A gradient that is exactly 0 where the value falls or jumps nearby has cancelled, and not vanished."""
+    point, lost = run.point, (run.point.gradient == 0) & (run.point.x != 0)
+    if not lost.any() or kinks(run.surface.objective):
+        return None
+    near, far = (
+        np.array([run.surface.value(point.x * (1 + side * share * lost)) - point.value for side in (1, -1)])
+        for share in _NEARBY
+    )
+    slight = HIDDEN * abs(point.value)
+    moved = far.min() < -slight or near.max() > max(slight, far.max() / 2)
+    return Verdict("plateau", np.inf, 1.0 * lost) if moved else None
 
 
 def _runaway(run: Run) -> Verdict | None:

@@ -15,8 +15,6 @@ import numpy as np
 from scipy import linalg
 
 from derive.codegen.blocks import Mapped, fold, is_dask
-from derive.errors import InputError
-from derive.message import Message
 from numeric.findings import Finding
 from numeric.solvers.curvature import inverse_root
 from numeric.solvers.linear import rank
@@ -188,10 +186,7 @@ def survey(basis: Basis, penalty: Callable[[np.ndarray], np.ndarray | None]) -> 
     for candidate in (basis, replace(basis, in_place=False))[: 1 + basis.in_place]:
         if candidate.is_safe(moments, None, offsets):
             return candidate
-    basis = factorised(basis, penalty(moments))
-    if not basis.size:
-        raise InputError(Message("fits.all-zero"))
-    return basis
+    return factorised(basis, penalty(moments))
 
 
 def relative_noise(basis: Basis, offsets: np.ndarray) -> np.ndarray:

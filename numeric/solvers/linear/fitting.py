@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from derive import Objective
+from derive.errors import InputError
 from derive.message import Message
 from numeric.findings import Finding
 from numeric.solvers.arguments import Task
@@ -157,6 +158,9 @@ def _begin(task: Task, frame: Coordinates, settings: Settings) -> tuple[Coordina
     if frame.basis.is_safe(frame.by_term(hessian), model.root / model.scale[:, None] if known else None):
         return frame, run
     surveyed = frame.surveyed(hessian)
+    if not surveyed.basis.size and task.designs:
+        raise InputError(Message("fits.all-zero"))
+    surveyed = surveyed if surveyed.basis.size else frame
     return surveyed, run if surveyed is frame else _started(task, surveyed, settings)
 
 

@@ -125,3 +125,20 @@ def test_a_hinge_to_a_power(objective, sample, power):
     search = optimize.minimize(lambda w: np.sum(np.maximum(1 - y * (sample.X @ w), 0) ** power), np.zeros(4))
     assert result.converged and result.value == pytest.approx(np.sum(hinges**power))
     assert result.value <= search.fun + 1e-10
+
+
+@pytest.mark.parametrize("start", [None, 3e7])
+def test_a_limit_that_rounding_hides_is_no_maximum(start):
+    """Tails lighter than the normal's put the degrees of freedom at infinity, where lgamma's cancel."""
+    text = "n*(lgamma((nu + 1)/2) - lgamma(nu/2) - log(nu)/2) - (nu + 1)/2*sum(log1p(y.^2/nu))"
+    result = maximize(Objective(text, "nu"), {"y": np.linspace(-1.7, 1.7, 200)}, start)
+    assert not result.converged and (start or result.message.key == "solvers.asymptote")
+
+
+@pytest.mark.parametrize(
+    ("text", "best"),
+    [("min((x - 10)^2, 1)", 10), ("where(abs(x + 500) < 1, 1 - (1 - (x + 500)^2)^3, 1)", -500)],
+)
+def test_a_level_piece_is_left_for_a_lower_one(objective, text, best):
+    result = minimize(objective(text, "x"))
+    assert result.converged and result.solution["x"] == pytest.approx(best)

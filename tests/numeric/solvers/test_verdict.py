@@ -6,6 +6,7 @@ from numpy.testing import assert_allclose
 
 from derive import Objective
 from numeric import FindingWarning, maximize, minimize
+from numeric.solvers import curvature, surface
 from tests.cases import OBJECTIVES
 
 METHODS = ["auto", "lbfgs", "newton-cg", "gd"]
@@ -120,3 +121,15 @@ def test_what_is_called_a_minimum_is_lower_than_its_surroundings(case):
     for step in [1e-2, 1e-4] * 10 * result.converged:
         near = result.solution[name] + step * rng.normal(size=np.shape(result.solution[name]))
         assert loss.compile().value(**case["point"] | {name: near}) >= result.value - 1e-10
+
+
+def test_an_error_outside_the_krylov_space_is_not_overlooked(objective, monkeypatch):
+    monkeypatch.setattr(surface, "_MOST_BY_PRODUCTS", 0)
+    monkeypatch.setattr(surface, "MOST_BY_FORMULA", 0)
+    monkeypatch.setattr(curvature, "_KRYLOV_SIZE", 20)
+    random = np.random.default_rng(0)
+    axes, c = np.linalg.qr(random.normal(size=(100, 100)))[0], random.uniform(1, 2, 100)
+    data = {"A": axes * np.logspace(0, -10, 100) @ axes.T, "c": c}
+    loss = objective("1 + (w - c)'*A*(w - c)", A="symmetric")
+    assert not minimize(loss, data, c + 1e-3 * axes[:, -1] + 1e-9 * axes[:, 0], max_iter=0).converged
+    assert minimize(loss, data, c, max_iter=0).converged
