@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from derive.notes.documents.excerpt import Excerpt
+from derive.notes.excerpt import Excerpt
 from derive.notes.spelling import GROUP, TEXT
 
 _END = "(?![A-Za-z])"

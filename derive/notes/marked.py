@@ -9,7 +9,7 @@ from derive.check.checker import Status
 from derive.markdown import markdown
 from derive.marking.chain import Kind
 from derive.message import Code, Math, Message
-from derive.notes.documents.excerpt import Place
+from derive.notes.excerpt import Place
 from derive.step import Remark, Step
 from derive.streams import encodable
 from derive.verdict import Verdict

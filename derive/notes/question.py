@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from derive.calculus.differentiable import Differentiable
 from derive.errors import InputError
 from derive.message import Code, Message
 from derive.notation.declarations import Shapes
@@ -22,7 +23,6 @@ from derive.notes.steps.judge import is_derivative
 from derive.notes.steps.passages import Passages
 from derive.notes.steps.search import Search
 from derive.notes.steps.senses import Sense, is_optimum
-from derive.objective import Objective
 from derive.verdict import Verdict
 
 KINDS = ("gradient", "hessian", "solution")
@@ -45,8 +45,8 @@ class Question:
         self.objective  # noqa: B018
 
     @cached_property
-    def objective(self) -> Objective:
-        return Objective(self.formula, self.wrt, self.shapes, self.assume)
+    def objective(self) -> Differentiable:
+        return Differentiable(self.formula, self.wrt, self.shapes, self.assume)
 
     @cached_property
     def statements(self) -> list[tuple[Syntax | None, Syntax]]:

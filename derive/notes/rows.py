@@ -10,8 +10,8 @@ from functools import partial
 from derive.check.checker import Check
 from derive.message import Math, Message
 from derive.notes.chains import unwrapped
-from derive.notes.documents.excerpt import Excerpt
 from derive.notes.documents.pieces import Document, Piece
+from derive.notes.excerpt import Excerpt
 from derive.notes.marked import Line, Passage, formula
 from derive.notes.reading.symbols import spelled
 from derive.notes.spelling import respelled

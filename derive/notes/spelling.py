@@ -12,7 +12,7 @@ from derive.errors import InputError, NotationError
 from derive.notation.functions import function_named
 from derive.notation.syntax import Syntax, read_latex
 from derive.notation.syntax.commands import GREEK
-from derive.notes.documents.excerpt import Excerpt
+from derive.notes.excerpt import Excerpt
 
 GREEK_WORDS = "|".join(sorted(GREEK, key=lambda word: (-len(word), word)))
 GROUP = r"\{(?:[^{}]|\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*\})*\}"

@@ -13,9 +13,9 @@ from derive.message import Code, Message
 from derive.notation.syntax.tree import Syntax
 from derive.notes import limits
 from derive.notes.chains import Chain, chains
-from derive.notes.documents.excerpt import Excerpt
 from derive.notes.documents.macros import RUNAWAY
 from derive.notes.documents.pieces import Document, Piece
+from derive.notes.excerpt import Excerpt
 from derive.notes.reading.lettering import Lettering
 from derive.notes.reading.symbols import Symbols
 from derive.notes.spelling import parsed, respelled, with_markup

@@ -51,10 +51,31 @@ def _typeset(written: Math) -> str:
 def _row(row: Step | Remark) -> Step | Remark:
     if isinstance(row, Remark):
         return replace(row, text=_typeset(row.text)) if isinstance(row.text, Math) else row
+    if (verdict := row.verdict) is not None:
+        row = replace(row, verdict=replace(verdict, message=_with_math(verdict.message)))
     lead, body = _typeset(row.lead), _typeset(row.body)
-    if isinstance(lead, Math) and isinstance(body, Math):
-        return replace(row, lead=lead, body=body, prove=row.proof)
-    return replace(row, lead=Math(""), body=Math(row.text), prove=row.proof)
+    if not (isinstance(lead, Math) and isinstance(body, Math)):
+        return replace(row, lead=Math(""), body=Math(row.text), prove=row.proof)
+    # A lead is aligned if its text is short, so that text should be as long as what is seen.
+    seen = re.sub(r"\\(?:math\w+|boldsymbol|[cd]?frac|left|right)|[{}_^\s]", "", lead)
+    return replace(row, lead=Math(re.sub(r"\\[A-Za-z]+", "x", seen), lead.latex), body=body, prove=row.proof)
+
+
+def _with_math(message: Message) -> Message:
+    """With the parts of a formula that it quotes typeset."""
+
+    def shown(value: Any) -> Any:
+        if isinstance(value, list):
+            return list(map(shown, value))
+        return (
+            _typeset(formula(value))
+            if isinstance(value, Code)
+            else _with_math(value)
+            if isinstance(value, Message)
+            else value
+        )
+
+    return Message(message.key, **{name: shown(value) for name, value in message.arguments.items()})
 
 
 def blocks(notes: Notes) -> list[Block]:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from derive.message import Message
 from derive.notes import Line, Notes
-from derive.notes.documents.excerpt import Place
+from derive.notes.excerpt import Place
 from derive.notes.marked import diagnostic
 from derive.notes.sheets import Sheet
 from derive.step import Step

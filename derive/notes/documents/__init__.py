@@ -11,9 +11,9 @@ from derive.errors import InputError
 from derive.message import Message
 from derive.notes import limits
 from derive.notes.documents import latex, markdown, plain
-from derive.notes.documents.excerpt import Excerpt, Sources
 from derive.notes.documents.macros import Macros
 from derive.notes.documents.pieces import Document, Piece
+from derive.notes.excerpt import Excerpt, Sources
 
 FORMATS = {
     ".md": "markdown", ".markdown": "markdown", ".mdx": "markdown", ".rmd": "markdown", ".qmd": "markdown",

@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass
 
 from derive.notes import limits
-from derive.notes.documents.excerpt import Excerpt
+from derive.notes.excerpt import Excerpt
 
 RUNAWAY = r"\runawaymacro "  # left where an expansion was cut off
 _COMMAND = re.compile(r"\\(?:[A-Za-z]+|.)", re.DOTALL)

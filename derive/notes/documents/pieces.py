@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
-from derive.notes.documents.excerpt import Excerpt, Sources
+from derive.notes.excerpt import Excerpt, Sources
 
 Markup = Literal["markdown", "latex", "text"]
 ENVIRONMENTS = (

@@ -7,8 +7,8 @@ import unicodedata
 from collections.abc import Iterator
 
 from derive.notation.functions import function_named
-from derive.notes.documents.excerpt import Excerpt
 from derive.notes.documents.pieces import Piece, comment
+from derive.notes.excerpt import Excerpt
 from derive.notes.spelling import GREEK_WORDS, Spellings
 
 _LOWERED, _RAISED = "₀-₎ₐ-ₜᵢ-ᵪⱼ", "⁰ⁱ⁴-ⁿ¹²³ʰʲˡᵏᵐᵗᵀᴸᴺ"

@@ -11,7 +11,7 @@ from derive.notation.declarations import is_square
 from derive.notation.syntax.tree import Syntax, whole
 from derive.notes import prose
 from derive.notes.comments import Comments
-from derive.notes.documents.excerpt import Sources
+from derive.notes.excerpt import Sources
 from derive.notes.reading.glossary import Meaning, can_be_defined, key_of, keys_in, logged
 from derive.notes.reading.plan import Context, family
 from derive.notes.reading.symbols import is_symbol, name_of
@@ -220,7 +220,14 @@ class Passages:
                 value = [tree for tree in trees if whole(tree) != 0][-1]
                 if trees[0].kind != "differential":
                     self.record.add(
-                        replace(fact, left=value, right=zero, stationary=True, tacit=whole(trees[-1]) != 0)
+                        replace(
+                            fact,
+                            left=value,
+                            right=zero,
+                            stationary=True,
+                            sound=all(findings[k].right is not False for k in run[-2:] if k in findings),
+                            tacit=whole(trees[-1]) != 0,
+                        )
                     )
             elif first.kind == "consequence":
                 self.record.add(
