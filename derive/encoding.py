@@ -25,15 +25,19 @@ def text_of(path: Path, encoding: str | None = None) -> str:
     except OSError as error:
         reason = Message("worksheets.folder") if path.is_dir() else (error.strerror or str(error)).lower()
         raise InputError(Message("worksheets.cannot-open", path=str(path), reason=reason)) from None
+    return decoded(data, str(path), encoding)
+
+
+def decoded(data: bytes, name: str, encoding: str | None = None) -> str:
     if len(data) > MAX_BYTES:
-        raise InputError(Message("notes.too-many-bytes", path=str(path), limit=MAX_BYTES))
+        raise InputError(Message("notes.too-many-bytes", path=name, limit=MAX_BYTES))
     encoding = encoding or encoding_of(data)
     if not encoding:
-        raise InputError(Message("worksheets.binary", path=str(path)))
+        raise InputError(Message("worksheets.binary", path=name))
     try:
         return data.decode(encoding)
     except (LookupError, UnicodeError):
-        raise InputError(Message("worksheets.encoding", path=str(path), encoding=encoding)) from None
+        raise InputError(Message("worksheets.encoding", path=name, encoding=encoding)) from None
 
 
 def encoding_of(data: bytes | mmap) -> str | None:

@@ -32,6 +32,16 @@ Setting it to zero gives
 
 $$w = (X^T X + \tfrac{\lambda}{2} I)^{-1} X^T y$$
 """
+_HOMEWORK = r"""\section*{Problem 1}
+The logistic loss is
+\[ L(w) = \sum_{i=1}^n \log(1 + e^{-y_i w^T x_i}) \]
+By the chain rule,
+\begin{align*}
+\nabla_w L
+  &= \sum_{i=1}^n \frac{-y_i e^{-y_i w^T x_i}}{1 + e^{-y_i w^T x_i}} x_i \\
+  &= -\sum_{i=1}^n \frac{y_i}{1 + e^{-y_i w^T x_i}} x_i
+\end{align*}
+"""
 _LEAST_SQUARES = """X: n x d, w: d, y: n
 let r = X*w - y
 
@@ -73,7 +83,11 @@ EXAMPLES: dict[str, dict[str, dict[str, Any]]] = {
             "claim": r"(X^T X)^{-1} X^T y",
         },
     },
-    "notes": {"plain": {"notes": _LEAST_SQUARES}},
+    "notes": {
+        "markdown": {"notes": _RIDGE},
+        "homework": {"notes": _HOMEWORK, "question": "sum_i log(1 + exp(-y_i*w'*x_i))"},
+        "plain": {"notes": _LEAST_SQUARES},
+    },
     "fit": {
         "diabetes": {"sample": "diabetes"},
         "iris": {"sample": "iris", "model": "lda"},

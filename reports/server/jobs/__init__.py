@@ -17,9 +17,15 @@ from reports import formats
 from reports.server import views
 from reports.server.form import Form
 
-JOBS = ("derive", "claim", "notes", "fit")
-_TYPED = ("objective", "constraints", "claim", "loss")  # the fields in which a fault can be underlined
-_FORMATS = ("html", "md", "tex", "py")
+# For each job, the fields in which a fault can be underlined, and what it can download.
+_TYPED = {
+    "derive": ("objective", "constraints"),
+    "claim": ("objective", "claim"),
+    "notes": ("question",),
+    "fit": ("loss",),
+}
+_REPORTS = ("html", "md", "tex")
+_DOWNLOADS = {"derive": (*_REPORTS, "py"), "claim": _REPORTS, "notes": (*_REPORTS, "csv"), "fit": _REPORTS}
 
 
 def warm_up() -> None:
@@ -37,9 +43,11 @@ def answer(request: bytes) -> Generator[bytes]:
         del request
         if form.files:
             gc.collect()  # which is otherwise rare, and cycles may hold the arrays of the last table
-        name = form.choice("job", JOBS) or JOBS[0]
+        name = form.choice("job", _DOWNLOADS) or "derive"
         job = import_module(f"reports.server.jobs.{name}")
-        yield from _download(job, name, form) if form.choice("download", _FORMATS) else job.parts(form)
+        yield from (
+            _download(job, name, form) if form.choice("download", _DOWNLOADS[name]) else job.parts(form)
+        )
     except NotationError as error:
         yield _underlined(error, form)
     except InputError as error:
@@ -53,7 +61,7 @@ def answer(request: bytes) -> Generator[bytes]:
 
 def _underlined(error: NotationError, form: Form) -> bytes:
     """The text at fault is a whole field, or else a line of one."""
-    holding = [name for name in _TYPED if error.text and error.text in form[name]]
+    holding = [name for name in _TYPED[form["job"] or "derive"] if error.text and error.text in form[name]]
     whole = [name for name in holding if error.text.strip() == form[name].strip()]
     for name in whole or holding:
         offset = form[name].index(error.text)
@@ -65,9 +73,7 @@ def _underlined(error: NotationError, form: Form) -> bytes:
 def _download(job: Any, name: str, form: Form) -> Iterator[bytes]:
     """The files that `-o` writes. Markdown with plots is several, and so comes zipped."""
     if form["download"] == "py":
-        from reports.server.jobs.derive import module
-
-        yield views.download("objective.py", module(form).encode())
+        yield views.download("objective.py", job.module(form).encode())
         return
     path = Path(f"derivant-{name}.{form['download']}")
     written = formats.render(job.report(form), path, form.lang)

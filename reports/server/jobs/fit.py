@@ -155,7 +155,7 @@ def parts(form: Form) -> Iterator[bytes]:
     pages = setup.pages()
     unsaid = [note for note in pages.source.notes if note not in table.notes]
     pages.source = replace(pages.source, notes=unsaid)
-    yield views.region("results", "document", lang, _in_one_column(pages.report()), titled=True)
+    yield views.region("results", "fit", lang, _in_one_column(pages.report()))
 
 
 def _in_one_column(page: Document) -> Document:

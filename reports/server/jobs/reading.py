@@ -46,9 +46,9 @@ class Name:
 class Reading:
     """The address may hold choices for names that have since been deleted. Those are passed over."""
 
-    def __init__(self, form: Form, for_claim: bool = False) -> None:
+    def __init__(self, form: Form, field: str = "objective", for_claim: bool = False) -> None:
         """A claim is about one variable, with no constraints."""
-        self.form, self.single, self.text = form, for_claim, form["objective"]
+        self.form, self.single, self.text = form, for_claim, form[field]
         self.constraints = [] if for_claim else list(filter(str.strip, form["constraints"].splitlines()))
 
     @cached_property
@@ -71,16 +71,16 @@ class Reading:
         )
         return chosen[:1] if self.single else chosen
 
-    def _declared(self, prefix: str) -> dict[str, str]:
+    def declared(self, prefix: str) -> dict[str, str]:
         return {
             name: value for name, value in self.form.under(prefix).items() if name in self._program.unknown
         }
 
     @cached_property
     def objective(self) -> Objective:
-        shapes = {name: _sizes(typed) for name, typed in self._declared("shape.").items()}
+        shapes = {name: _sizes(typed) for name, typed in self.declared("shape.").items()}
         return Objective(
-            self.text, self.variables, shapes, self._declared("assume."), subject_to=self.constraints
+            self.text, self.variables, shapes, self.declared("assume."), subject_to=self.constraints
         )
 
     def parts(self) -> Generator[bytes, None, Objective]:

@@ -15,7 +15,7 @@ ROOT = Path(__file__).parents[3]
 def server(tmp_path_factory):
     """`derivant serve` in a folder of its own, which is also its temporary folder."""
     folder = tmp_path_factory.mktemp("served")
-    (folder / "secret.tex").write_text("$x = marmalade$")
+    (folder / "secret.tex").write_text("marmalade $y + y = 2y$")
     (folder / "secret.csv").write_text("x,marmalade\n1,2\n2,3\n3,5\n")
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PYTHONPATH", str(ROOT))

@@ -136,6 +136,13 @@ def test_a_fit_downloads_as_the_very_report_that_the_command_writes(ask, derivan
     assert downloaded(ask([HOUSES], job="fit", download="tex", **fields))[1] == Path("fit.tex").read_bytes()
 
 
+def test_a_set_question_judges_the_final_answer(ask):
+    notes = r"$$J = x^T A x$$ so $$\nabla_x J = (A + A^T) x$$"
+    for question, tone in (("x'*A*x", "good"), ("x'*A*x/2", "bad")):
+        *_, marked = ask(job="notes", notes=notes, question=question)
+        assert re.search(r'class="notes (\w+)"', marked["html"])[1] == tone
+
+
 def test_markdown_comes_with_its_plots(ask):
     name, content = downloaded(ask([HOUSES], job="fit", download="md"))
     archive = zipfile.ZipFile(io.BytesIO(content))

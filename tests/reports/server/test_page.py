@@ -58,8 +58,8 @@ def upload(name, content):
 def test_deriving_by_keyboard_alone_with_the_input_in_the_address(page):
     page.keyboard.type("x'*A*x")
     gradient_is(page, "(A + A')*x")
-    while page.evaluate("document.activeElement.id") != "assume.A":
-        page.keyboard.press("Tab")
+    tabbed = (page.keyboard.press("Tab") or page.evaluate("document.activeElement.id") for _ in range(30))
+    assert "assume.A" in tabbed  # which stops there
     page.keyboard.press("s")
     gradient_is(page, "2*A*x")
     expect(page.get_by_label("Assumption about A")).to_be_focused()
@@ -71,10 +71,10 @@ def test_deriving_by_keyboard_alone_with_the_input_in_the_address(page):
     page.reload()
     gradient_is(page, "2*A*x")
     expect(page.get_by_label("Shape of A")).to_have_value("3x3")
-    page.get_by_title("The result, in LaTeX").first.press("Enter")
-    expect(page.get_by_role("status")).to_have_text(re.compile("Copied|ready"))
-    assert page.evaluate("navigator.clipboard.readText()") == "2 A x"
     finished(page)
+    page.get_by_title("The result, in LaTeX").first.press("Enter")
+    expect(page.get_by_role("status")).to_have_text("Copied.")
+    assert page.evaluate("navigator.clipboard.readText()") == "2 A x"
     with page.expect_download() as download:
         page.get_by_role("button", name="Python module").press("Enter")
     exec(Path(download.value.path()).read_text(), module := {})
@@ -104,7 +104,8 @@ def test_a_late_answer_is_dropped_and_a_slow_one_can_be_cancelled(page):
     with page.expect_event("requestfailed"):
         page.fill("#objective", "w'*w")
     finished(page)
-    held.pop().fulfill(body=json.dumps({"region": "results", "html": "late"}) + "\n")
+    for route in held:
+        route.fulfill(body=json.dumps({"region": "results", "html": "late"}) + "\n")
     with page.expect_request("**/run?*"):
         page.fill("#objective", "w^4")
     with page.expect_event("requestfailed"):
@@ -120,8 +121,29 @@ def test_checking_a_claim(page):
     expect(page.locator("#results")).to_contain_text(re.compile("Wrong.*symmetric", re.S))
     page.fill("#claim", r"(A + A^\top) x")
     expect(page.locator(".outcome")).to_contain_text("Right")
-    page.get_by_text("Hessian", exact=True).click()
+    page.get_by_text("Hessian", exact=True).first.click()
     expect(page.locator(".outcome")).to_contain_text("Wrong")
+
+
+def test_marking_pasted_notes_and_dropped_files(page):
+    notes = "Let $J = x^T x$. Then\n\n$$\\nabla_x J = {}$$\n\n" + MARKUP.replace("<", "\\<")
+    page.goto("/#job=notes")
+    page.fill("#notes", notes.format("x"))
+    expect(page.locator(".line.failed")).to_contain_text(re.compile("^\\s*3.*factor", re.S))
+    expect(page.locator("#results")).to_contain_text(MARKUP)
+
+    page.get_by_role("link", name="Derive").click()
+    files = {"right.md": notes.format("2x"), "wrong.md": notes.format("-2x"), "picture.md": "\0\1\2\0"}
+    dropped = page.evaluate_handle(
+        """files => Object.entries(files).reduce(
+            (all, [name, text]) => (all.items.add(new File([text], name)), all), new DataTransfer())""",
+        files,
+    )
+    page.dispatch_event("h1", "drop", {"dataTransfer": dropped})
+    expect(page.locator("#overview td:nth-child(2)")).to_have_text(["right", "wrong", "unreadable"])
+    with page.expect_download() as download:
+        page.get_by_role("button", name="CSV").click()
+    assert '"wrong.md","wrong","3","sign"' in Path(download.value.path()).read_text(encoding="utf-8")
 
 
 def test_fitting_a_table_that_outlasts_a_reload_but_not_a_bookmark(page):
@@ -207,6 +229,13 @@ def test_no_file_is_read_that_a_request_names(server):
     for name in ("secret.csv", str(server.folder / "secret.csv")):
         said = call(server, "/run", f"job=fit\n{json.dumps([[name, 0]])}\n")[1]
         assert "is empty" in said
+    for name in ("secret", server.folder / "secret.tex"):
+        text = f"\\section{{One}}\n\\input{{{name}}}\n$$x + x = 2x$$"
+        listed = json.dumps([[str(server.folder / "main.tex"), len(text)]])
+        for body in (f"job=notes\n{listed}\n{text}", f"{urlencode({'job': 'notes', 'notes': text})}\n[]\n"):
+            said = call(server, "/run", body)[1]
+            assert "notes warning" in said
+            assert "marmalade" not in said
     assert call(server, "/static/../app.py")[0] == call(server, "/secret.csv")[0] == 404
 
 
