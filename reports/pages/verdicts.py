@@ -13,7 +13,7 @@ TONES = {True: "good", False: "bad", None: "warning"}
 
 
 def verdict_document(
-    verdict: Verdict, derivation: Derivation | None = None, setting: Sequence[Message] = ()
+    verdict: Verdict, derivation: Derivation | None = None, setting: Sequence[str] = ()
 ) -> Document:
     """With a `derivation`, the page also shows how the right answer comes about."""
     given = {"report.the-objective": verdict.objective, "report.the-claim": verdict.claim}

@@ -16,17 +16,15 @@ from derive.display import aligned
 from derive.message import Math, Message
 from derive.optima.dual import Dual
 from derive.optima.solution import Solution, Statements
-from reports.document import Document, Lines, Listing, Result, Section
+from reports.document import Document, Heading, Lines, Listing, Result, Section
 from reports.pages import objectives, optima
 from reports.server import views
 from reports.server.form import Form
-from reports.server.jobs.reading import Reading
-
-_MAXIMIZE = {"minimum": False, "maximum": True}
+from reports.server.jobs.reading import Reading, maximize
 
 
 def parts(form: Form) -> Iterator[bytes]:
-    objective = yield from Reading(form).parts()
+    objective = yield from _reading(form).parts()
     passed = True
     for number, section in enumerate(objectives.parts(objective, boxed=False, **_choices(form))):
         passed &= section.passed
@@ -43,17 +41,21 @@ def parts(form: Form) -> Iterator[bytes]:
 
 
 def report(form: Form) -> Document:
-    return objectives.objective_document(Reading(form).objective, **_choices(form))
+    return objectives.objective_document(_reading(form).objective, **_choices(form))
 
 
 def module(form: Form) -> str:
-    return Reading(form).objective.compile().source
+    return _reading(form).objective.compile().source
+
+
+def _reading(form: Form) -> Reading:
+    return Reading(form, form["objective"], form["constraints"])
 
 
 def _choices(form: Form) -> dict[str, Any]:
     return {
         "form": form.choice("form", ("index", "matrix")) or None,
-        "maximize": _MAXIMIZE.get(form.choice("goal", _MAXIMIZE)),
+        "maximize": maximize(form),
         "dual": bool(form["dual"]),
     }
 
@@ -70,9 +72,11 @@ def _laid_out(section: Section, objective: Objective, first: bool) -> dict[str, 
         "results": [Result(shown) for part in each for shown in _roots(part) or optima.results(part)],
         "remarks": [
             *objectives.where(*(part.expression for part in each)),
-            *(block for block in section.blocks if not isinstance(block, Lines | Result)),
+            *(block for block in section.blocks if not isinstance(block, Lines | Heading | Result)),
         ],
-        "lines": [block for block in section.blocks if isinstance(block, Lines) and block.lines],
+        "lines": [block for block in section.blocks if isinstance(block, Lines | Heading)]
+        if section.lines
+        else [],
         "open": first or in_lines or not section.passed,
         "passed": section.passed,
         "tally": _tally(section),

@@ -19,7 +19,7 @@ from reports.server.jobs.reading import Reading
 
 
 def parts(form: Form) -> Iterator[bytes]:
-    reading, sheets = Reading(form, "question", for_claim=True), []
+    reading, sheets = Reading(form, form["question"], single=True), []
     if reading.text.strip():
         yield from reading.parts()
     for sheet in _marked(form, reading):
@@ -30,7 +30,7 @@ def parts(form: Form) -> Iterator[bytes]:
 
 
 def report(form: Form) -> Document:
-    sheets = list(_marked(form, Reading(form, "question", for_claim=True)))
+    sheets = list(_marked(form, Reading(form, form["question"], single=True)))
     if form["download"] == "csv":
         return Document(Message("report.marked-title"), [overview(sheets, remarks=True)], [])
     return sheets_document(sheets)

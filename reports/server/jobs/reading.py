@@ -46,10 +46,10 @@ class Name:
 class Reading:
     """The address may hold choices for names that have since been deleted. Those are passed over."""
 
-    def __init__(self, form: Form, field: str = "objective", for_claim: bool = False) -> None:
-        """A claim is about one variable, with no constraints."""
-        self.form, self.single, self.text = form, for_claim, form[field]
-        self.constraints = [] if for_claim else list(filter(str.strip, form["constraints"].splitlines()))
+    def __init__(self, form: Form, text: str, constraints: str = "", single: bool = False) -> None:
+        """`constraints` has one on each line. With `single`, there is only one variable."""
+        self.form, self.text, self.single = form, text, single
+        self.constraints = list(filter(str.strip, constraints.splitlines()))
 
     @cached_property
     def _program(self) -> Program:
@@ -122,6 +122,12 @@ class Reading:
         return views.region(
             "names", "names", form.lang, names=names, single=self.single, assumptions=ASSUMPTIONS
         )
+
+
+def maximize(form: Form) -> bool | None:
+    """None asks for any stationary point."""
+    goal = form.choice("goal", ("minimum", "maximum"))
+    return goal == "maximum" if goal else None
 
 
 def _sizes(typed: str) -> tuple[str, ...]:

@@ -136,6 +136,18 @@ def test_a_fit_downloads_as_the_very_report_that_the_command_writes(ask, derivan
     assert downloaded(ask([HOUSES], job="fit", download="tex", **fields))[1] == Path("fit.tex").read_bytes()
 
 
+@pytest.mark.parametrize(
+    ("of", "claim", "outcome"),
+    [("solution", "a/(a'*a)", "Right"), ("solution", "a", "Wrong"), ("gradient", "2*w", "Right")],
+)
+def test_a_claim_is_judged_under_the_constraints(ask, of, claim, outcome):
+    parts = list(ask(job="claim", objective="w'*w", constraints="a'*w = 1", of=of, claim=claim))
+    assert words(parts[2:3]).split()[1] == outcome
+    assert "Show the derivation" in parts[3]["html"]
+    fields = {"objective": "w'*w", "constraints": "a'*w = 1", "of": of, "claim": claim}
+    assert b"subject to" in downloaded(ask(job="claim", download="md", **fields))[1]
+
+
 def test_a_set_question_judges_the_final_answer(ask):
     notes = r"$$J = x^T A x$$ so $$\nabla_x J = (A + A^T) x$$"
     for question, tone in (("x'*A*x", "good"), ("x'*A*x/2", "bad")):
