@@ -588,6 +588,11 @@ def choice(condition: Node, *branches: Node) -> Node:
     if shared := [f for f in held[0] if isinstance(f, Kronecker) and f in held[-1] and shape == SCALAR]:
         rests = (product(ONE, *(f for f in part if f not in shared)) for part in parts)
         return product(*shared, choice(condition, *rests))
+    live = [factored(branch) for branch in branches if not is_zero(branch)]
+    word = live[0].word
+    if condition.scalar and word and word == live[-1].word and not any(map(_is_partial, word)):
+        weights = (ZERO if is_zero(b) else join(*factored(b)[:2], ()) for b in branches)
+        return broadcast(product(choice(condition, *weights), *word), shape)
     plain = [
         (uniform(branch) or branch) if condition.shape == shape else broadcast(branch, shape)
         for branch in branches
@@ -606,16 +611,20 @@ def _masked(factors: Sequence[Node]) -> list[Node] | None:
     return None
 
 
+def _is_shifted(node: Node) -> bool:
+    return isinstance(node, Entry) and any((offset(each) or (0, 0))[1] for each in node.subscripts)
+
+
 @cached
 def _is_partial(node: Node) -> bool:
     """Does it have a domain, or take an entry that may be past the end?"""
     match node:
         case Power(_, k) if node.symbols and not (isinstance(k, Num) and k.value % 1 == 0 and k.value > 0):
             return True
-        case Entry(_, subscripts) if any((offset(each) or (0, 0))[1] for each in subscripts):
+        case _ if is_choice(node):  # Its condition may guard only one end.
+            return any(map(_is_shifted, nodes.walk(node)))
+        case _ if _is_shifted(node):
             return True
-        case _ if is_choice(node):
-            return False
     return isinstance(node, Inverse) or said(node, "domain") is not None or any(map(_is_partial, node.args))
 
 

@@ -172,8 +172,8 @@ def index_form(node: Node, variables: Collection[Sym] = ()) -> Node:
     return indices.closed(picker.entry(node, *own) if own else picker.pick(node), own)
 
 
-def pushed_down(root: Node) -> Node:
-    """With entries taken of symbols alone, and with no stack but at the root."""
+def pushed_down(root: Node, taken: Iterable[str] = ()) -> Node:
+    """With entries taken of symbols alone, and with no stack but at the root. No new index is `taken`."""
     own, body = indices.opened(root)
     stacked = {
         arg.index.dim
@@ -181,7 +181,7 @@ def pushed_down(root: Node) -> Node:
         for arg in node.args
         if isinstance(arg, Stack) and not isinstance(node, Entry | Stack)
     }
-    picker = Picker(stacked, nodes.names_in(root) | indices.letters(root))
+    picker = Picker(stacked, {*taken, *nodes.names_in(root), *indices.letters(root)})
 
     def rule(node: Node, args: list[Node]) -> Node:
         if isinstance(node, Entry) and not isinstance(args[0], Sym | Named):

@@ -397,7 +397,9 @@ def _is_flipped(atom: Node) -> bool:
         return False
     if isinstance(atom, Transpose):
         return not isinstance(atom.arg, Sym)
-    return atom.shape[0] == 1 if 1 in atom.shape else _transposes(c.transpose(atom)) < _transposes(atom)
+    if 1 in atom.shape:
+        return atom.shape[0] == 1
+    return not isinstance(atom, SumOver) and _transposes(c.transpose(atom)) < _transposes(atom)
 
 
 plainly = Presenter()

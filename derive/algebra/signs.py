@@ -93,6 +93,8 @@ def bounds(node: Node) -> Bounds:
         case nodes.Combine("max" | "min" | "where" as name):
             lows, highs, _ = zip(*map(bounds, node.args[-2:]), strict=True)
             return Bounds((max if name == "max" else min)(lows), (min if name == "min" else max)(highs))
+        case nodes.Apply("log", arg) if bounds(arg).low > 1:
+            return _POSITIVE
         case nodes.Call(name, arg) if OPERATIONS[name].curvature == 0 and name != "tr":
             return _summed(bounds(arg))
         case nodes.Call(name) if not isinstance(node, nodes.Reduce):

@@ -161,7 +161,20 @@ def _term_at(index: Index, position: Node, body: Node, conditions: Sequence[Node
     if (shifted := indices.offset(position)) and shifted[1]:
         conditions = [*conditions, Relation(">=", index, Num(index.first)), Relation("<=", index, index.last)]
     term, *holding = (c.canonical(indices.placed(part, index, position)) for part in (body, *conditions))
-    return reduce(lambda form, holds: masked(holds, form), dict.fromkeys(holding), term)
+    return reduce(lambda form, holds: masked(holds, form), _tightest(holding), term)
+
+
+def _tightest(conditions: Sequence[Node]) -> list[Node]:
+    """Without a bound that another implies, as j ≥ 3 does j ≥ 2."""
+
+    def implies(one: Node, other: Node) -> bool:
+        if not (isinstance(one, Relation) and isinstance(other, Relation)):
+            return False
+        alike = one.left is other.left and one.sign == other.sign and one.sign in ("<=", ">=")
+        gap = c.subtract(one.right, other.right) if alike else None
+        return isinstance(gap, Num) and gap is not ZERO and RELATIONS[one.sign](gap.value, 0)
+
+    return [each for each in dict.fromkeys(conditions) if not any(implies(one, each) for one in conditions)]
 
 
 def summed(form: Node, over: Sequence[Index]) -> Node:

@@ -130,6 +130,7 @@ def has_convex_domain(expression: Node, variables: tuple[Sym, ...]) -> bool:
                 fine = True
             case Apply() | nodes.Combine() if isinstance(holds := said(node, "domain"), nodes.Relation):
                 form = recognise(c.canonical(holds.left - holds.right))
+                form = _without_positive_factors(form)
                 fine = is_positive(form) or curvature(form, variables) in (0, -1) or _below_one(form)
                 fine = fine or (holds.sign == ">=" and is_nonnegative(form))
             case Power(_, exponent):
@@ -150,6 +151,12 @@ def has_convex_domain(expression: Node, variables: tuple[Sym, ...]) -> bool:
         if not fine:
             return False
     return True
+
+
+def _without_positive_factors(form: Node) -> Node:
+    if not (isinstance(form, Mul) and form.scalar and not c.is_closed(form)):
+        return form
+    return c.product(nodes.ONE, *(factor for factor in form.args if not is_positive(factor)))
 
 
 def _below_one(form: Node) -> bool:
@@ -176,7 +183,8 @@ def on_domain(expression: Node, form: Node) -> Node:
     """`expression`, with a positive symbol for each part that must be positive for `form` to be defined."""
     changes: dict[Node, Node] = {}
     for node in nodes.walk(form):
-        if isinstance(node, Apply) and said(node, "domain") is nodes.Relation(">", node.arg, nodes.ZERO):
+        unary = isinstance(node, Apply) and node.symbols
+        if unary and said(node, "domain") is nodes.Relation(">", node.arg, nodes.ZERO):
             open_signs = [f for f in c.entry_factors(node.arg) if not is_positive(f)]
             part = c.base_and_exponent(open_signs[0]) if len(open_signs) == 1 else (node.arg, nodes.ONE)
             if part[1] in (nodes.ONE, c.MINUS_ONE):

@@ -85,15 +85,11 @@ def _differentiate(
     own, body = indices.opened(g.arg)
     lead = indices.entry(g, *own)
     writer.defined.add(name)
-    writer.state(
-        "definition",
-        Message("steps.the-gradient"),
-        lead,
-        EQUALS,
-        gradient.subject,
-        EQUALS,
-        problem.spelled(body),
-    )
+    reason, pieces = Message("steps.the-gradient"), (EQUALS, gradient.subject, EQUALS, problem.spelled(body))
+    if gradient.verified:
+        writer.state("definition", reason, lead, *pieces)
+    else:  # What is built on it can be no surer than it is.
+        writer.write(reason, lead, *pieces, claims=[Claim((nodes.Grad(problem.named, variable), g.arg))])
     known: dict[Node, Node] = {problem.named: nodes.inner(g, nodes.delta(variable))} if reuses else {}
     raw = Narrator(writer, view, known).derive(lead, body)
     form = c.canonical(nodes.replace(raw, {named: symbol for symbol, named in names.items()}))

@@ -60,13 +60,17 @@ class Narrator:
         self.writer.restart(self.view.of(subject))
         line = self._rounds(start)
         if used := [symbol for symbol in used if nodes.delta(symbol) in line.symbols]:
-            line = pushed_down(
+            line = self._pushed_down(
                 indices.put(line, {nodes.delta(symbol): self._derived[symbol] for symbol in used})
             )
             line = neaten(self.problem.present, nodes.rewrite(line, nodes.reassemble))
             names = [Math(name := symbol.name.rstrip("′"), math(Sym(name)).latex) for symbol in used]
             self._write(Message("steps.put-in", names=names), self.view.shown(line), ["definition"])
         return self._resolve(line) if line.scalar or self.view.variables[0].scalar else line
+
+    def _pushed_down(self, line: Node) -> Node:
+        """A new sum must not bind an index of the entry by which we differentiate."""
+        return pushed_down(line, indices.letters(self.view.target) if isinstance(self.view, Partials) else ())
 
     def _write(self, reason: Message, shown: Node, rules: Sequence[str]) -> bool:
         if fresh := self.writer.lead is not None or text(shown) != text(self.writer.last):
@@ -81,7 +85,9 @@ class Narrator:
         while not rounds or is_waiting(line):
             line, rounds = differentiator.advance(line), rounds + 1
             if rounds < _MOST_ROUNDS or not is_waiting(line):
-                line = neaten(self.problem.present, pushed_down(line) if indices.has_indices(line) else line)
+                line = neaten(
+                    self.problem.present, self._pushed_down(line) if indices.has_indices(line) else line
+                )
                 # The constants are named where they have all dropped out.
                 reason = _reason(differentiator.fired, constants if not is_waiting(line) else ())
                 if isinstance(shown := self.view.shown(line), Grad) and shown.arg is start:

@@ -2,6 +2,7 @@
 
 import random
 import re
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -10,7 +11,8 @@ import pytest
 from derive import InputError, Objective
 from derive.algebra.entries import index_form
 from derive.algebra.forms import matrix_form
-from derive.check.checker import Checker
+from derive.calculus.hessian import hessian
+from derive.check.checker import Check, Checker
 from derive.notation.parse import parse
 from tests.cases import INDEXED
 from tests.derive.expressions import ASSUME, SHAPES, draw
@@ -104,6 +106,45 @@ def test_either_form_comes_from_either(text):
 def test_entries_of_products_and_branches_with_a_domain(text, wrt):
     loss = Objective(text, wrt)
     assert loss.gradient().verified and loss.hessian().verified
+
+
+@pytest.mark.parametrize(
+    ("text", "wrt", "answer"),
+    [
+        (r"\sum_{i,j} (V_{ij} - (WH)_{ij})^2", "H", "2*W'*(W*H - V)"),
+        ("sum_i (A*B)[i,i]", "B", "A'"),
+        ("sum_{i,j} (A*B*C)[i,j]^2", "B", "2*A'*A*B*C*C'"),
+    ],
+)
+def test_the_inner_sum_of_a_product_captures_no_index(text, wrt, answer):
+    loss = Objective(text, wrt)
+    assert loss.gradient().verified and loss.hessian().verified
+    assert loss.problem.checker.equal(loss.gradient().expression, loss.scope.parse(answer)).passed
+
+
+def test_second_differences_read_no_entry_past_either_end():
+    loss, x = Objective("sum_t (x[t+1] - 2*x[t] + x[t-1])^2", "x"), np.arange(6.0) ** 3
+    differences = np.diff(np.eye(6), 2, axis=0)
+    assert loss.gradient().verified and loss.hessian().verified
+    assert loss.compile().gradient(x=x) == pytest.approx(2 * differences.T @ differences @ x)
+
+
+def test_a_hessian_is_no_surer_than_its_gradient():
+    loss = Objective("sum(exp(w))", "w")
+    right = loss.gradient()
+    failed = replace(right.steps[-1], check=Check("failed"))
+    wrong = replace(right, expression=right.expression * 2, steps=(*right.steps[:-1], failed))
+    assert not hessian(loss.problem, wrong, loss.variable(), loss.variable())[0].verified
+
+
+def test_a_vector_that_all_cases_share_stands_outside_them():
+    huber = "r_i = y_i - w'*x_i; sum_i where(abs(r_i) <= 1, r_i^2/2, abs(r_i) - 1/2)"
+    assert Objective(huber, "w").hessian().text.endswith("sum_i (abs(r_i) <= 1)*x_i*x_i'")
+
+
+@pytest.mark.parametrize("text", [r"-\sum_i p_i \log_2 p_i", r"\sum_i \log(p e^{-p x_i})"])
+def test_a_positive_factor_hides_no_concavity(text):
+    assert Objective(text, "p").convexity().kind == "concave"
 
 
 def test_a_sum_that_stops_short_of_its_size_leaves_no_entry_out():

@@ -6,6 +6,7 @@ import sympy
 
 from derive import Objective
 from derive.check.checker import Checker
+from derive.codegen.program import Program
 from derive.core import nodes
 from derive.core.nodes import Apply, Entrywise, Reduce, Sym
 from derive.operations import OPERATIONS, call, said
@@ -52,7 +53,11 @@ def test_its_definition_logarithm_range_and_curvature_hold(name, operand):
     checker, (low, high) = Checker(node), operation.values
     assert checker.equal(node, said(node, "definition") or node).passed
     if (logarithm := said(node, "logarithm")) is not None:
-        assert checker.equal(Apply("log", node), logarithm).passed
+        program = Program([logarithm])  # It may call code that has no exact value.
+        for point in checker.usual:
+            arrays = {array.name: point.evaluate(array).astype(float) for array in program.arrays}
+            exact = point.evaluate(Apply("log", node)).astype(float)
+            assert np.ravel(program.run(program.read(arrays))[0]) == pytest.approx(exact.ravel(), rel=1e-12)
     assert all(low <= x <= high for point in checker.usual for x in point.evaluate(node).flat)
     if operation.curvature is not None:
         variable = node.arg
