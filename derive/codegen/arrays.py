@@ -95,6 +95,20 @@ def check_labels(values: dict[Any, Any], classes: dict[str, Any]) -> None:
             raise refusal("labels", name=name, last=size - 1)
 
 
+def check_compared(values: dict[Any, Any], compared: list[tuple[str, Any, int, int, list[float]]]) -> None:
+    """A label that its index never takes would drop its row in silence.
+
+    Each item has the array, the index's size and first value, how many classes the index leaves out at
+    either end, and the numbers that the array is also compared with.
+    """
+    for name, dim, first, spare, numbers in compared:
+        labels, last = np.real(values[name]), first + values.get(dim, dim) - 1
+        taken = (labels >= first - spare) & (labels <= last + spare) & (labels == np.floor(labels))
+        if not np.all(taken := taken | np.isin(labels, numbers)):
+            stray = f"{np.ravel(labels)[np.argmin(taken)]:g}"
+            raise refusal("compared", name=name, first=first, last=last, label=stray)
+
+
 def check_assumptions(values: dict[Any, Any], assumed: dict[str, str]) -> None:
     """The formulas were derived under these assumptions, and are wrong without them."""
     for name, assumption in assumed.items():

@@ -52,6 +52,7 @@ def _call(compiled: Programs, name: str, given: str = "arrays", shapes: str = "S
     return [
         f"values = read_arrays({given}, {shapes}, {sorted(program.loose)!r}, as_floats)",
         *[f"check_labels(values, {program.classes!r})"] * bool(program.classes),
+        *[f"check_compared(values, {program.compared!r})"] * bool(program.compared),
         *[f"check_assumptions(values, {assumed!r})"] * bool(assumed),
         f"result = rescued(_{name}, {careful}{arguments})",
     ]

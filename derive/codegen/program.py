@@ -11,8 +11,9 @@ from typing import Any
 import numpy as np
 
 from derive.codegen import blocks, rows, support
-from derive.codegen.arrays import as_floats, check_labels, read_arrays, refusal
+from derive.codegen.arrays import as_floats, check_compared, check_labels, read_arrays, refusal
 from derive.codegen.kernel import Kernel
+from derive.codegen.labels import compared_with_indices
 from derive.codegen.lower import lowered
 from derive.codegen.operations import batch
 from derive.codegen.singular import TURN
@@ -100,6 +101,7 @@ class Program:
         )
         self.shapes = {array.name: declared(array) for array in self.arrays}
         self.classes = {array.name: array.classes for array in self.arrays if isinstance(array, Labels)}
+        self.compared = compared_with_indices(*results)
         self._lowered = partial(lowered, results, self.arrays, variables)
         self.operations = self._lowered()
         used = dict.fromkeys(nodes.walk(*self.operations))
@@ -141,6 +143,7 @@ class Program:
         """The arrays and their sizes by name, checked."""
         values = read_arrays(dict(given), self.shapes, self.loose, _lazily)
         check_labels(values, self.classes)
+        check_compared(values, self.compared)
         return values
 
     def __call__(self, /, **given: Any) -> tuple[Any, ...]:

@@ -16,6 +16,7 @@ from derive.codegen.arrays import (
 )
 from derive.codegen.differences import Differences
 from derive.codegen.kinks import one_sided
+from derive.codegen.labels import compared_with_indices
 from derive.codegen.program import Program
 from derive.core.nodes import DISTRIBUTIONS, LABELS, Node, declared, dimensions
 from derive.derivation import Derivation, DerivationError
@@ -77,6 +78,7 @@ class Programs:
             ]
             program = self._programs[wanted] = Program(results, arrays, self.problem.variables)
             program.loose |= self._loose
+            program.compared = compared_with_indices(self.problem.expression)
         return self._programs[wanted]
 
     def formulas(self, name: str) -> list[Node]:
