@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import difflib
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain
 from typing import Any
@@ -24,6 +25,7 @@ from derive.notation.program import IDENTITY as IDENTITY
 from derive.notation.program import Count, Role, Setting, Source
 from derive.notation.resolve import resolve
 from derive.notation.resolve.names import as_product
+from derive.notation.resolve.sums import is_paired
 from derive.notation.shapes.sizes import count_of
 from derive.notation.syntax import Syntax, fault, read
 
@@ -68,11 +70,15 @@ class Scope:
         )
         counts = {name: count for name, count in counts.items() if name not in self.names}
         counts |= {name: count for name, node in self.names.items() if (count := _count(node))}
+        subscripts = [each for part in parts if isinstance(part, indices.Entry) for each in part.subscripts]
+        equations = [part for part in parts if isinstance(part, nodes.Relation) and part.sign in ("=", "!=")]
+        picking = {part.dim for part in nodes.walk(*subscripts, *equations) if isinstance(part, Size)}
         return Setting(
             {name: node.shape for name, node in self.names.items() if name not in counts},
             counts=counts,
             indices=tuple(part for part in parts if isinstance(part, Index)),
             functions={part.name: part.definition for part in parts if isinstance(part, Invoked)},
+            ends={name for name, count in counts.items() if count[0] in picking},
             from_zero=counted_from_zero(*self.names.values(), *self.context),
             called={part.name for part in parts if isinstance(part, nodes.Call)},
             closed=True,
@@ -91,8 +97,19 @@ class Scope:
         return source.text, source.tree
 
     def build(self, text: str, tree: Syntax, shape: Shape | None = None) -> Node:
-        """Check and build a syntax tree. Errors point into `text`."""
-        return self._built(Source(text, tree, "result", shape))[0]
+        """Check and build a syntax tree. Errors point into `text`.
+
+        A sum over k != l runs over l too, where to leave it free would give more axes than `shape` has.
+        """
+        source = Source(text, tree, "result", shape)
+        node = self._built(source)[0]
+        if shape is not None and _rank(node) > len(indices.axes(shape)):
+            for index in (each for each in indices.free(node)[::-1] if is_paired(tree, each.name)):
+                with suppress(InputError):
+                    other = self._built(replace(source, summed=index.name))[0]
+                    if indices.closed(other).shape in (shape, shape[::-1]):
+                        return other
+        return node
 
     def relations(self, formula: Any) -> tuple[Node, ...]:
         """The relations of a chain, such as 0 <= a_i <= C."""
@@ -101,6 +118,10 @@ class Scope:
     def _built(self, source: Source) -> tuple[Node, ...]:
         reading = next(solver.readings(resolve([source], self.setting)))
         return Builder(reading, self.names).results()[0]
+
+
+def _rank(node: Node) -> int:
+    return len(node.indices) + len(indices.axes(node.shape))
 
 
 def _count(node: Node) -> Count | None:

@@ -26,6 +26,7 @@ class Source:
     tree: Syntax
     role: Role = "expression"
     shape: Shape | None = None  # what it should have, which sizes an I or an index that nothing else does
+    summed: str = ""  # a letter that is not free, so that a sum over k != l runs over it too
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,7 @@ class Setting:
     given: Mapping[str, Collection[int]] = field(default_factory=dict)  # how many axes each array may have
     counts: Mapping[str, Count] = field(default_factory=dict)
     indices: tuple[Index, ...] = ()
+    ends: Collection[str] = ()  # the sizes that pick a last entry or class, as the n of x[n] does
     from_zero: Collection[Dim] = ()  # the axes whose entries are counted from 0
     functions: Mapping[str, Definition] = field(default_factory=dict)
     called: Collection[str] = ()  # the functions that are in use

@@ -9,7 +9,7 @@ from derive.core.nodes import RELATIONS
 from derive.notation.resolve import sums
 from derive.notation.resolve.calls import Calls
 from derive.notation.resolve.names import Bound, joined, split
-from derive.notation.syntax.tree import Syntax, is_name
+from derive.notation.syntax.tree import Syntax, is_name, whole
 
 _ARITHMETIC = ("neg", "'", "/", ".*", "./", ".^", "inner", "bars", "list", "matrix")
 _OPPOSITE = {"<": ">=", ">": "<=", "=": "!=", ">=": "<", "<=": ">", "!=": "="}
@@ -48,10 +48,22 @@ class Expressions(Calls):
                 return replace(tree, parts=tuple(self.mapped(row, bound) for row in tree.parts))
             case "differential" | "derivative":
                 return self.derivative(tree, bound)
+            case "other" if tree.token == "mean" and self.setting.closed:
+                return tree.to("call", self.observed(tree.parts[0]), token="mean")
         if tree.kind not in _ARITHMETIC or tree.kind == "list":
             key = "extremum" if tree.token.removeprefix("arg") in ("min", "max") else "no-value"
             raise self.fault(tree, key)
         return self.mapped(tree, bound)
+
+    def observed(self, tree: Syntax) -> Syntax:
+        """What stands under a bar, as xy or x² does, at each observation."""
+        if tree.kind in ("*", "^", "+", "neg"):
+            kind = f".{tree.kind}" if tree.kind in "*^" else tree.kind
+            return tree.to(kind, *map(self.observed, tree.parts))
+        leaf = self.tree(tree, {}) if tree.kind in ("name", "number") else None
+        if leaf is None or 1 not in self.setting.shapes.get(leaf.token, (1, 1)):
+            raise self.fault(tree, "no-value")
+        return leaf
 
     def mapped(self, tree: Syntax, bound: Bound) -> Syntax:
         return replace(tree, parts=tuple(self.tree(part, bound) for part in tree.parts))
@@ -78,7 +90,7 @@ class Expressions(Calls):
         return replace(resolved, parts=(resolved.parts[0], *by * (1 + (tree.token == "∇²"))))
 
     def relations(self, chain: Syntax, bound: Bound) -> list[Syntax]:
-        sides = [self.tree(side, bound) for side in chain.parts]
+        sides = [self.compared(side, chain, bound) for side in chain.parts]
         signs = chain.token.split()
         if other := [sign for sign in signs if sign not in RELATIONS]:
             raise self.fault(chain, "relation-sign", mark=other[0])
@@ -86,6 +98,17 @@ class Expressions(Calls):
             Syntax("relation", left.start, right.end, (left, right), sign)
             for sign, left, right in zip(signs, sides, sides[1:], strict=False)
         ]
+
+    def compared(self, side: Syntax, chain: Syntax, bound: Bound) -> Syntax:
+        """A side of a relation. A free index with the name of a size is the index there, as in y_i = k."""
+        name, shift = sums.offset(side) or (None, 0)
+        if name is None or name.token not in self.setting.counts or self.is_size(name.token, bound):
+            return self.tree(side, bound)
+        label = chain.token in ("=", "!=") and any(split(other)[1] for other in chain.parts)
+        if not (label or name.token in self.subscripted):
+            return self.tree(side, bound)
+        index = self.index(name, bound)
+        return side.to("shifted", index, token=str(shift)) if shift else index
 
     def cases(self, tree: Syntax, bound: Bound) -> Syntax:
         parts = list(tree.parts)
@@ -111,6 +134,8 @@ class Expressions(Calls):
 
     def product(self, tree: Syntax, bound: Bound) -> Syntax:
         left, right = tree.parts
+        if tree.kind == "*" and whole(left) == 1 and right.kind == "relation":  # the indicator 1{y = k}
+            return self.tree(right, bound)
         if not right.grouped and (factors := self.factors(right)):
             if tree.kind == "/":
                 raise self.fault(right, "unclear-divisor")
@@ -156,7 +181,7 @@ class Expressions(Calls):
         return self.mapped(tree, bound)
 
     def over(self, tree: Syntax, bound: Bound) -> Syntax:
-        if not (own := sums.limits(self.text, tree, bound, self.free)):
+        if not (own := sums.limits(self.text, tree, bound, () if self.defining else self.free)):
             if tree.kind != "sum_over":
                 raise self.fault(tree, "no-index")
             return tree.to("call", self.tree(tree.parts[2], bound), token="sum")
@@ -185,11 +210,8 @@ class Expressions(Calls):
                 if name is None or not sums.subscripted(name) & {*bound}
                 else None
             )
-            if name is not None and (
-                name.token in bound
-                or name.token in self.loose
-                or name.token in {*self.free} - self.survey.sizes
-            ):
+            sizes = {n for n in self.survey.sizes if sign == "<=" or self.is_size(n, bound)}
+            if name is not None and name.token in {*bound} | {*self.loose, *self.free} - sizes:
                 limits.conditions.append(end.to("relation", index, end, token=sign))
             elif sign == ">=" and name is None and shift >= 0:
                 own.lower = shift
@@ -198,6 +220,10 @@ class Expressions(Calls):
                 self.survey.sizes.add(own.size)
             else:
                 raise self.fault(end, "bad-limit")
+        if limits.upper and not own.size and own.top is not None and (own.lower or 0) > own.top:
+            raise self.fault(
+                limits.upper, "empty-range", letter=limits.letter, first=own.lower or 0, last=own.top
+            )
         own.limits, own.guarded = own.top is not None, bool(limits.conditions)
 
 

@@ -8,6 +8,8 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from derive.core.indices import axes
+from derive.core.nodes import SCALAR
 from derive.errors import NotationError
 from derive.message import Code, Message
 from derive.notation.functions import CALLS, arities
@@ -71,6 +73,8 @@ class Names(ABC):
         self.text, self.free = text, free
         self.parameters: tuple[str, ...] = ()
         self.loose: dict[str, str] = {}  # the free indices that were met
+        self.subscripted: Collection[str] = ()  # the letters in its subscripts that no sum binds
+        self.defining = False  # it is the body of a definition, which may leave no index free
 
     @abstractmethod
     def tree(self, tree: Syntax, bound: Bound) -> Syntax: ...
@@ -87,6 +91,11 @@ class Names(ABC):
 
     def known(self, name: str) -> bool:
         return name in self.parameters or name in self.survey.words or name in self.survey.defined
+
+    def is_size(self, name: str, bound: Bound) -> bool:
+        """In a subscript, where a free index may have the name of a size. It is the size only of x[k]."""
+        free = self.setting.closed and name in self.free and name not in self.setting.ends
+        return name in self.survey.sizes and name not in bound and not free
 
     def respelled(self, name: str, tree: Syntax) -> str:
         """In LaTeX, the known name that prints as this one does: lam for λ, or Sw for S_w."""
@@ -206,7 +215,7 @@ class Names(ABC):
             name, shift = form
             if name is None and shift >= 0:
                 return item.to("position", token=str(shift))
-            if name is not None and name.token in self.survey.sizes and name.token not in bound:
+            if name is not None and self.is_size(name.token, bound):
                 return item.to("position", name, token=str(shift))
             if name is not None and is_letter(name) and (name.token in bound or name.token in self.free):
                 index = self.index(name, bound)
@@ -241,11 +250,27 @@ class Names(ABC):
             lower = name[:1].lower() + name[1:]
             name = lower if self.known(lower) and self.is_rows(lower) else name
         if self.setting.closed and not self.known(name) and name not in self.survey.sizes:
+            if name.endswith("_bar") and not subscripts and (mean := self.mean_of(tree, name[:-4])):
+                return mean
             raise self.undefined(tree, name)
         if again:
             self.program.subscripts[name].discard(0)
         self.program.subscripts.setdefault(name, set()).add(subscripts)
         return tree.to("name", token=name, style=tree.style)
+
+    def mean_of(self, tree: Syntax, stem: str) -> Syntax | None:
+        """The mean of the numbers or the vectors xᵢ, which a result may call x̄ if nothing else is."""
+        name = self.alias(replace(tree, token=stem))
+        name = name if self.known(name) else name[:1].lower() + name[1:]
+        if not (own := axes(self.setting.shapes.get(name, SCALAR))) or own[2:]:
+            return None
+        array = self.array(tree, name, 0)
+        if not own[1:]:
+            return tree.to("call", array, token="mean")
+        ones = tree.to("call", tree.to("size", token=str(own[0])), token="ones")
+        named = self.setting.counts.get(str(own[0])) == (own[0], 0)
+        count = self.array(tree, str(own[0]), 0) if named else tree.to("call", ones, token="sum")
+        return tree.to("/", tree.to("*", tree.to("'", array), ones), count)
 
     def is_rows(self, name: str) -> bool:
         """Is it a family of vectors, which in matrix form has the capital letter?"""

@@ -98,9 +98,8 @@ def _resolved(sources: Sequence[Source], setting: Setting, survey: Survey) -> Pr
     }
     program.definitions = _in_order(resolved, definitions)
     for source, statements in zip(sources, mains, strict=True):
-        resolver = Expressions(
-            program, survey, source.text, free if _may_be_free(source, setting, survey) else ()
-        )
+        resolver = Expressions(program, survey, source.text, _free_in(source, setting, survey))
+        resolver.subscripted = sums.subscripted(source.tree)
         if source.role == "definition":
             program.sources.append(replace(source, tree=statements[0]))
             continue
@@ -112,6 +111,14 @@ def _resolved(sources: Sequence[Source], setting: Setting, survey: Survey) -> Pr
         program.sources.append(replace(source, tree=tree))
         survey.words = survey.words | {name for name, counts in program.subscripts.items() if counts == {0}}
     return program
+
+
+def _free_in(source: Source, setting: Setting, survey: Survey) -> set[str]:
+    """The letters that are indices in it though no sum binds them."""
+    if not _may_be_free(source, setting, survey):
+        return set()
+    spare = sums.SPARE - survey.words if setting.closed and setting.indices else set()
+    return (survey.letters | sums.USUAL | spare & sums.subscripted(source.tree)) - {source.summed}
 
 
 def _may_be_free(source: Source, setting: Setting, survey: Survey) -> bool:
@@ -167,6 +174,7 @@ def _defined(definition: _Definition, resolver: Expressions) -> Defined:
         bound[bare(item).token] = key = resolver.new_range(bare(item).token, item, bound)
         resolver.program.ranges[key].raised = item.kind == "raised"
     resolver.parameters, resolver.free = definition.parameters, resolver.survey.letters
+    resolver.defining = True
     tree = resolver.tree(definition.body, bound)
     for letter, key in resolver.loose.items():
         raise resolver.fault(

@@ -6,10 +6,11 @@ from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 
 from derive.notation.syntax.scripts import PRIME
-from derive.notation.syntax.tree import Syntax, fault, whole
+from derive.notation.syntax.tree import Syntax, fault, is_name, whole
 
 OVER = ("sum_over", "product_over")
 USUAL = frozenset("ijk")  # indices even where nothing binds them
+SPARE = frozenset("lrstpq")  # in a result, indices too unless they name something: they follow i, j and k
 _UNMARKED = "ijknt"  # those that a sum with nothing below it may run over
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "=": "=", "!=": "!="}
 
@@ -58,6 +59,12 @@ def named_below(over: Syntax, inside: Collection[str]) -> list[str]:
             sides = sides[:1] if is_letter(sides[0]) else sides[1:]
         letters += [name.token for side in sides for name in _side_by_side(side) if is_letter(name)]
     return list(dict.fromkeys(letters))
+
+
+def is_paired(tree: Syntax, letter: str) -> bool:
+    """Is it the l of a sum over k != l or k > l?"""
+    below = (item for part in tree.walk() if part.kind in OVER for item in part.parts[0].parts)
+    return any(item.kind == "relation" and is_name(item.parts[-1], letter) for item in below)
 
 
 def _side_by_side(tree: Syntax) -> list[Syntax]:

@@ -131,7 +131,7 @@ class Trial:
                 return self.identities[-1][1]
             case "name":
                 return self.names.get(tree.token, SCALAR)
-            case "number" | "index" | "pi":
+            case "number" | "index" | "shifted" | "pi":
                 return SCALAR
             case "list" if not tree.parts:
                 return SCALAR
@@ -345,7 +345,7 @@ class Trial:
     def compare(self, relation: Syntax) -> None:
         """Indices that are compared run along one axis, if they can."""
         sides = [
-            [p for p in (side, *side.parts * (side.kind == "+")) if p.kind == "index"]
+            [p for p in (side, *side.parts * (side.kind in ("+", "shifted"))) if p.kind == "index"]
             for side in relation.parts
         ]
         if all(sides):

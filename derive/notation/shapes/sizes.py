@@ -9,7 +9,7 @@ from derive.core.nodes import Dim, fresh_name, parted
 from derive.notation.program import Count, Range
 from derive.notation.shapes.rules import Conflict, Trial, Unknown
 
-_BY_LETTER = {"i": "n m N", "n": "N", "k": "K", "t": "T", "m": "M", "c": "C"}
+_BY_LETTER = {"i": "n m N", "n": "N", "k": "K", "t": "T", "m": "M", "c": "C", "u": "U"}
 
 
 def count_of(dim: Dim) -> tuple[str, Count]:
@@ -109,6 +109,7 @@ class Sizes:
         numbers -= supplied | {part.token for over in sums for part in over.walk() if part.kind == "name"}
         letters = {each.letter for each in self.program.ranges.values()}
         taken = {*trial.names, *self.counts, *self.program.definitions, *letters} - numbers
+        taken |= {"k"} if letters else set()  # results and claims need it as an index
 
         def name(dim: Any, wishes: str) -> None:
             if isinstance(dim := trial.find(dim), Unknown):
@@ -136,7 +137,7 @@ class Sizes:
         for dim in trial.labels.values():
             name(dim, "K C k")
         for dim in own + free:
-            name(dim, "d k m p q")
+            name(dim, "d m D M" if letters else "d k m p q")
 
     def size(self, dim: Any, wanted: Dim | None = None) -> Dim:
         """For an I that nothing has sized: the `wanted` size, or else the first that there is."""

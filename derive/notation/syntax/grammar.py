@@ -29,6 +29,13 @@ class Token:
     style: str = ""
 
 
+def _head(tokens: list[Token], first: int) -> Token:
+    """The symbol that a statement starts with, under any accents and inside any braces."""
+    while tokens[first].kind in ("accent", "{") and first + 1 < len(tokens):
+        first += 1
+    return tokens[first]
+
+
 class Parser(ABC):
     """Recursive descent. A subclass supplies the tokens, and the grammar of a term."""
 
@@ -58,13 +65,13 @@ class Parser(ABC):
             if not depths[k] and token.kind in ("break", ";", ","):
                 first = k + 1
             elif not depths[k] and token.kind == "relation" and token.text == "=":
-                defines[first] = tokens[first].kind == "name"
+                defines[first] = _head(tokens, first).kind == "name"
         first, final = 0, max((k for k, starts in enumerate(defines) if starts), default=0)
         for k, token in enumerate(tokens):
             before, after = tokens[k - 1].kind, tokens[k + 1].kind if k + 1 < len(tokens) else ""
             if token.kind == "break":
                 complete = k > first and not depths[k] and before not in _NOT_LAST
-                used = defines[first] and k > final and last_use[tokens[first].text] > k
+                used = defines[first] and k > final and last_use[_head(tokens, first).text] > k
                 used = used and not (after == "-" and self._continues(tokens, first, k + 1))
                 if complete and (defines[k + 1] or (used and after not in set(_NOT_LAST) - {"-"})):
                     yield replace(token, kind=";")
@@ -78,7 +85,7 @@ class Parser(ABC):
         """Does a line that starts with a minus sign belong to the definition above? It is then indented."""
         own = takewhile(lambda token: token.kind != "break", tokens[line:])
         columns = [tokens[k].start - self.text.rfind("\n", 0, tokens[k].start) for k in (first, line)]
-        return columns[1] > columns[0] and all(token.text != tokens[first].text for token in own)
+        return columns[1] > columns[0] and all(token.text != _head(tokens, first).text for token in own)
 
     def _depths(self, tokens: list[Token]) -> list[int]:
         opened, depths = list[Token](), []

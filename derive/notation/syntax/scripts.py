@@ -60,6 +60,9 @@ class ScriptParser(Parser):
 
     def accented(self, accent: Token, base: Syntax) -> Syntax:
         """ŷ is the name y_hat. An arrow or an underline makes a vector, as bold does."""
+        powered = base.kind == "^" and not is_name(base.parts[1], "T")
+        if accent.text == "bar" and (powered or base.kind not in ("name", "subscript", "^")):
+            return self.make("other", accent, base, token="mean")  # the bar of x² is not the square of x̄
         if base.kind in ("subscript", "^") and not is_name(base.parts[0], ""):
             return self.make(
                 base.kind, accent, self.accented(accent, base.parts[0]), *base.parts[1:], style=base.style
