@@ -9,7 +9,7 @@ from functools import partial
 from derive.algebra import canonical as c
 from derive.algebra.forms import as_matrices
 from derive.core import indices, nodes
-from derive.core.nodes import Sym
+from derive.core.nodes import Node, Sym
 from derive.message import Message
 from derive.notation.text import tokens
 from derive.optima import eigenproblems
@@ -82,6 +82,8 @@ class Elimination:
                 isolator = Isolator(self.system, equation, unknown, branch.unknowns)
                 if not isolator.possible and (matrices := self._in_matrices(equation)):
                     isolator = Isolator(self.system, matrices, unknown, branch.unknowns)
+                if isolator.possible and (turned := _transposed(self.system, equation, isolator.target)):
+                    isolator = Isolator(self.system, turned, unknown, branch.unknowns)
                 if isolator.possible:
                     yield equation, isolator
 
@@ -160,3 +162,14 @@ class Elimination:
             others.append(Equation(pencil.value, found.value, scalars[0]))
             left += [s for s in scalars if s in pencil.free]
         return Branch(tuple(others), tuple(left), branch.roots, (*branch.lines, *lines), found)
+
+
+def _transposed(system: System, equation: Equation, target: Node) -> Equation | None:
+    """If a square unknown is in it only as its transpose, as in the gradient of a determinant."""
+    form, flipped = c.transpose(equation.form), nodes.Transpose(target)
+    if 1 in target.shape or form.shape != target.shape or flipped in nodes.walk(form):
+        return None
+    if flipped not in nodes.walk(equation.form):
+        return None
+    shown = system.problem.present(form)
+    return equation.then(Message("optima.transpose"), shown, nodes.zero(form.shape), equation.residual.T)

@@ -13,7 +13,7 @@ from derive.calculus.problem import EQUALS, Claim, sentences
 from derive.core import indices, nodes
 from derive.core.nodes import ONE, Add, Node, Num, Sym
 from derive.message import Message
-from derive.notation.text import text
+from derive.notation.text import text, tokens
 from derive.optima import scalars
 from derive.optima.rearranging import Cleared, cleared, is_mostly_negative, multiplied_out, target_in
 from derive.optima.system import Equation, Line, Root, System
@@ -39,7 +39,8 @@ class Isolator:
 
     def _cleared(self, denominators: bool) -> Cleared:
         form = c.substitute(self.opened, {self.target: self.symbol})
-        return cleared(form, self.symbol, (*self.unknowns, self.symbol), denominators)
+        doubtful = set(self.unknowns) - self.system.positive
+        return cleared(form, self.symbol, {*doubtful, self.symbol}, denominators)
 
     def _restored(self, form: Node) -> Node:
         return c.substitute(form, {self.symbol: self.target})
@@ -64,6 +65,8 @@ class Isolator:
         left, right = present(a) * self.target * present(b), present(rhs)
         whole = system.simplified(c.product(c.inverse(a), rhs, c.inverse(b)))
         value = Presenter(*system.problem.models, left, right)(whole)
+        if isinstance(value, nodes.Neg) and isinstance(_bracket(a), Add) and is_identity(b):
+            value = right / present(a) if a.scalar else nodes.Inverse(present(a)) * right
         notes = [
             note
             for part in (a, b)
@@ -84,7 +87,9 @@ class Isolator:
         if not (found := scalars.roots(clear.form, self.symbol)):
             return None
         equation = self._separated(clear)
-        roots = [Root(self.unknown, self.target, _under_one_root(self.system.shown(form))) for form in found]
+        roots = [
+            Root(self.unknown, self.target, _as_radical(self.system.shown(form), equation)) for form in found
+        ]
         faults = {root: self._fault(root) for root in roots}
         if not (kept := [root for root, fault in faults.items() if fault is None]):
             return Isolated(equation.lines, ())
@@ -135,13 +140,15 @@ class Isolator:
         return equation.then(sentences(*reasons), left, right, before, before)
 
 
-def _under_one_root(shown: Node) -> Node:
-    match shown:
-        case nodes.Neg(inside):
-            return -_under_one_root(inside)
-        case nodes.Div(nodes.Apply("sqrt", top), nodes.Apply("sqrt", bottom)):
-            return nodes.Apply("sqrt", top / bottom)
-    return shown
+def _as_radical(root: Node, equation: Equation) -> Node:
+    """The root of uᵏ = a as a power of a, where that is no longer."""
+    if isinstance(root, nodes.Neg):
+        return -_as_radical(root.arg, equation)
+    if not isinstance(power := equation.left, nodes.Power) or not isinstance(power.base, Sym | indices.Entry):
+        return root
+    k, a = power.exponent, equation.right
+    radical = nodes.Apply("sqrt", a) if k is nodes.TWO else a ** (ONE / k)
+    return radical if radical.shape == root.shape and tokens(radical) <= tokens(root) else root
 
 
 def _giving(reason: Message, root: Root, equation: Equation) -> Line:

@@ -19,10 +19,11 @@ from derive.check.checker import Checker
 from derive.conditions import stated
 from derive.core import nodes
 from derive.core.indices import Entry, Labels, ProductOver
-from derive.core.nodes import ONE, Apply, D, Inverse, Node, Relation, Sym
+from derive.core.nodes import ONE, D, Inverse, Node, Relation, Sym
 from derive.message import Message
 from derive.notation.latex import math
 from derive.optima.constraints import Lagrangian
+from derive.optima.domain import positive_variables
 from derive.optima.rearranging import multiplied_out
 
 Kind = Literal["minimum", "maximum"]
@@ -54,26 +55,6 @@ class Nature:
     is_global: bool = True
 
 
-def positive_variables(problem: Problem) -> dict[Node, Node]:
-    """A positive symbol for each variable that has a logarithm taken of it, or whose sign does not matter."""
-    whole = c.canonical(problem.expression)
-    logged = {
-        c.chain([*c.split(n.arg).scalars, *c.split(n.arg).word]) for n in nodes.walk(whole) if _is_log(n)
-    }
-    arrays = {node.arg if isinstance(node, Entry) and _is_general(node) else node for node in logged}
-    return {
-        v: Sym(v.name, v.shape, "positive") for v in problem.variables if v in arrays and not v.assumption
-    }
-
-
-def _is_log(node: Node) -> bool:
-    return isinstance(node, Apply) and node.name == "log" and c.split(node.arg).coefficient > 0
-
-
-def _is_general(member: Entry) -> bool:
-    return len(member.indices) == len(member.subscripts)
-
-
 def shape_in(problem: Problem, variables: Sequence[Sym], inverses: bool = False) -> Shape | None:
     """In these variables, or with `inverses` in the one's inverse, under as few conditions as it takes."""
     expression, coordinates = problem.expression, tuple[Node, ...](variables)
@@ -98,7 +79,9 @@ def shape_in(problem: Problem, variables: Sequence[Sym], inverses: bool = False)
     data = [s for s in problem.arrays if s not in problem.variables and any(s in t.symbols for t in terms)]
     data = [s for s in data if s.assumption in (None, "symmetric") and not isinstance(s, Labels)]
     for kind in ("positive", "binary") if len(data) <= _MOST_CONDITIONS else ():
-        conditions = {s: "positive-definite" if _is_square(s) else kind for s in data}
+        conditions = {
+            s: "positive-definite" if _is_square(s) else "positive" if s.scalar else kind for s in data
+        }
         if not conditions or not (found := sign(conditions)):
             continue
         for symbol in data:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from fractions import Fraction
 
 from derive.algebra import canonical as c
 from derive.algebra.factoring import content
@@ -118,9 +119,14 @@ def with_unit_divisors(problem: Problem, variables: tuple[Sym, ...]) -> tuple[Pr
     divisors = {}
     for factor in filter(_is_denominator, c.split(whole).scalars):
         inside = c.split(base := c.base_and_exponent(factor)[0])
+        rooted = c.base_and_exponent(factor)[1] is Num(Fraction(-1, 2))
         for part in inside.scalars if inside.coefficient == 1 and len(inside.scalars) > 1 else (base,):
             own = [v for v in variables if v in part.symbols and not v.scalar]
-            if len(own) == 1 and is_nonnegative(part) and quadratic_form(part, own[0]) is not None:
+            if (
+                len(own) == 1
+                and (rooted or is_nonnegative(part))
+                and quadratic_form(part, own[0]) is not None
+            ):
                 divisors[own[0]] = part
     stretched = (nodes.replace(problem.expression, {v: stretch * v}) for v in divisors)
     if not divisors or not all(problem.checker.equal(problem.expression, each).passed for each in stretched):

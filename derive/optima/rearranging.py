@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -64,14 +64,17 @@ def target_in(form: Node, unknown: Sym) -> Node | None:
     return target if general and fits and not bound else None
 
 
-def cleared(form: Node, unknown: Sym, unknowns: Sequence[Sym], denominators: bool) -> Cleared:
-    """Without the factors that all the terms share and, with `denominators`, with no unknown below a line."""
+def cleared(form: Node, unknown: Sym, doubtful: Collection[Node], denominators: bool) -> Cleared:
+    """Without the factors that all the terms share and, with `denominators`, with no unknown below a line.
+
+    A factor that holds one of the `doubtful` symbols stays, since solutions may lie where it is 0.
+    """
     left = _clearing(form, 0, unknown if denominators else None)
     form = _each(form, lambda term: c.product(left, term), unknown)
     right = _clearing(form, -1, unknown if denominators else None)
     form = _each(form, lambda term: c.product(term, right), unknown)
     coefficient, scalars, _ = c.split(content(form)[0])
-    shared = [s for s in scalars if _is_nonzero(s) or (s.symbols.isdisjoint(unknowns) and not s.indices)]
+    shared = [s for s in scalars if _is_nonzero(s) or (_is_plain(s, doubtful))]
     scale = c.reciprocal(c.join(coefficient, shared, ()))
     if denominators:
         whole = content(_each(form, lambda term: c.product(scale, term), unknown), True, entrywise=True)[0]
@@ -107,10 +110,23 @@ def _is_divisor(factor: Node) -> bool:
     return isinstance(exponent, Num) and exponent.value < 0
 
 
+def _is_plain(factor: Node, doubtful: Collection[Node]) -> bool:
+    """Is it a power of one symbol that is not in doubt, or of an entry of that?"""
+    base = c.base_and_exponent(factor)[0]
+    return isinstance(base.arg if isinstance(base, Entry) else base, Sym) and base.symbols.isdisjoint(
+        doubtful
+    )
+
+
 def _is_nonzero(factor: Node) -> bool:
     return is_positive(factor) or _is_divisor(factor)
 
 
 def is_mostly_negative(total: Node) -> bool:
     terms = c.terms(total)
-    return 2 * sum(c.split(term).coefficient < 0 for term in terms) > len(terms)
+    balance = sum(1 if c.split(term).coefficient < 0 else -1 for term in terms)
+    return balance > 0 or (not balance and bool(terms) and c.split(min(terms, key=_length)).coefficient < 0)
+
+
+def _length(term: Node) -> int:
+    return sum(factor.order[0] for factor in (*c.split(term).scalars, *c.split(term).word))

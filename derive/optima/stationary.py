@@ -9,6 +9,7 @@ from itertools import combinations
 
 from derive.algebra import canonical as c
 from derive.algebra.signs import definiteness, is_nonnegative
+from derive.calculus.convexity import curvature_sign
 from derive.calculus.problem import EQUALS, Claim
 from derive.check.checker import Checker
 from derive.core import indices, nodes
@@ -17,7 +18,7 @@ from derive.message import Message
 from derive.notation.latex import math
 from derive.optima.attempt import Attempt
 from derive.optima.constraints import Constraint, Lagrangian, with_multipliers
-from derive.optima.nature import positive_variables
+from derive.optima.domain import positive_variables
 from derive.optima.quotients import rayleigh_quotient, with_unit_divisors
 from derive.optima.reduction import reduced, squared
 from derive.optima.solution import Point, Solution, Unsolved
@@ -118,7 +119,11 @@ def _restated(reason: Message, objective: Node, simpler: Node, given: Sequence[n
 def _suits(whole: Lagrangian, active: Sequence[Constraint], maximize: bool | None, point: Point) -> bool:
     if whole.inequalities:
         return _obeys(whole, active, point, maximize)
-    return maximize is None or point.nature is None or (point.nature.kind == "maximum") == maximize
+    if point.nature is None:
+        return True
+    if maximize is None and whole.constraints:  # a convex objective is there to be minimised
+        maximize = {1: False, -1: True}.get(curvature_sign(whole.objective) or 0)
+    return maximize is None or (point.nature.kind == "maximum") == maximize
 
 
 def _obeys(whole: Lagrangian, active: Sequence[Constraint], point: Point, maximize: bool | None) -> bool:

@@ -19,6 +19,7 @@ from derive.derivation import Derivation
 from derive.message import Message
 from derive.notation.latex import math
 from derive.optima.constraints import Constraint
+from derive.optima.domain import positive_variables
 from derive.optima.scalars import respelled
 
 _SIGNS = {"=": EQUALS, "<=": AT_MOST, ">=": AT_LEAST}
@@ -135,7 +136,11 @@ class System:
         return min(options, key=cost)
 
     def shown(self, form: Node) -> Node:
-        return self.problem.present(self.simplified(form))
+        present = self.problem.present
+        match shown := present(self.simplified(form)):
+            case nodes.Neg(nodes.Div(top, nodes.Add() as bottom)):
+                return top / present(c.scale(-1, c.canonical(bottom)))
+        return shown
 
     def checker(self, given: Sequence[Relation] = (), anchors: Sequence[Node] = ()) -> Checker:
         if not (given or anchors):
@@ -152,6 +157,10 @@ class System:
     @cached_property
     def data(self) -> tuple[Sym, ...]:
         return tuple(array for array in self.problem.arrays if array not in self.unknowns)
+
+    @cached_property
+    def positive(self) -> set[Node]:
+        return set(positive_variables(self.problem))
 
     def write(self, writer: Writer, lines: Iterable[Line]) -> None:
         for line in lines:
@@ -185,9 +194,10 @@ def _relettered(general: Node, problem: Problem) -> Node:
     own, body = indices.opened(general)
     letters: list[Index] = []
     for index in own:
-        taken = indices.letters(body, *letters) - {index.name}
+        taken = (indices.letters(body) - indices.letters(*own)) | indices.letters(*letters)
         like = (k for k in problem.present.letters if (k.dim, k.first) == (index.dim, index.first))
-        letters.append(next((k.but(limits=False) for k in like if k.name not in taken), index))
+        fresh = index if index.name not in taken else indices.fresh_index(index, body, *letters)
+        letters.append(next((k.but(limits=False) for k in like if k.name not in taken), fresh))
     return indices.closed(indices.put(body, dict(zip(own, letters, strict=True))), letters)
 
 

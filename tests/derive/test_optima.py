@@ -158,7 +158,7 @@ def test_canonical_correlation():
     [
         ("sum(softplus(X*w)) - y'*X*w", "w", (), "w cannot be taken out of sigmoid"),
         (r"\sum_{i=1}^n (a\log b - \log\Gamma(a) + (a-1)\log x_i - b x_i)", ["a", "b"], (), "out of digamma"),
-        ("sum(abs(x - mu))", "mu", (), "jumps"),
+        ("sum(abs(x - mu))", "mu", (), "inside sign"),
         ("u'*w", "w", (), "no stationary point"),
         ("(u'*w - 1)^2", "w", (), "no inverse"),
         ("log(a) + a", "a", (), "defined"),

@@ -51,14 +51,12 @@ class Iterate:
     def binding(self) -> np.ndarray:
         return self.programme.equations | (self.y > 0)
 
-    def set_scale(self) -> None:
-        """Take this point as the start."""
-        programme = self.programme
-        programme.longest_units = programme.largest_terms = np.inf
-        way = programme.violations(self.trial.gaps / self.row_units).max() * self.units
+    @property
+    def terms(self) -> np.ndarray:
+        """The size of the gradient here and on the way to the constraints, in each coordinate's unit."""
+        way = self.programme.violations(self.trial.gaps / self.row_units).max() * self.units
         terms = np.abs(self.trial.gradient) + self.hessian.bound(np.abs(self.x) + way)
-        programme.longest_units = _FLATTENING * self.units
-        programme.largest_terms = (terms * self.units).max() / self.units
+        return (terms * self.units).max() / self.units
 
     @cached_property
     def units(self) -> np.ndarray:
@@ -114,3 +112,13 @@ class Iterate:
 
 def _share(residual: np.ndarray, terms: np.ndarray) -> np.ndarray:
     return residual / np.where(terms > 0, terms, 1)
+
+
+def set_scale(programme: Programme, start: Trial) -> None:
+    """From the start or the origin, whichever is the stricter: a start far out must excuse nothing."""
+    programme.longest_units = programme.largest_terms = np.inf
+    trials = [start, programme.at(np.zeros(programme.size))] if start.x.any() else [start]
+    points = [at for trial in trials if (at := Iterate(programme, trial, np.zeros(len(start.gaps)))).finite]
+    if sizes := [at.terms for at in points if at.terms.any()]:
+        programme.largest_terms = np.min(sizes, axis=0)
+    programme.longest_units = _FLATTENING * points[0].units if points else np.inf

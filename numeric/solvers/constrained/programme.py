@@ -47,7 +47,7 @@ class Programme:
         self.equations = np.repeat([each.is_equation for each in constraints], sizes)
         self.linear = all(part.code.linear for part in self.parts)
         self.quadratic = self.linear and surface.quadratic
-        # Those of the start. They limit what passes for rounding at a point that has run far off.
+        # See `set_scale`. They limit what passes for rounding at a point that has run far off.
         self.longest_units: Any = np.inf
         self.largest_terms: Any = np.inf
         self._blocks: dict[Gaps, list[sparse.csr_array]] = {}

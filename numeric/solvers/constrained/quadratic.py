@@ -17,6 +17,11 @@ _REGULARISATION = (
 )
 _REFINEMENTS, _EXCHANGES = 4, 12
 _ROUNDING = 1e-12
+_STRETCHES, _FURTHEST = (
+    (0, 0.5, 1),
+    1e6,
+)  # the latter serves where no constraint is further than Newton's step
+_CERTAIN = 1e-7  # the residual of a certificate, as a share of its terms
 
 
 @dataclass(frozen=True)
@@ -26,22 +31,38 @@ class Step:
     status: Literal["solved", "infeasible", "unbounded", "failed"]
     change: np.ndarray
     y: np.ndarray
+    rough: bool = False  # to the interior-point method's few digits only
+
+
+def model_step(at: Iterate, hessian: Hessian, gradient: np.ndarray | None = None) -> Step:
+    """In other units, if it takes that to solve the model exactly."""
+    steps = []
+    for stretch in _STRETCHES:
+        steps.append(step := Model(at, hessian, gradient, stretch).interior())
+        if step.status != "failed" and not step.rough:
+            return step
+    return next((step for step in steps if step.status == "solved"), steps[0])
 
 
 class Model:
     """Minimise q'd + d'Hd/2, with c + Ad zero in the `equations` and at most zero elsewhere.
 
-    It is held in units in which the rows, the curvatures and the likely step are all about 1.
+    It is held in units in which the rows, the curvatures and the likely step are all about 1. That step is
+    the shorter of Newton's and the way to the constraints. With `stretch` 1 it is the longer, as it may be
+    where the Hessian is singular.
     """
 
-    def __init__(self, at: Iterate, hessian: Hessian, gradient: np.ndarray | None = None) -> None:
+    def __init__(
+        self, at: Iterate, hessian: Hessian, gradient: np.ndarray | None = None, stretch: float = 0
+    ) -> None:
         self.equations, units = at.programme.equations, at.units
         q, c = (at.trial.gradient if gradient is None else gradient) * units, at.trial.gaps / at.row_units
-        slope, curved = np.abs(q).max(), bool(hessian.diagonal.any())
-        reach = np.median(np.abs(c[c != 0])) if c.any() else 0
-        length = min(filter(None, (slope * curved, max(reach, np.abs(at.x / units).max()))), default=1)
-        length = max(length, at.programme.violations(c).max())
-        size = max(length * slope, length**2 * (hessian.diagonal * units**2).max()) or 1
+        slope, curvature = np.abs(q).max(), (hessian.diagonal * units**2).max()
+        reach = max(np.median(np.abs(c[c != 0])) if c.any() else 0, np.abs(at.x / units).max())
+        near = min(filter(None, (slope * bool(curvature), reach)), default=1)
+        near = max(near, at.programme.violations(c).max())
+        length = near * (reach / near if reach > near else _FURTHEST) ** stretch
+        size = length * max(slope, near * curvature) or 1
         self.units, self.weights = units * length, size / (length * at.row_units)
         self.q, self.c = q * length / size, c / length
         self.a = _scaled(at.jacobian, 1 / at.row_units, units)
@@ -73,12 +94,26 @@ class Model:
         y[order], slack[order] = np.array(found.z)[rank:], np.array(found.s)[rank:]
         status = str(found.status).removeprefix("Almost")
         if status.endswith("Infeasible"):
-            return Step("infeasible" if status.startswith("Primal") else "unbounded", d * self.units, y)
+            if status.startswith("Primal"):
+                return Step("infeasible" if self._refutes(y) else "failed", d, y)
+            return Step("unbounded" if self._is_ray(d) else "failed", d * self.units, y)
         if not (np.isfinite(d).all() and np.isfinite(y).all()):
             return Step("failed", d, y)
-        y = np.where(self.equations | (y > slack), y, 0)
-        rough = Step("solved" if status == "Solved" else "failed", d * self.units, y * self.weights)
+        y = np.where(self.equations | (y * max(np.abs(d).max(), 1) > slack * max(np.abs(y).max(), 1)), y, 0)
+        rough = Step("solved" if status == "Solved" else "failed", d * self.units, y * self.weights, True)
         return (rows is None and self._exact(d, y)) or rough
+
+    def _refutes(self, y: np.ndarray) -> bool:
+        """Farkas: do these multiples of the constraints add up to "a positive number is at most 0"?"""
+        left = np.abs(y @ self.a).max()
+        return bool(left <= _CERTAIN * min(y @ self.c, (np.abs(y) @ abs(self.a)).max() or np.inf))
+
+    def _is_ray(self, d: np.ndarray) -> bool:
+        """Does it go downhill for ever, with no curvature and no constraint in its way?"""
+        drift, size = self.a @ d, np.abs(d).max()
+        free = np.where(self.equations, np.abs(drift), drift).max() <= _CERTAIN * size
+        flat = np.abs(self.h @ d).max() <= _CERTAIN * size * self.h.diagonal.max()
+        return bool(free and flat and self.q @ d < 0)
 
     def on_active_set(self, y: np.ndarray) -> Step | None:
         """Newton's step for the constraints that have a multiplier in `y`."""

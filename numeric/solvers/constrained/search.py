@@ -9,7 +9,7 @@ from itertools import islice
 import numpy as np
 from scipy import optimize
 
-from numeric.solvers.constrained.kkt import Iterate
+from numeric.solvers.constrained.kkt import Iterate, set_scale
 from numeric.solvers.constrained.programme import Programme, Trial
 from numeric.solvers.constrained.sqp import Outcome, Sqp, downhill
 
@@ -24,10 +24,10 @@ def search(sqp: Sqp, starts: Iterable[Trial], settled: bool) -> Outcome:
     """With `settled`, the first start is known to be the best, and the others are only for its failure."""
     ends: list[Outcome] = []
     for start in islice(starts, _STARTS):
-        if (first := Iterate(sqp.programme, start, np.zeros(len(start.gaps)))).finite:
-            first.set_scale()
+        set_scale(sqp.programme, start)
         ends.append(end := _from(sqp, start))
         final = end.status == "converged" and (settled or _looks_convex(start, end.iterate))
+        final |= sqp.programme.quadratic and end.iterate.finite and _looks_convex(start, end.iterate)
         if final or end.status in ("infeasible", "unbounded"):
             return end
     if not any(end.iterate.finite and end.iterate.infeasibility <= sqp.tolerance for end in ends):

@@ -12,7 +12,7 @@ from scipy.sparse.linalg import lsqr
 from numeric.solvers.constrained.kkt import Iterate
 from numeric.solvers.constrained.matrices import Hessian
 from numeric.solvers.constrained.programme import Programme, Trial
-from numeric.solvers.constrained.quadratic import Model, Step
+from numeric.solvers.constrained.quadratic import Model, Step, model_step
 
 EPS = np.finfo(float).eps
 _NEAR = 1e-3  # the KKT error below which Newton's step is trusted without the merit function
@@ -59,11 +59,11 @@ class Sqp:
             if len(path) > self.most_steps:
                 return Outcome("limit", at, path)
             if ahead is None:
-                step = Model(at, at.hessian.convex).interior()
+                step = model_step(at, at.hessian.convex)
                 if ended := self._certified(at, step, path):
                     return ended
                 if step.status in ("unbounded", "failed"):
-                    step, damping = Model(at, _damped(at, damping)).interior(), damping / 10
+                    step, damping = model_step(at, _damped(at, damping)), damping / 10
                 if step.status != "solved":
                     break
                 penalty = np.maximum(_PENALTY * np.abs(step.y), (penalty + _PENALTY * np.abs(step.y)) / 2)

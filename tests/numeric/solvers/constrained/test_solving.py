@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import scipy.linalg
 import scipy.optimize
+from sklearn.datasets import load_breast_cancer
 from sklearn.linear_model import Lasso
 from sklearn.svm import SVC
 
@@ -61,6 +62,17 @@ def test_the_derived_dual_of_the_soft_margin_agrees_with_its_primal_and_with_sci
         == pytest.approx(peer.intercept_[0], abs=1e-4)
     )
     assert set(np.flatnonzero(primal.active[0])) == set(peer.support_)
+
+
+def test_features_in_their_own_units_make_no_problem_unbounded_or_infeasible():
+    x, labels = load_breast_cancer(return_X_y=True)
+    data, svm = {"x": x, "y": 2 * labels - 1}, objective(SOFT_MARGIN)
+    primal, dual = minimize(svm, data | {"C": 100}), maximize(svm.dual().objective, data | {"C": 100})
+    assert primal.converged and dual.converged and dual.value == pytest.approx(primal.value)
+    hard = minimize(Objective("w'*w/2", ["w", "b"], subject_to="y.*(X*w + b) >= 1"), data)
+    assert hard.converged and (
+        data["y"] * (x @ hard.solution["w"] + hard.solution["b"])
+    ).min() == pytest.approx(1)
 
 
 def test_bounds_are_met_exactly_and_their_multipliers_are_the_gradient():
