@@ -80,7 +80,10 @@ class Iterate:
 
     @cached_property
     def row_units(self) -> np.ndarray:
-        rows = self._absolute @ self.units
+        return self.lengths_of_rows(self.units)
+
+    def lengths_of_rows(self, units: np.ndarray) -> np.ndarray:
+        rows = self._absolute @ units
         return np.where(rows > 0, rows, 1)
 
     @cached_property

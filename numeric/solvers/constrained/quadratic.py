@@ -12,15 +12,11 @@ from scipy.sparse.linalg import splu
 from numeric.solvers.constrained.kkt import Iterate
 from numeric.solvers.constrained.matrices import Hessian
 
-_REGULARISATION = (
-    1e-11  # which lets dependent constraints and flat directions be, and which refinement undoes
-)
+_REGULARISATION = 1e-11  # for dependent constraints and flat directions. Refinement undoes it.
 _REFINEMENTS, _EXCHANGES = 4, 12
 _ROUNDING = 1e-12
-_STRETCHES, _FURTHEST = (
-    (0, 0.5, 1),
-    1e6,
-)  # the latter serves where no constraint is further than Newton's step
+_SCALINGS = ((0, False), (0.5, False), (0, True), (0.5, True), (1, False))  # in the order tried
+_FURTHEST = 1e6  # the stretch where no constraint is further off than Newton's step
 _CERTAIN = 1e-7  # the residual of a certificate, as a share of its terms
 
 
@@ -37,8 +33,8 @@ class Step:
 def model_step(at: Iterate, hessian: Hessian, gradient: np.ndarray | None = None) -> Step:
     """In other units, if it takes that to solve the model exactly."""
     steps = []
-    for stretch in _STRETCHES:
-        steps.append(step := Model(at, hessian, gradient, stretch).interior())
+    for stretch, balanced in _SCALINGS:
+        steps.append(step := Model(at, hessian, gradient, stretch, balanced).interior())
         if step.status != "failed" and not step.rough:
             return step
     return next((step for step in steps if step.status == "solved"), steps[0])
@@ -49,23 +45,32 @@ class Model:
 
     It is held in units in which the rows, the curvatures and the likely step are all about 1. That step is
     the shorter of Newton's and the way to the constraints. With `stretch` 1 it is the longer, as it may be
-    where the Hessian is singular.
+    where the Hessian is singular. If `balanced`, the columns are about 1, and not the curvatures.
     """
 
     def __init__(
-        self, at: Iterate, hessian: Hessian, gradient: np.ndarray | None = None, stretch: float = 0
+        self,
+        at: Iterate,
+        hessian: Hessian,
+        gradient: np.ndarray | None = None,
+        stretch: float = 0,
+        balanced: bool = False,
     ) -> None:
         self.equations, units = at.programme.equations, at.units
-        q, c = (at.trial.gradient if gradient is None else gradient) * units, at.trial.gaps / at.row_units
+        if balanced:
+            columns = np.ones(len(at.y)) @ _scaled(abs(at.jacobian), 1 / at.row_units, units)
+            units = units / np.where(columns > 0, columns / columns.max(), 1)
+        row_units = at.lengths_of_rows(units)
+        q, c = (at.trial.gradient if gradient is None else gradient) * units, at.trial.gaps / row_units
         slope, curvature = np.abs(q).max(), (hessian.diagonal * units**2).max()
         reach = max(np.median(np.abs(c[c != 0])) if c.any() else 0, np.abs(at.x / units).max())
         near = min(filter(None, (slope * bool(curvature), reach)), default=1)
         near = max(near, at.programme.violations(c).max())
         length = near * (reach / near if reach > near else _FURTHEST) ** stretch
         size = length * max(slope, near * curvature) or 1
-        self.units, self.weights = units * length, size / (length * at.row_units)
+        self.units, self.weights = units * length, size / (length * row_units)
         self.q, self.c = q * length / size, c / length
-        self.a = _scaled(at.jacobian, 1 / at.row_units, units)
+        self.a = _scaled(at.jacobian, 1 / row_units, units)
         root = self.units / np.sqrt(size)
         self.h = Hessian(_scaled(hessian.matrix, root, root), hessian.factor * root[:, None])
 
