@@ -18,14 +18,22 @@ SOFT_MARGIN = r"\frac12\|w\|^2 + C\sum_{i=1}^m \xi_i"
 MARGINS = [r"y_i(w^Tx_i+b) \ge 1-\xi_i", r"\xi_i \ge 0"]
 
 
+def _cpu_seconds(runner: Callable[[], Any]) -> float:
+    start = time.process_time()
+    runner()
+    return time.process_time() - start
+
+
 def rows(runners: Mapping[str, Callable[[], Any]], first: float) -> Iterator[list[str]]:
     """The answers are compared with the first runner's."""
     results = race(runners, repeats=7)
+    cpu = {name: min(_cpu_seconds(runner) for _ in range(5)) for name, runner in runners.items()}
     ours = next(iter(results.values()))[1]
     for k, (name, (seconds, answer)) in enumerate(results.items()):
         yield [
             name,
             f"{1000 * seconds:.0f}",
+            f"{1000 * cpu[name]:.0f}",
             f"{error(answer, ours):.0e}" if k else "",
             "" if k else f"{1000 * first:.0f}",
         ]
@@ -33,14 +41,14 @@ def rows(runners: Mapping[str, Callable[[], Any]], first: float) -> Iterator[lis
 
 def least_squares() -> Iterator[list[str]]:
     X = features(100_000, 50)
-    y, start = targets(X)[0], time.perf_counter()
+    y, start = targets(X)[0], time.process_time()
     loss = Objective("norm2(X*w - y)^2", "w", subject_to="w >= 0")
     runners = {
         "minimize": lambda: minimize(loss, {"X": X, "y": y}).solution["w"],
         "SciPy nnls": lambda: nnls(X, y)[0],
     }
     runners["minimize"]()
-    return rows(runners, time.perf_counter() - start)
+    return rows(runners, time.process_time() - start)
 
 
 def by_cvxpy(X: np.ndarray, y: np.ndarray, gram: bool, solver: str | None = None) -> np.ndarray:
@@ -58,7 +66,7 @@ def by_cvxpy(X: np.ndarray, y: np.ndarray, gram: bool, solver: str | None = None
 
 def support_vectors() -> Iterator[list[str]]:
     X = features(1000, 20)
-    data, start = {"x": X, "y": 2 * targets(X)[1] - 1, "C": 1}, time.perf_counter()
+    data, start = {"x": X, "y": 2 * targets(X)[1] - 1, "C": 1}, time.process_time()
     dual = Objective(SOFT_MARGIN, ["w", "b", "xi"], subject_to=MARGINS).dual()
     assert dual is not None
     runners = {
@@ -68,11 +76,11 @@ def support_vectors() -> Iterator[list[str]]:
         "CVXPY and Clarabel, with the Gram matrix": lambda: by_cvxpy(X, data["y"], True, "CLARABEL"),
     }
     runners["maximize"]()
-    return rows(runners, time.perf_counter() - start)
+    return rows(runners, time.process_time() - start)
 
 
 def main() -> None:
-    header = ["", "ms", "difference in w", "ms the first time, with the derivation"]
+    header = ["", "ms", "ms of CPU", "difference in w", "ms of CPU the first time, with the derivation"]
     table("Non-negative least squares, 100,000 × 50", header, least_squares())
     table("The dual of a soft-margin SVM, 1,000 × 20", header, support_vectors())
 

@@ -42,9 +42,10 @@ def check_claim(
 
 
 def _judged(objective: Optimisable, claim: Any, wrt: Any, of: str, maximize: bool | None) -> Verdict:
-    if of == "dual" or (of == "solution" and objective.constraints):
+    if of == "dual" or (of == "solution" and objective.explicit.constraints):
         return replace(
-            _of_optimum(objective, claim, wrt, of, maximize), objective=math(objective.problem.expression)
+            _of_optimum(objective.explicit, claim, wrt, of, maximize),
+            objective=math(objective.problem.expression),
         )
     problem, variable = objective.problem, objective.variable(wrt)
     names = {**objective.scope.names, problem.label: problem.named}

@@ -123,11 +123,13 @@ def dual_verdict(objective: Optimisable, claim: Side, maximize: bool) -> Verdict
     )
     judge = Judge(value, value, (), checker)
     free = [each.multiplier for each in objective.constraints if each.is_equation]
-    if isinstance(claim, Misfit) or judge.check(claim).passed:
-        return judge.verdict(claim)
-    for flipped in (chosen for k in range(len(free)) for chosen in combinations(free, k + 1)):
-        other = indices.put(claim, {multiplier: -multiplier for multiplier in flipped})
-        if (check := judge.check(other)).passed:
+    for flipped in (chosen for k in range(len(free) + 1) for chosen in combinations(free, k)):
+        if (
+            isinstance(claim, Node)
+            and (check := judge.check(indices.put(claim, {m: -m for m in flipped}))).passed
+        ):
+            # The derived dual was checked and not proved, so neither is a claim that equals it.
+            right = Verdict(True, None, Message("claims.right", points=check.points), claim=math(claim))
             remark = Message("optima.claim-other-sign", names=list(map(math, flipped)))
-            return remarked(judge.passed(other, check, math(claim)), remark)
+            return remarked(right, remark) if flipped else right
     return judge.verdict(claim)

@@ -192,7 +192,7 @@ def _parser() -> argparse.ArgumentParser:
     check.add_argument("--claim", metavar="GRADIENT", help="the expression to check")
     check.add_argument(
         "--of",
-        choices=("gradient", "hessian", "solution"),
+        choices=("gradient", "hessian", "solution", "dual"),
         default="gradient",
         help="what is claimed or asked for",
     )

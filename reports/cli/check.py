@@ -27,7 +27,7 @@ def _question(options: Namespace) -> Question:
     loss = objective(options.question, options)
     if len(loss.wrt) > 1:
         raise InputError(Message("claims.one-variable"))
-    if options.subject_to:
+    if options.subject_to or options.of == "dual":
         raise InputError(Message("notes.no-constraints"))
     assume = {
         name: kind for name in loss.shapes if (kind := getattr(loss.scope.names[name], "assumption", None))
@@ -39,11 +39,12 @@ def _claim(options: Namespace) -> Outcome:
     if len(options.subjects) > 1:
         raise InputError(Message("claims.one-objective"))
     loss = objective(options.subjects[0], options)
-    if len(loss.wrt) > 1:
+    if len(loss.wrt) > 1 and options.of != "dual":
         raise InputError(Message("claims.one-variable"))
-    verdict, setting = loss.check(options.claim, of=options.of), loss.problem.setting
+    verdict, setting = loss.check(options.claim, None, options.of, options.maximize), loss.problem.setting
     derive = getattr(loss, "stationary_point" if options.of == "solution" else options.of)
-    page = verdict_document(verdict, derive(), setting) if options.output else None
+    sense = {"maximize": True} if options.maximize and options.of in ("solution", "dual") else {}
+    page = verdict_document(verdict, derive(**sense), setting) if options.output else None
     return Outcome(
         verdict_document(verdict, None, setting),
         sheets.verdict_data(verdict) or {},

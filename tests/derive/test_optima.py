@@ -84,6 +84,11 @@ ESTIMATES = {
         {"w": weights[:, 1] / np.sqrt(mu @ weights[:, 1])}, "maximum",
     ),
     "ball": ("mu'*w", {}, ["w'*w <= 1"], {"mu": mu}, {"w": -mu / np.linalg.norm(mu)}, "minimum"),
+    "assumed": ("c'*log(p)", {"p": "probability"}, (), {"c": c}, {"p": c / c.sum()}, "maximum"),
+    "assumed and stated": (
+        r"\sum_k c_k\ln p_k", {"p": "probability"}, [r"\sum_k p_k = 1"], {"c": c},
+        {"p": c / c.sum()}, "maximum",
+    ),
     "rectangle": ("a*b", {}, ["a + b = 10"], {}, {"a": 5, "b": 5}, None),
 }  # fmt: skip
 

@@ -15,10 +15,11 @@ from derive.codegen.arrays import check_assumptions
 from derive.codegen.blocks import single_threaded_blas
 from derive.errors import InputError
 from derive.message import Message
+from derive.optima.domain import SETS
 from numeric.solvers.arguments import Task, named_data, named_start, read
 from numeric.solvers.constrained.conclusion import conclude
 from numeric.solvers.constrained.programme import Programme, Trial
-from numeric.solvers.constrained.reformulation import SETS, reformulated
+from numeric.solvers.constrained.reformulation import reformulated
 from numeric.solvers.constrained.search import search
 from numeric.solvers.constrained.sqp import Outcome, Sqp
 from numeric.solvers.layout import Layout

@@ -7,16 +7,18 @@ from typing import Literal
 
 import numpy as np
 from scipy import sparse
+from scipy.linalg import lapack
 from scipy.sparse.linalg import splu
 
 from numeric.solvers.constrained.kkt import Iterate
-from numeric.solvers.constrained.matrices import Hessian
+from numeric.solvers.constrained.matrices import Hessian, Map
 
 _REGULARISATION = 1e-11  # for dependent constraints and flat directions. Refinement undoes it.
 _REFINEMENTS, _EXCHANGES = 4, 12
 _ROUNDING = 1e-12
 _SCALINGS = ((0, False), (0.5, False), (0, True), (0.5, True), (1, False))  # in the order tried
 _FURTHEST = 1e6  # the stretch where no constraint is further off than Newton's step
+_MOST_DENSE = 300  # unknowns, up to which a full matrix is factorised sooner than a sparse one
 _CERTAIN = 1e-7  # the residual of a certificate, as a share of its terms
 
 
@@ -34,7 +36,7 @@ def model_step(at: Iterate, hessian: Hessian, gradient: np.ndarray | None = None
     """In other units, if it takes that to solve the model exactly."""
     steps = []
     for stretch, balanced in _SCALINGS:
-        steps.append(step := Model(at, hessian, gradient, stretch, balanced).interior())
+        steps.append(step := Model(at, hessian, gradient, stretch, balanced).interior(careful=bool(steps)))
         if step.status != "failed" and not step.rough:
             return step
     return next((step for step in steps if step.status == "solved"), steps[0])
@@ -74,8 +76,11 @@ class Model:
         root = self.units / np.sqrt(size)
         self.h = Hessian(_scaled(hessian.matrix, root, root), hessian.factor * root[:, None])
 
-    def interior(self, rows: np.ndarray | None = None) -> Step:
-        """Under the constraints in the mask `rows`, or all. A thin factor F enters by unknowns t = F'd."""
+    def interior(self, rows: np.ndarray | None = None, careful: bool = True) -> Step:
+        """Under the constraints in the mask `rows`, or all. A thin factor F enters by unknowns t = F'd.
+
+        Unless it is `careful`, it does just enough to show the active set.
+        """
         import clarabel
 
         size, rank = self.h.factor.shape
@@ -91,6 +96,7 @@ class Model:
         cones = [clarabel.ZeroConeT(rank + count), clarabel.NonnegativeConeT(len(order) - count)]
         settings = clarabel.DefaultSettings()
         settings.verbose, settings.max_threads = False, 1
+        settings.iterative_refinement_enable = careful
         b = np.r_[np.zeros(rank), -self.c[order]]
         found = clarabel.DefaultSolver(
             p, np.r_[self.q, np.zeros(rank)], a.tocsc(), b, cones, settings
@@ -157,24 +163,38 @@ class Model:
         free, rows = np.ones(len(d), bool), active.copy()
         free[fixed], rows[bounds] = False, False
         count, rank = int(free.sum()), h.factor.shape[1]
-        below = sparse.vstack([a[rows][:, free], sparse.csr_array(h.factor[free].T)])
-        corner = -np.r_[np.full(rows.sum(), _REGULARISATION), np.ones(rank)]
-        top = h.matrix[free][:, free] + _REGULARISATION * sparse.eye_array(count)
-        try:
-            factors = splu(
-                sparse.block_array([[top, below.T], [below, sparse.diags_array(corner)]], format="csc")
-            )
-        except RuntimeError:  # exactly singular
+        if (solve := _factorised(h.matrix[free][:, free], a[rows][:, free], h.factor[free])) is None:
             return None
         for refinement in range(_REFINEMENTS + 1):
-            stationarity, gaps = self.q + h @ d + y @ a, self.c + a @ d
+            stationarity, gaps = self.q + h @ d + a.T @ y, self.c + a @ d
             residual = np.r_[stationarity[free], gaps[rows], np.zeros(rank)]
-            if refinement < _REFINEMENTS and residual.size:
-                correction = factors.solve(residual)
-                d[free] -= correction[:count]
-                y[rows] -= correction[count : len(correction) - rank]
+            if refinement == _REFINEMENTS or not residual.any():
+                break
+            correction = solve(residual)
+            d[free] -= correction[:count]
+            y[rows] -= correction[count : len(correction) - rank]
         y[bounds] = -stationarity[fixed] / slopes
         return (d, y) if np.abs(residual).max(initial=0) < 1e3 * _ROUNDING else None
+
+
+def _factorised(matrix: sparse.csr_array, rows: sparse.csr_array, factor: np.ndarray) -> Map | None:
+    """The solver of the KKT system, in which a thin factor has unknowns of its own. None if it is singular."""
+    count, rank = factor.shape
+    shifts = np.r_[np.full(count, _REGULARISATION), np.full(rows.shape[0], -_REGULARISATION), -np.ones(rank)]
+    if len(shifts) <= _MOST_DENSE:
+        whole = np.diag(shifts)
+        whole[:count, :count] += matrix.toarray()
+        whole[count:, :count] = np.vstack([rows.toarray(), factor.T])
+        whole[:count, count:] = whole[count:, :count].T
+        factors, pivots, singular = lapack.dgetrf(whole) if shifts.size else (whole, shifts, 0)
+        return None if singular else lambda residual: lapack.dgetrs(factors, pivots, residual)[0]
+    below = sparse.vstack([rows, sparse.csr_array(factor.T)])
+    try:
+        return splu(
+            (sparse.block_array([[matrix, below.T], [below, None]]) + sparse.diags_array(shifts)).tocsc()
+        ).solve
+    except RuntimeError:
+        return None
 
 
 def _scaled(matrix: sparse.csr_array, rows: np.ndarray, columns: np.ndarray) -> sparse.csr_array:

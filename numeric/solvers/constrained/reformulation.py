@@ -1,4 +1,4 @@
-"""A problem made smooth: what is assumed of a variable, and each corner, as further constraints."""
+"""A problem made smooth: each positive variable and each corner as further constraints."""
 
 from __future__ import annotations
 
@@ -6,20 +6,7 @@ from functools import lru_cache
 
 from derive import Objective
 from derive.core import indices, nodes
-from derive.core.nodes import ONE, ZERO, Call, Node, Reduce, Relation, Sym
-
-SETS = ("probability", "orthonormal")  # assumptions that no free coordinates can keep
-
-
-def _implied(variable: Sym, assumption: str | None) -> list[Node]:
-    running = [indices.Index(f"member {k}", dim) for k, dim in enumerate(variable.shape[:-2])]
-    array = indices.entry(variable, *running)
-    if assumption == "orthonormal":
-        return [Relation("=", array.T * array, nodes.eye(array.shape[1]))]
-    if assumption == "probability":
-        totals = Reduce("sum", array) if 1 in array.shape else array * nodes.Ones(array.shape[1])
-        return [Relation("=", totals, ONE), Relation(">=", array, ZERO)]
-    return [Relation(">=", array, ZERO)] if assumption == "positive" else []
+from derive.core.nodes import ZERO, Call, Node, Reduce, Relation, Sym
 
 
 def _pieces(node: Node, args: list[Node]) -> tuple[str, list[Node]] | None:
@@ -40,10 +27,11 @@ def reformulated(objective: Objective, epigraph: bool) -> Objective:
 
     That is a relaxation, which is exact where the objective and the constraints press the bound down.
     """
+    objective = objective.explicit
     problem = objective.problem
-    plain = {v: Sym(v.name, v.shape) for v in problem.variables if v.assumption in ("positive", *SETS)}
+    plain = {v: Sym(v.name, v.shape) for v in problem.variables if v.assumption == "positive"}
     variables = [plain.get(v, v) for v in problem.variables]
-    implied = [relation for old, new in plain.items() for relation in _implied(new, old.assumption)]
+    implied = [Relation(">=", variable, ZERO) for variable in plain.values()]
     roots = [
         nodes.replace(root, plain)
         for root in (problem.expression, *(each.relation for each in objective.constraints))

@@ -16,6 +16,7 @@ from numeric.solvers.constrained.quadratic import Model, Step, model_step
 
 EPS = np.finfo(float).eps
 _NEAR = 1e-3  # the KKT error below which Newton's step is trusted without the merit function
+_EXACT = 1e-12  # the KKT error below which it gains nothing
 _HALVINGS, _ARMIJO = 40, 1e-4
 _PENALTY = 2  # times the multipliers: above 1, the merit function has the problem's own minima
 _FAR, _LOOK_BACK = 1e12, 8  # a growth of the point that may be without end, and the steps that show it
@@ -52,7 +53,7 @@ class Sqp:
         damping, penalty = 1.0, np.zeros(len(start.gaps))
         while at.finite:
             # Within the tolerance, one more of Newton's steps is still worth its digits.
-            ahead = self._newton(at) if 16 * EPS < at.error < _NEAR and len(path) <= self.most_steps else None
+            ahead = self._newton(at) if _EXACT < at.error < _NEAR and len(path) <= self.most_steps else None
             if at.error <= self.tolerance:
                 at = self._cleaned(ahead or at)
                 return Outcome("converged", at, [*path[: None if ahead else -1], at.trial])
@@ -80,9 +81,10 @@ class Sqp:
         exact = self.programme.quadratic and at.hessian.convex is at.hessian
         if not self.programme.linear or step.status == "solved":
             return None
-        projection = Model(at, Hessian.of(sparse.diags_array(at.units**-2)), 0 * at.x)
-        if (nearest := projection.interior()).status == "infeasible":
-            return Outcome("infeasible", at, path, self._conflict(projection))
+        metric = Hessian.of(sparse.diags_array(at.units**-2))
+        nearest = step if step.status == "infeasible" else model_step(at, metric, 0 * at.x)
+        if nearest.status == "infeasible":
+            return Outcome("infeasible", at, path, self._conflict(Model(at, metric, 0 * at.x)))
         if exact and step.status == "unbounded" and nearest.status == "solved":
             feasible = Iterate(self.programme, self._moved(at, nearest.change, nearest.y), at.y)
             return Outcome("unbounded", feasible, [*path, feasible.trial], step.change)
