@@ -121,7 +121,7 @@ def test_the_lines_of_a_variance_are_a_textbooks():
 def test_a_wrong_root_is_not_given(monkeypatch):
     right = scalars.roots
     monkeypatch.setattr(scalars, "roots", lambda *given: [canonical.product(TWO, r) for r in right(*given)])
-    assert Objective("-n*log(sigma) - norm2(r)^2/(2*sigma^2)", "sigma").stationary_point() is None
+    assert Objective("sum(y*b - exp(b))", "b").stationary_point() is None
 
 
 def test_several_roots_are_told_apart():

@@ -94,7 +94,8 @@ def test_two_classes_give_fishers_direction():
 
 
 @pytest.mark.parametrize(
-    "text", ["sum(softplus(X*w)) - y'*X*w", "norm1(w) + w'*w", "u'*w", "(u'*w - 1)^2", "sum(w.^4 + u.*w + w.^2)"]
+    "text",
+    ["sum(softplus(X*w)) - y'*X*w", "norm1(w) + w'*w", "u'*w", "(u'*w - 1)^2", "sum(w.^4 + u.*w + w.^2)"],
 )
 def test_no_closed_form_is_invented(text):
     assert objective(text).stationary_point() is None

@@ -34,7 +34,7 @@ class Step:
 
 def model_step(at: Iterate, hessian: Hessian, gradient: np.ndarray | None = None) -> Step:
     """In other units, if it takes that to solve the model exactly."""
-    steps = []
+    steps: list[Step] = []
     for stretch, balanced in _SCALINGS:
         steps.append(step := Model(at, hessian, gradient, stretch, balanced).interior(careful=bool(steps)))
         if step.status != "failed" and not step.rough:
@@ -178,7 +178,7 @@ class Model:
 
 
 def _factorised(matrix: sparse.csr_array, rows: sparse.csr_array, factor: np.ndarray) -> Map | None:
-    """The solver of the KKT system, in which a thin factor has unknowns of its own. None if it is singular."""
+    """The KKT system's solver, or None if it is singular. A thin factor has unknowns of its own."""
     count, rank = factor.shape
     shifts = np.r_[np.full(count, _REGULARISATION), np.full(rows.shape[0], -_REGULARISATION), -np.ones(rank)]
     if len(shifts) <= _MOST_DENSE:
