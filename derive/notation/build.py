@@ -36,6 +36,7 @@ from derive.notation.syntax.tree import Syntax, fault, whole
 from derive.operations import call
 
 MAX_MATRIX_POWER = 16
+_INDEPENDENT = ("full-rank", "invertible", "orthonormal", "positive-definite")
 
 
 def counted(count: Count) -> Node:
@@ -160,6 +161,12 @@ class Builder:
                 return call("abs" if 1 in first.shape else "det", first)
             case "inner":
                 return nodes.inner(*args)
+            case "weighted":
+                return Mul(Mul(first.T, args[1]), first)
+            case "as_matrix":
+                return first
+            case "pinv":
+                return self.pseudoinverse(tree, first)
             case "normal":
                 return _normal(*args)
             case "relation":
@@ -230,6 +237,14 @@ class Builder:
             self.functions[name, own] = Definition(name, own, self.node(each.tree))
             self.parameters, self.text = outer
         return self.functions[name, own]
+
+    def pseudoinverse(self, tree: Syntax, base: Node) -> Node:
+        """Only where the columns are known to be independent. Of numbers in brackets, (u)⁺ is max(u, 0)."""
+        if tree.style == "+" and 1 in base.shape:
+            return call("relu", base)
+        if not (isinstance(base, Sym) and base.assumption in _INDEPENDENT):
+            raise fault(self.text, tree, "pseudoinverse")
+        return Mul(Inverse(Mul(base.T, base)), base.T)
 
     def matrix_power(self, tree: Syntax, base: Node) -> Node:
         times = whole(tree.parts[1]) or 0

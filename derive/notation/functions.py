@@ -10,6 +10,8 @@ from derive.operations import OPERATIONS
 FILLED = ("ones", "eye")  # these take sizes
 CALLS = (*OPERATIONS, "inv", "diag", *FILLED)
 SQUARE = ("tr", "det", "logdet", "inv")
+CLIPS = ("clip", "clamp")
+_REWRITTEN = (*CLIPS, "pinv")  # they have no record, and are read as what they stand for
 
 _NAMES = {name: name for name in CALLS} | {
     alias: name for name, known in OPERATIONS.items() for alias in known.aliases
@@ -22,12 +24,16 @@ _WRITTEN = {
     "tan": "sin(x)./cos(x)", "sigma": "sigmoid(x)", "σ": "sigmoid(x)", "prod": "prod_i x_i",
     "gamma": "exp(lgamma(x))", "factorial": "x!", "log2": "log(x)/log(2)", "log10": "log(x)/log(10)",
     "outer": "x*y'", "solve": "inv(A)*b", "hinge": "relu(1 - z)", "logit": "log(p./(1 - p))",
-    "var": "mean((x - mean(x)).^2)", "std": "sqrt(mean((x - mean(x)).^2))", "clip": "min(max(x, a), b)",
+    "var": "mean((x - mean(x)).^2)", "std": "sqrt(mean((x - mean(x)).^2))",
 }  # fmt: skip
 
 
 def function_named(word: str) -> str | None:
     return _NAMES.get(word)
+
+
+def is_function(word: str) -> bool:
+    return word in _NAMES or word in _REWRITTEN
 
 
 def arities(name: str) -> tuple[int, ...]:

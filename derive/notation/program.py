@@ -89,6 +89,8 @@ class Program:
     sum_over, product_over    the body, then conditions; token is a key of `ranges`
     defined, invoked          any arguments; token is a key of `definitions`, which are in order of use
     derivative, differential  the operand, then each array or entry that it is taken by, perhaps transposed
+    weighted                  x and P, for x'*P*x
+    as_matrix, pinv           what has two axes, as the B of B_{:,j} has; and the X of X⁺
     parameter, identity, ones, kronecker, normal, and ^T, which is a power only of a scalar
     """
 

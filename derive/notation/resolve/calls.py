@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import replace
 
 from derive.message import Message
-from derive.notation.functions import FILLED, arities, function_named, instead_of
+from derive.notation.functions import CLIPS, FILLED, arities, function_named, instead_of
 from derive.notation.program import IDENTITY
 from derive.notation.resolve import sums
 from derive.notation.resolve.names import ONES, Bound, Names, joined, split
+from derive.notation.syntax.scripts import PRIME
 from derive.notation.syntax.tree import Syntax, is_name, whole
 
 _POSTFIX = ("'", "^", ".^", "subscript")
@@ -20,6 +22,15 @@ _FUNCTION_LETTERS = {*"fghpqEFGJLP", "ell", "phi", "Psi", "rho", "delta", *_FUNC
 class Calls(Names):
     def norm(self, tree: Syntax, parts: tuple[Syntax, ...], bound: Bound) -> Syntax:
         inside, order = self.tree(parts[0], bound), parts[-1]
+        if [whole(each) for each in parts[1:]] in ([2, 1], [21]):  # the sum of the norms of the rows
+            key = self.new_range("j" + PRIME, tree, bound)
+            self.program.ranges[key].shifts.add(0)
+            row = tree.to("entry", inside, tree.to("index", token=key))
+            return tree.to("sum_over", tree.to("call", row, token="norm2"), token=key)
+        if parts[2:]:
+            raise self.fault(replace(order, start=parts[1].start), "norm-order")
+        if parts[1:] and self.is_weight(order):
+            return tree.to("call", tree.to("weighted", inside, self.tree(order, bound)), token="sqrt")
         if len(parts) == 1 or is_name(order, "F", "fro") or whole(order) in (1, 2):
             spelled = order.token if parts[1:] else ""
             return tree.to("call", inside, token="norm1" if spelled == "1" else "norm2", style=spelled[:1])
@@ -31,6 +42,17 @@ class Calls(Names):
             "^", tree.to("call", powers, token="sum"), tree.to("/", tree.to("number", token="1"), p)
         )
 
+    def is_weight(self, order: Syntax) -> bool:
+        """Is it the matrix of ‖x‖_P, and not a space, as in ‖f‖_H or ‖f‖_{L²}?"""
+        inverse = order.kind == "^" and whole(order.parts[1]) == -1
+        name = split(order.parts[0] if inverse else order)[0]
+        if name.kind != "name" or name.style == "word" or not name.token[0].isupper() or name.token == "F":
+            return False
+        if name.token == "Sigma" and not inverse:
+            raise self.fault(order, "covariance-norm")
+        script = re.search(r"\\(math)?(cal|scr|bb)\W*$", self.text[: name.start])
+        return not script and (name.token != "L" or name is order or inverse)
+
     def call(self, tree: Syntax, word: str, arguments: tuple[Syntax, ...], bound: Bound) -> Syntax:
         name = function_named(word)
         if word in self.survey.defined or word in self.setting.functions:
@@ -41,6 +63,13 @@ class Calls(Names):
             return tree.to("invoked", *(self.tree(part, bound) for part in arguments), token=word)
         if word == "norm" and len(arguments) <= 2:
             return self.norm(tree, arguments, bound)
+        if word in (*CLIPS, "pinv") and len(arguments) != (count := 3 if word in CLIPS else 1):
+            raise self.fault(tree, "arity", name=word, count=count)
+        if word in CLIPS:
+            above = tree.to("call", *arguments[:2], token="max")
+            return self.call(tree, "min", (above, arguments[2]), bound)
+        if word == "pinv":
+            return tree.to("pinv", self.tree(arguments[0], bound), style=tree.style)
         if word == "delta" and len(arguments) == 2:
             return tree.to("kronecker", *(self.subscript(part, bound) for part in arguments))
         if word in ("!", "binom") or (word == "Gamma" and len(arguments) == 1):
@@ -114,7 +143,7 @@ class Calls(Names):
         """a and (x - b)² of a(x - b)², if a is no function."""
         if tree.kind == "apply":
             return None if self.head(tree) else (tree.parts[0], tree.parts[1])
-        postfix = tree.kind in _POSTFIX or (tree.kind == "call" and tree.token in ("!", "relu"))
+        postfix = tree.kind in _POSTFIX or (tree.kind == "call" and tree.token in ("!", "relu", "pinv"))
         if not postfix or tree.parts[0].grouped or not (found := self.factors(tree.parts[0])):
             return None
         return found[0], replace(tree, start=found[1].start, parts=(found[1], *tree.parts[1:]), grouped=False)

@@ -6,6 +6,8 @@ from dataclasses import replace
 from functools import reduce
 
 from derive.core.nodes import RELATIONS
+from derive.errors import NotationError
+from derive.message import Message
 from derive.notation.resolve import sums
 from derive.notation.resolve.calls import Calls
 from derive.notation.resolve.names import Bound, joined, split
@@ -51,9 +53,19 @@ class Expressions(Calls):
             case "other" if tree.token == "mean" and self.setting.closed:
                 return tree.to("call", self.observed(tree.parts[0]), token="mean")
         if tree.kind not in _ARITHMETIC or tree.kind == "list":
-            key = "extremum" if tree.token.removeprefix("arg") in ("min", "max") else "no-value"
-            raise self.fault(tree, key)
+            raise self.without_value(tree, bound)
         return self.mapped(tree, bound)
+
+    def without_value(self, tree: Syntax, bound: Bound) -> NotationError:
+        if tree.token.removeprefix("arg") not in ("min", "max"):
+            return self.fault(tree, "no-value")
+        body, *below = tree.parts
+        first = [side for item in below for side in (item.parts[:-1] if item.kind == "relation" else (item,))]
+        picking = sums.subscripted(body) - {*bound}
+        if letter := next((each.token for each in first if is_name(each, *picking)), None):
+            sign = "-" * tree.token.endswith("min")
+            return self.fault(tree, "over-an-index", letter=letter, sign=sign)
+        return self.fault(tree, "inner-extremum" if bound or self.defining else "extremum")
 
     def observed(self, tree: Syntax) -> Syntax:
         """What stands under a bar, as xy or x² does, at each observation."""
@@ -163,6 +175,10 @@ class Expressions(Calls):
 
     def power(self, tree: Syntax, bound: Bound) -> Syntax:
         base, exponent = tree.parts
+        if base.kind == "norm" and whole(exponent) == 2:
+            norm = self.tree(base, bound)
+            weighted = norm.parts[0].kind == "weighted" and norm.token == "sqrt"
+            return norm.parts[0] if weighted else replace(tree, parts=(norm, exponent))
         if is_name(exponent, "T") or (exponent.kind == "neg" and is_name(exponent.parts[0], "T")):
             letter = (exponent.parts or (exponent,))[0]
             number = self.setting.shapes.get("T", (1, 1)) == (1, 1) and (
@@ -219,7 +235,8 @@ class Expressions(Calls):
                 own.size, own.top = self.respelled(size, name) if name and size else "", shift
                 self.survey.sizes.add(own.size)
             else:
-                raise self.fault(end, "bad-limit")
+                lagged = sign == ">=" and name is not None and shift == 1  # as in t = p + 1
+                raise self.fault(end, "bad-limit", Message("notation.late-start") if lagged else "")
         if limits.upper and not own.size and own.top is not None and (own.lower or 0) > own.top:
             raise self.fault(
                 limits.upper, "empty-range", letter=limits.letter, first=own.lower or 0, last=own.top

@@ -116,6 +116,8 @@ class Names(ABC):
             if tree.token in bound or (loose and not self.known(tree.token)):
                 return self.index(tree, bound)
             return self.array(tree, self.respelled(tree.token, tree), 0)
+        if any(map(_is_axis, items)):
+            return self.sliced(tree, base, items, bound)
         whole_name = joined(base, items) if tree.style not in _EXPLICIT else None
         whole_name = whole_name and self.respelled(whole_name, base)
         letters = {*bound, *(() if whole_name and self.known(whole_name) else self.free)}
@@ -137,6 +139,22 @@ class Names(ABC):
         ):
             raise self.undefined(tree, whole_name)
         return self.entry(tree, base, items, bound)
+
+    def sliced(self, tree: Syntax, base: Syntax, items: list[Syntax], bound: Bound) -> Syntax:
+        """B_{j,:} is a row and B_{:,j} a column. What stands before the last two subscripts picks B."""
+        *outer, row, column = items if items[1:] else [*items, *items]
+        if any(map(_is_axis, outer)) or not items[1:]:
+            raise self.fault(tree, "bad-subscript")
+        if outer:
+            matrix = self.named(tree.to("subscript", base, *outer, style=tree.style), bound)
+        else:
+            matrix = self.tree(base, bound)
+        matrix = tree.to("as_matrix", matrix)
+        if _is_axis(row) and _is_axis(column):
+            return matrix
+        if _is_axis(row):
+            return tree.to("entry", tree.to("'", matrix), self.subscript(column, bound))
+        return tree.to("'", tree.to("entry", matrix, self.subscript(row, bound)))
 
     def sized(self, tree: Syntax, base: Syntax, items: list[Syntax]) -> Syntax | None:
         """The identity and the vector of ones, with their size below them."""
@@ -228,7 +246,8 @@ class Names(ABC):
             label = self.tree(name, bound) if name is not None and not shift else item
             if label.kind == "entry" and label.parts[0].kind == "name":
                 return label
-        raise self.fault(item, "bad-subscript")
+        lagged = item.kind == "+" and sum(is_name(part, *bound) for part in item.walk()) > 1
+        raise self.fault(item, "bad-subscript", Message("notation.lags") if lagged else "")
 
     def array(self, tree: Syntax, name: str, subscripts: int, again: bool = False) -> Syntax:
         """A name that is no index, written with this many subscripts."""
@@ -285,6 +304,10 @@ class Names(ABC):
             Message("notation.did-you-mean", name=near[0]) if near else listed
         )
         return self.fault(tree, "undefined", hint, name=name)
+
+
+def _is_axis(item: Syntax) -> bool:
+    return item.kind == "other" and item.token == "axis"
 
 
 def _letters(item: Syntax) -> list[Syntax]:

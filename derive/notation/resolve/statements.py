@@ -11,6 +11,7 @@ from derive.notation.program import Defined, Program, Setting, Source
 from derive.notation.resolve import sums
 from derive.notation.resolve.expressions import Expressions
 from derive.notation.resolve.names import Survey, bare, joined, split
+from derive.notation.resolve.tables import with_entries
 from derive.notation.syntax.tree import Syntax, fault, is_name, whole, with_exp
 
 MAX_WRITTEN_DEPTH = 250  # with the definitions written out
@@ -29,6 +30,7 @@ class _Definition:
 def resolve(sources: Sequence[Source], setting: Setting) -> Program:
     if "e" not in setting.words:
         sources = [replace(source, tree=with_exp(source.tree)) for source in sources]
+    sources = with_entries(sources, setting)
     parts = [part for source in sources for part in source.tree.walk()]
     letters = {index.name for index in setting.indices}
     for over in (part for part in parts if part.kind in sums.OVER):

@@ -179,6 +179,17 @@ class Trial:
                 if not self.matches(*shapes):
                     raise Conflict(tree, "inner", *shapes)
                 return SCALAR
+            case "weighted":
+                self.odd(first == SCALAR, "idle", tree)
+                if first[1] != 1 or not self.matches(shapes[1], (first[0], first[0])):
+                    raise Conflict(tree, "weighted", *shapes)
+                return SCALAR
+            case "as_matrix":
+                if 1 in first:
+                    raise Conflict(tree, "too-many-subscripts", first, count=2)
+                return first
+            case "pinv":
+                return first if tree.style == "+" and 1 in first else first[::-1]
             case "normal":
                 fits = first[1] == 1 and self.matches(shapes[2], (first[0], first[0]))
                 if not (fits and (shapes[1] == SCALAR or self.matches(first, shapes[1]))):

@@ -51,6 +51,9 @@ class Usage:
             self._mark("bold", part)
         elif part.kind == "call" and part.token in SQUARE:
             self._mark("square", *part.parts)
+        elif part.kind == "weighted":
+            self._mark("as vector", part.parts[0])
+            self._mark("square", part.parts[1])
         elif takes_array(part) or part.token == "diag":
             self._mark("as vector", *part.parts[: 1 + (part.kind == "inner")])
         elif part.kind == "/" and all(p.kind in _ARITHMETIC for p in part.parts[1].walk()):

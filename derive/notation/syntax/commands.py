@@ -7,7 +7,7 @@ import unicodedata
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 
-from derive.notation.functions import function_named
+from derive.notation.functions import is_function
 from derive.notation.syntax.grammar import Token
 from derive.notation.syntax.plain import DIGITS, SPELLINGS
 
@@ -37,6 +37,7 @@ _MARKS = (
     _each("cdot cdotp bullet", "·") | _each("times ast", "*") | _each("odot circ", ".*")
     | _each("oslash", "./") | _each("div", "/") | _each("star", "*") | _each("prime", "'")
     | _each("frac dfrac tfrac cfrac nicefrac", "frac") | _each("binom dbinom tbinom", "binom")
+    | _each("dagger dag †", "dagger")
     | _each("sum ∑", "sum") | _each("prod ∏", "prod") | _each("top intercal ⊤", "top")
     | _each("vert mid lvert rvert", "|") | _each("| Vert lVert rVert parallel ∥", "‖")
     | _each("{ lbrace", "\\{") | _each("} rbrace", "\\}") | _each("lbrack", "[") | _each("rbrack", "]")
@@ -140,7 +141,7 @@ def _token(kind: str, word: str, start: int, end: int) -> Token:
         return Token("name", start, end, letter, "latex")
     if word == "_":
         return Token("letters", start, end, word)
-    known = function_named(word) or word in ("arg", "argmin", "argmax")
+    known = is_function(word) or word in ("arg", "argmin", "argmax")
     return Token("function" if known else "unknown", start, end, word)
 
 
@@ -251,4 +252,4 @@ def _bare_functions(spelled: list[Token]) -> Iterator[Token]:
 
 
 def _is_function(word: str, words: set[str]) -> bool:
-    return word not in words and bool(function_named(word) or word in ("arg", "argmin", "argmax"))
+    return word not in words and (is_function(word) or word in ("arg", "argmin", "argmax"))

@@ -16,7 +16,7 @@ _BRACKETS = ("(", "[", "\\{", "{")
 _OPERATORS = ("function", "sum", "prod", "nabla", "partial")  # each takes what follows as its operand
 _OPERANDS = (
     *_BRACKETS, *_OPERATORS, "name", "number", "accent", "frac", "binom", "sqrt", "<<", "begin", "brace",
-    "norm", "abs", "...", "infinity",
+    "norm", "abs", "...", "infinity", "axis",
 )  # fmt: skip
 _OBJECTIVES = (*"fghlEFJL", "ell")  # the usual names of a function that is differentiated
 _LOGARITHMS = ("log", "ln")

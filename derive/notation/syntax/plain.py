@@ -28,6 +28,7 @@ SPELLINGS = {
 }  # fmt: skip
 DIGITS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹₀₁₂₃₄₅₆₇₈₉", "0123456789" * 2)
 _OVER = re.compile(r"(?P<sign>sum|prod|[Σ∑Π∏])(?:_(?P<index>[^\W_]*))?")
+_EXTREMUM = re.compile(r"(?P<sign>min|max)_(?P<index>[^\W\d_]?)")
 _OPERANDS = ("name", "number", "(", "[", "|", "‖")
 _FOREIGN = {r"\\": "backslash", r"\.[^\W\d]": "method", r",": "comma"}  # from other notations
 
@@ -89,9 +90,12 @@ class PlainParser(Parser):
 
     def subscripts(self, base: Syntax, closing: str, style: str) -> Syntax:
         with self.nested("subscript"):
-            items = self.separated(self.sum, ",")
+            items = self.separated(self.subscript, ",")
         self.expect(closing)
         return self.make("subscript", base, base, *items, style=style)
+
+    def subscript(self) -> Syntax:
+        return self.make("other", colon, token="axis") if (colon := self.accept(":")) else self.sum()
 
     def script(self) -> Syntax:
         if self.peek().kind in ("name", "number"):
@@ -131,6 +135,12 @@ class PlainParser(Parser):
             place = replace(name, start=name.start + over.start("index"))
             indices = [self.make("name", place, token=letter) for letter in over["index"]]
             return self.over(kind, name, self.make("list", place, *indices))
+        if (over := _EXTREMUM.fullmatch(name.text)) and self.peek().kind in ("name", "(", "{", "|", "‖"):
+            place = replace(name, start=name.start + over.start("index"))
+            letter = self.make("name", place, token=over["index"])
+            below = (letter,) if over["index"] else self.below().parts
+            with self.nested():
+                return self.make("other", name, self.term(), *below, token=over["sign"])
         if name.text[1:].endswith("_") and self.touching and self.accept("{"):
             base = Syntax("name", name.start, name.end - 1, token=name.text[:-1])
             return self.subscripts(base, "}", "_")

@@ -84,8 +84,15 @@ class ScriptParser(Parser):
         """Subscripts come first, whatever the order of writing: x^T_i is the transpose of x_i."""
         below, above = list[Syntax](), list[Syntax]()
         while mark := self.accept("_", "^", "'", "!"):
-            if mark.kind == "_" and base.kind != "norm" and self.is_positive_part():
+            if mark.kind == "_" and base.kind != "norm" and self.is_alone("+"):
                 above.append(self.make("call", mark, token="relu"))
+            elif mark.kind == "_" and base.kind in ("name", "norm") and self.is_alone("*"):
+                if base.kind == "norm":
+                    raise self.fault(self.make("norm", base), "nuclear")
+                above.append(self.make("star", mark))
+            elif mark.kind == "^" and (self.is_alone("+") or self.is_alone("dagger")):
+                plus = base.grouped and "+" in self.text[mark.end : self.last.end]
+                above.append(self.make("call", mark, token="pinv", style="+" * plus))
             elif mark.kind == "_":
                 below += self.subscripts()
             elif mark.kind == "^":
@@ -95,7 +102,7 @@ class ScriptParser(Parser):
         raised = [part for part in above if part.kind == "raised"]
         if any(part.kind == "star" for part in above):
             base = replace(base, token=base.token + "_star")
-        if base.kind == "norm" and len(below) == 1 and not raised:
+        if base.kind == "norm" and below and not raised:
             base = self.make("norm", base, *base.parts, *below)
         elif below or raised:
             base, earlier = (base.parts[0], base.parts[1:]) if base.kind == "subscript" else (base, ())
@@ -108,9 +115,9 @@ class ScriptParser(Parser):
                 base = self.make(part.kind, base, base, *part.parts, token=part.token, style=part.style)
         return base
 
-    def is_positive_part(self) -> bool:
-        """Take the + of (u)₊, if it is there."""
-        length = 1 if self.ahead("+") else 3 if self.ahead("{", "+", "}") else 0
+    def is_alone(self, kind: str) -> bool:
+        """Take a script that is only this mark, as the + of (u)₊ is, if it is there."""
+        length = 1 if self.ahead(kind) else 3 if self.ahead("{", kind, "}") else 0
         self.at += length
         return bool(length)
 
@@ -118,6 +125,11 @@ class ScriptParser(Parser):
         """x_{ij} has two, as x_{i,j} has."""
         if not self.accept("{"):
             return [self.script()]
+        for k in range(self.at, self.closing(self.at - 1)):  # the whole axes of B_{j,:} and B_{\cdot j}
+            token, beside = self.tokens[k], (self.tokens[k - 1].kind, self.tokens[k + 1].kind)
+            if (token.kind in (":", "·", "*") or token.text == ".") and {*beside} & {*"{,}"}:
+                starred = beside[0] == "^" or self.tokens[k - 2].kind == "^"
+                self.tokens[k] = token if starred else replace(token, kind="axis")
         with self.nested("subscript"):
             items = self.separated(self.relation, ",")
         self.expect("}")

@@ -43,7 +43,8 @@ class Syntax:
     statements                definitions and a last expression
     derivative                the operand, then the variables; token is ∂, d, ∇ or ∇²
     differential              the operand
-    other                     any operands of what has no value here; token names it, as "argmin" or "..."
+    other                     any operands of what has no value here; token names it, as "argmin" or "...";
+                              "axis" is the : of B_{j,:}, and "mean" a bar over more than a name
 
     `style` is "latex" or "bold" on a name from LaTeX; "latex" on a / or ^ that may act on each entry; "dot"
     on a * that may be a dot product; and "[" on a subscript that cannot be part of a name.
