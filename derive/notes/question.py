@@ -19,8 +19,8 @@ from derive.notes.reading.plan import Context
 from derive.notes.reading.symbols import Symbols, spelled, stem
 from derive.notes.statements import Section, Side, Statement
 from derive.notes.steps.diagnosis import counterexample
-from derive.notes.steps.judge import is_derivative
 from derive.notes.steps.passages import Passages
+from derive.notes.steps.roles import is_derivative
 from derive.notes.steps.search import Search
 from derive.notes.steps.senses import Sense, is_optimum
 from derive.verdict import Verdict

@@ -19,7 +19,7 @@ from derive.notes.statements import Section, Side
 from derive.notes.steps import reasons
 from derive.notes.steps.comparison import Comparison
 from derive.notes.steps.edits import Edit
-from derive.notes.steps.judge import Finding
+from derive.notes.steps.finding import Finding
 from derive.proof import Proof
 from derive.step import Remark
 

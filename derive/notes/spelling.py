@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from itertools import accumulate
 
@@ -13,6 +13,7 @@ from derive.notation.functions import function_named
 from derive.notation.syntax import Syntax, read_latex
 from derive.notation.syntax.commands import GREEK
 from derive.notes.excerpt import Excerpt
+from derive.notes.guesses import guesses
 
 GREEK_WORDS = "|".join(sorted(GREEK, key=lambda word: (-len(word), word)))
 GROUP = r"\{(?:[^{}]|\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*\})*\}"
@@ -39,6 +40,7 @@ EXPECTATION = "Ɛ"  # the grammar drops fonts, so 𝔼 needs a letter of its own
 
 Spellings = Sequence[tuple[str, str | Callable[[re.Match[str]], str]]]
 _UNSEEN: Spellings = (
+    (r"\\tag\s*\d+", " "),
     (rf"[\u200b-\u200f\u2061\ufeff\ufe0f]|\\(?:label|tag|eqno|hspace|vspace|require)\*?\s*{GROUP}", " "),
     (rf"\\(?:nonumber|notag|displaystyle|textstyle|hfill|qedhere|strut|mathop|(?:no)?limits){_END}", " "),
     (r"\\(?:text)?color\s*(?:\[\w+\])?\{[^{}]*\}", " "),
@@ -52,7 +54,9 @@ _SIGNS: Spellings = (
     (r"\{\s*([-+=])\s*\}(?<![_^]...)", r"\1"),
     (r"\\not\s*=|!=(?=\s*[a-z0]\b)", r"\\neq "),
     ("[＝（）]", lambda found: unicodedata.normalize("NFKC", found[0])),
-    (r"\\Arrowvert", r"\\Vert"),
+    (r"\\Arrowvert|\\mid\s*\\mid", r"\\Vert "),
+    (r"\\[lr]vert(?=[^|]*\))(?!.*\\rvert)(?<!\\rvert)", r"\\mid"),  # as in p(x \lvert y)
+    (rf"{TEXT}\s*\{{\s*\(\d[\d.a-z-]*\)\s*\}}|^\s*\(\d\)(?=\s*[\\A-Za-z])", " "),  # an equation's number
     (r"(?<![\w.}^])1\s*/\s*(2\s*(?:[mnN]|\\sigma\^2))(?![\w^])", r"\\frac{1}{\1}"),  # 1/2m
 )
 _OPERATORS: Spellings = (
@@ -73,7 +77,11 @@ _OPERATORS: Spellings = (
     (r"\\mathbb\s*\{?V\}?(?=\s*[\[(\\])", r"\\mathrm{Var}"),
 )
 _SCRIPTS: Spellings = (
+    (r"\\Sigma(?=\s*_\s*(?:[ijk]|\{[ijk]\})\s*\^\s*\{?[nNmM])", r"\\sum"),
     (r"(?<=[_^])(\d)(?=\d)", r"{\1}"),
+    (r"(?<![A-Za-z\\_^])([A-Za-z])(\d)(?![\d.])", r"\1_\2"),  # w1 x1
+    (r"_\s*\{\s*_\s*(\{[^{}]*\}|\w)\s*\}", r"_\1"),
+    (r"\^\s*\{\s*(\[[^\[\]{}]*\])\s*(\([^(){}]*\))", r"^{\1}^{\2"),  # a layer, and then a sample
     (r"\^\s*\{\s*\\(?:rm|mathsf|mathbf|text\w*)\s*\{?T\}?\s*\}", "^T "),
     (r"\^\s*(?:\+|\{\s*\+\s*\}|\\dagger|\{\\dagger\})", r"^{\\mathrm{pinv}}"),
     (r"\^\s*\{\s*([(\[][^{}]*[)\]])\s*(?:\\prime|')\s*\}", r"^{\1}'"),  # g^{[l]′}
@@ -100,42 +108,15 @@ def _integrals_as_sums(formula: Excerpt) -> Excerpt:
 
 
 def parsed(text: str) -> tuple[Syntax, bool]:
-    """The tree of one side, and whether brackets that do not pair up had to be passed over."""
+    """The tree of one side, and whether something in it had to be guessed."""
     words = {word for word in _WORD.findall(text) if not function_named(word)}
     try:
         return read_latex(text, words), False
     except NotationError:
-        for mended, guessed in _with_paired_brackets(text):
+        for mended, names, guessed in guesses(text):
             with suppress(InputError):
-                return read_latex(mended, words), guessed
+                return read_latex(mended, words | names), guessed
         raise
-
-
-def _with_paired_brackets(text: str) -> Iterator[tuple[str, bool]]:
-    """Braces do not show, so those that cross a bracket can go. Next to go are brackets with no partner."""
-    partner: dict[int, int] = {}
-    stacks: tuple[list[int], list[int]] = [], []
-    stray = []
-    for found in re.finditer(r"\\[{}\\]|[(){}\[\]]", text):
-        if found[0][0] == "\\":
-            continue
-        stack = stacks[found[0] in "{}"]
-        if found[0] in "([{":
-            stack.append(found.start())
-        elif stack:
-            partner[stack.pop()] = found.start()
-        else:
-            stray.append(found.start())
-    brackets = [(start, end) for start, end in partner.items() if text[start] != "{"]
-    crossing = {
-        place
-        for start, end in partner.items()
-        if text[start] == "{" and any((start < a < end) != (start < b < end) for a, b in brackets)
-        for place in (start, end)
-    }
-    for dropped, guessed in ((crossing, False), ({*crossing, *stray, *stacks[0], *stacks[1]}, True)):
-        if dropped:
-            yield "".join(" " if k in dropped else mark for k, mark in enumerate(text)), guessed
 
 
 def with_markup(tree: Syntax, text: str) -> Syntax:

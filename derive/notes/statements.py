@@ -40,7 +40,7 @@ class Section:
 
 @dataclass(eq=False)
 class Side:
-    """`guessed`: some of its brackets had no partner."""
+    """`guessed`: it has a bracket with no partner, or a macro that is not defined."""
 
     excerpt: Excerpt
     section: Section
@@ -129,6 +129,9 @@ def sections(document: Document) -> list[Section]:
             for side in each.sides
         )
         section.lettering = Lettering.of([side.written for side in worth if side.written])
+        for name, value in (each.sides[:2] for each in section.statements if each.has_steps):
+            if name.written and value.written:
+                section.lettering.note_total(name.written, value.written)
     for run in (found, found[::-1]):
         for earlier, later in pairwise(run):
             later.lettering.adopt(earlier.lettering)

@@ -215,6 +215,12 @@ class LatexParser(ScriptParser):
             name = replace(name, text="arg" + self.take().text)
         if name.text in _LOGARITHMS and self.is_compound():
             name = replace(name, text="logdet" if self.take().text == "det" else "lgamma")
+        if self.ahead("'", "("):  # tanh′(x)
+            head = self.make("name", name, token=name.text, style="word")
+            self.take()
+            head = self.make("'", head, head)
+            arguments, marks = self.arguments()
+            return self.make("apply", head, head, *arguments, token=marks)
         below, above = self.limits()
         if name.text.startswith("arg") or (below.parts and name.text in ("min", "max")):
             return self.make("other", name, self.sum(), *below.parts, token=name.text)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from derive.message import Message
+from derive.notation.functions import function_named
 from derive.notation.program import Defined
 from derive.notation.resolve.names import ONES, Bound
 from derive.notation.syntax.tree import Syntax
@@ -74,6 +75,8 @@ class Functions(Probabilities):
         if head.kind == "'":
             return self.primed(tree, bound)
         name = name_of(head)
+        if function_named(name) and len(name) > 1:
+            return self.call(tree, name, tuple(arguments), bound)
         if name == "N" and tree.token in ("|,", ";,"):
             return tree.to("normal", *(self.tree(part, bound) for part in arguments))
         if (
@@ -157,7 +160,11 @@ class Functions(Probabilities):
 
     def primed(self, tree: Syntax, bound: Bound) -> Syntax:
         head, first, *rest = tree.parts
-        if is_symbol(first) and name_of(head.parts[0]) not in _ACTIVATIONS[:2]:
+        if (
+            is_symbol(first)
+            and stem(name_of(head.parts[0])) not in _ACTIVATIONS[:2]
+            and head.parts[0].style != "word"
+        ):
             function = tree.to("apply", head.parts[0], first, *rest, token=tree.token)
             return self.tree(tree.to("derivative", function, first), bound)
         step = tree.to("name", token=STEP, style="latex")

@@ -22,6 +22,7 @@ class Lettering:
     layered: set[str] = field(default_factory=set)
     squared: set[str] = field(default_factory=set)  # as σ is, where σ² is defined or differentiated by
     primed: set[str] = field(default_factory=set)  # names such as z′, that a derivative is taken by
+    totals: set[str] = field(default_factory=set)  # as L is in L = Σ L_t, where L_t is something else
     transposes: bool = False  # it writes them with a T, so that a prime is something else
     sums: bool = False
 
@@ -50,10 +51,20 @@ class Lettering:
         self._spread([part for part in parts if part.kind == "subscript"])
         return self
 
+    def note_total(self, name: Syntax, value: Syntax) -> None:
+        name = name.parts[0] if name.kind == "apply" else name
+        bodies = (part.parts[2] for part in value.walk() if part.kind == "sum_over")
+        terms = (each.parts[0] if each.kind == "apply" else each for each in bodies)
+        if name.kind == "name" and any(
+            t.kind in ("subscript", "^") and is_name(t.parts[0], name.token) for t in terms
+        ):
+            self.totals.add(name.token)
+
     def adopt(self, earlier: Lettering) -> None:
         """Some habits last through a document."""
         self.squared |= earlier.squared
         self.layered |= earlier.layered
+        self.totals |= earlier.totals
         self.sizes = earlier.sizes | self.sizes
         self.transposes |= earlier.transposes
 

@@ -14,7 +14,7 @@ from derive.notation.resolve.names import ONES, Bound, Survey, bare
 from derive.notation.syntax.tree import Syntax
 from derive.notes import limits
 from derive.notes.reading.choices import Unread
-from derive.notes.reading.glossary import Meaning, indices_of
+from derive.notes.reading.glossary import Meaning, indices_of, key_of
 from derive.notes.reading.plan import ESTIMATES, Plan
 from derive.notes.reading.symbols import is_symbol, name_of, spelled, subscripts_of
 
@@ -185,6 +185,8 @@ class Names(Expressions):
             apart = any({name, plain} <= keys for keys in plan.keys) or name in plan.dependence
             if apart == bool(self.choose("estimate", name)):
                 return self.symbol(tree, plain, subscripts, bound)
+        if name == "Lambda" and not subscripts and (False, 1) in forms.get(lower, ()):  # the eigenvalues
+            return tree.to("call", self.symbol(tree, lower, [], bound), token="diag")
         sample = name.partition("_bar")[0]
         only = [other for other in forms if other.startswith(f"{sample}_bar")] == [name]
         if only and not subscripts and (sample in forms) and not self.choose("array", name):
@@ -192,7 +194,9 @@ class Names(Expressions):
         upper = (
             upper if upper in forms or name[0] in forms else upper.removesuffix("_hat").removesuffix("_tilde")
         )
-        whole_array = upper in forms and upper not in self.sizes and upper not in plan.dependence
+        whole_array = (
+            upper in forms and upper != "Lambda" and upper not in self.sizes and upper not in plan.dependence
+        )
         if name != upper and whole_array and subscripts and name not in plan.dependence:
             way = self.choose("members", name, options=3)  # they are its rows, its columns, or neither
             way = 1 - way if way < 2 and upper in self.context.columns else way
@@ -290,7 +294,20 @@ class Names(Expressions):
             state, self.arguments_of, self.letters = (self.arguments_of, self.letters), {}, {}
             count = max(own for _, own in self.plan.forms[name] or {(False, 0)})
             keys = [self.new_range("pqr"[k % 3] * (1 + k // 3), tree, {}) for k in range(count)]
-            wholes = [self.whole_of(by) for by in self.plan.dependence[name].values()]
+            own = [spelled(item) for item in subscripts_of(tree)]
+            wholes = []
+            for by in self.plan.dependence[name].values():  # in ∂aⱼ/∂zⱼ, each entry depends on its own alone
+                matched = own and [spelled(item) for item in indices_of(by)][:count] == own
+                indexed = (
+                    matched
+                    and self.plan.letters_of(name, key_of(by)) == {tuple(own)}
+                    and not self.choose("entrywise", name)
+                )
+                wholes.append(
+                    self.picked(
+                        tree, self.whole_of(by), [tree.to("index", token=key) for key in keys if indexed]
+                    )
+                )
             value = self.general(tree, name, [tree.to("index", token=key) for key in keys], wholes)
             self.program.definitions[name] = Defined("", value, tuple(keys))
             self.arguments_of, self.letters = state

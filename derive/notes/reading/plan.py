@@ -11,9 +11,10 @@ from derive.notation.syntax.tree import Syntax
 from derive.notes.reading.choices import Choices
 from derive.notes.reading.glossary import Glossary, Meaning, arguments_of, indices_of, key_of, keys_in
 from derive.notes.reading.lettering import Lettering
-from derive.notes.reading.symbols import is_symbol, name_of, subscripts_of, values
+from derive.notes.reading.symbols import is_symbol, name_of, spelled, subscripts_of, values
 
 _MOST = 12  # definitions in one reading
+_EXAMPLE = 40  # statements of a worked example in numbers
 _NEAR = 6  # statements for which a number, or what another section defined, is still at hand
 ESTIMATES = re.compile(r"_(?:hat|star)|_(?:MLE?|MAP|OLS|LS|ridge|opt)$|\^\((?:MLE?|MAP|OLS|ridge)\)$")
 NEEDED, ALL, NONE = range(3)
@@ -52,13 +53,17 @@ class Plan:
         self.meanings: dict[str, Meaning] = {}
         self.keys = [keys_in(side) for side in sides]
         self.written = set().union(*self.keys)
+        numbers = (part.token for side in sides for part in side.walk() if part.kind == "number")
+        self.worked = (
+            any("." in number for number in numbers) and not self.keys[1]
+        )  # its right side is a result
+        self._extent = choose("definitions", options=3)
         self._offered: dict[str, list[Meaning]] = {}
         self._settled: set[str] = set()
         self.variables = {key_of(by) for tree in sides for by in self.variables_in(tree)}
         self.operands = self.variables | {
             key_of(found[0]) for tree in sides for part in tree.walk() if (found := self.derivative(part))
         }
-        self._extent = choose("definitions", options=3)
         while len(self.meanings) < _MOST and (key := self._next(True)):
             self._settle(key, True)
         while key := self._next(False):
@@ -119,7 +124,12 @@ class Plan:
                 context.glossary.by_pattern(key) if key in self.written else []
             )
             own = own or (context.glossary.by_case(key, self.written) if key in self.operands else [])
-            own = [m for m in own if not m.is_value or context.order - m.order <= _NEAR]
+            own = [
+                m
+                for m in own
+                if not m.is_value or context.order - m.order <= (_EXAMPLE if self.worked else _NEAR)
+            ]
+            own = sorted(own, key=lambda m: not m.is_value) if self.worked and self._extent == ALL else own
             self._offered[key] = [
                 m
                 for k, m in enumerate(own)
@@ -155,8 +165,8 @@ class Plan:
 
     def _is_needed(self, key: str, reach: list[set[str]]) -> bool:
         meaning = self.offered(key)[0]
-        if self._extent == NONE or meaning.is_value:
-            return False
+        if self._extent == NONE or meaning.is_value or self.worked:
+            return self.worked and self._extent != NONE
         if (
             self.sides[2:]
             and self._extent == NEEDED
@@ -236,6 +246,17 @@ class Plan:
             upstream = {family(name) for key in direct for name in self._upstream(key)}
             for key in [key for key in direct if family(key) in upstream][: len(direct) - 1]:
                 del direct[key]
+
+    def letters_of(self, operand: str, variable: str) -> set[tuple[str, ...]]:
+        """The leading subscripts of the variable, wherever this operand is differentiated by it."""
+        own = filter(None, (self.derivative(part) for tree in self.trees for part in tree.walk()))
+        pairs = [
+            (top, by)
+            for top, variables in own
+            for by in variables
+            if (key_of(top), key_of(by)) == (operand, variable)
+        ]
+        return {tuple(map(spelled, indices_of(by)[: len(indices_of(top))])) for top, by in pairs}
 
     def _upstream(self, key: str) -> set[str]:
         found, waiting = set[str](), [key]

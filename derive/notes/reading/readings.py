@@ -20,6 +20,7 @@ from derive.notation.program import Program, Setting, Source
 from derive.notation.syntax.tree import Syntax
 from derive.notes import limits
 from derive.notes.reading.choices import Choices, Point
+from derive.notes.reading.functions import STEP
 from derive.notes.reading.plan import Context, Plan
 from derive.notes.reading.resolver import Resolver
 from derive.notes.reading.symbols import stem
@@ -94,7 +95,7 @@ class Wording:
                 elif part.kind == "defined" and part.token not in seen:
                     seen.add(part.token)
                     waiting.append(self.program.definitions[part.token].tree)
-        return found - self.program.sizes - {each.size for each in self.program.ranges.values()}
+        return found - {STEP} - self.program.sizes - {each.size for each in self.program.ranges.values()}
 
     def unmatched(self, consequence: bool) -> set[str]:
         """The names that keep it from holding.

@@ -51,6 +51,8 @@ class Resolver(Functions):
                 return self.tree(longer, bound)
             case "*" if tree.style == "dot" and self.choose("entrywise"):
                 return replace(self.mapped(tree, bound), kind=".*")
+            case "bars" if not name_of(tree.parts[0])[:1].isupper() and self.choose("length of"):
+                return self.norm(tree, tree.parts, bound)
             case "stack":
                 return self.stack(tree, bound)
             case "step":

@@ -102,6 +102,8 @@ class Symbols:
                 return replace(tree.to("call", self.squared(tree, bound), token="sqrt"), grouped=True)
             case "name":
                 return replace(tree, style=tree.style or "latex")
+            case "subscript" if tree.parts[0].kind == "bars" and whole(tree.parts[1]) in (1, 2):
+                return tree.to("norm", self.tree(tree.parts[0].parts[0], bound), tree.parts[1])
             case "subscript":
                 return self.subscripted(tree, tree.parts[0], list(tree.parts[1:]), bound)
             case "^":
@@ -140,7 +142,13 @@ class Symbols:
         if tree.style or "*" in self.text[tree.parts[0].end : tree.parts[1].start]:
             return replace(tree, parts=tuple(self.tree(p, bound) for p in tree.parts), style="dot")
         joined = list[Syntax]()
-        for factor in (self.tree(part, bound) for part in factors(tree)):
+        own = [self.tree(part, bound) for part in factors(tree)]
+        if at := next(
+            (k + 1 for k, part in enumerate(own[:-1]) if is_name(part, "𝔼")), 0
+        ):  # it takes all that follows
+            rest = reduce(times, own[at:])
+            own[at - 1 :] = [Syntax("apply", own[at - 1].start, rest.end, (own[at - 1], rest))]
+        for factor in own:
             last = joined[-1] if joined else factor
             if joined and is_name(last, "d") and "d" not in bound and factor.kind != "call":
                 whole_span = replace(factor, start=last.start)
@@ -152,6 +160,14 @@ class Symbols:
                 joined[-1] = Syntax(
                     "apply", last.start, factor.end, (last, *arguments), "," * (len(arguments) - 1)
                 )
+            elif (
+                last.style == "T"
+                and factor.grouped
+                and is_name(last.parts[0], "phi", "Phi", "psi")
+                and joined
+            ):
+                call = Syntax("apply", last.start, factor.end, (last.parts[0], factor))  # φᵀ(x)
+                joined[-1] = call.to("'", call, style="T")
             elif joined and factor.kind == "list" and is_symbol(last):
                 joined[-1] = Syntax(
                     "apply", last.start, factor.end, (last, *factor.parts), "," * (len(factor.parts) - 1)
@@ -249,6 +265,7 @@ class Symbols:
             base, token=base.token + above + f"_{below}" * bool(below), style=base.style or "latex"
         )
         own = [item for item, flag in zip(items, indexed, strict=True) if flag]
+        name = replace(name, token=name.token + "_·") if own and name.token in self.lettering.totals else name
         if not own:
             return replace(name, start=tree.start, end=tree.end, grouped=tree.grouped)
         return replace(tree, kind="subscript", parts=(name, *own), style="_")

@@ -53,6 +53,7 @@ class Comparison:
     assume: Mapping[str, str] = field(default_factory=dict)
     case: tuple[str, str, str] | None = None
     points: int = POINTS
+    square: tuple[str, ...] = ()  # matrices that are taken to be so, though their sizes have two names
     witness: list[Floats] = field(default_factory=list, init=False)  # a point at which it failed
 
     @cached_property
@@ -102,6 +103,8 @@ class Comparison:
 
         One that does not is put to the exact evaluator.
         """
+        if self.is_rounded:
+            return self._to_digits_shown()
         agreed, vanish = list[Point](), True
         for point, floats, agrees in islice(self._rough(), self.points):
             if not agrees:
@@ -126,6 +129,23 @@ class Comparison:
             if error is None or error > TOLERANCE
             else Check("checked", len(agreed), error)
         )
+
+    @cached_property
+    def is_rounded(self) -> bool:
+        return self.reading.wording.resolver.plan.worked and not any(side.symbols for side in self.sides)
+
+    def _to_digits_shown(self) -> Check:
+        """A worked example rounds as it goes, so each number with a point may be off in its last digit."""
+        trees = self.reading.wording.resolver.plan.trees
+        digits = [
+            len(part.token.partition(".")[2])
+            for tree in trees[1:2]
+            for part in tree.walk()
+            if part.kind == "number" and "." in part.token
+        ]
+        left, right = map(Floats(self.checker.sampler.start(0)), self.sides)
+        slack = 10.0 ** -max([*digits, 2]) * (1 if len(digits) == 1 else 2 * max(1, np.abs(left).max()))
+        return Check("checked" if np.abs(left - right).max() <= slack else "not checked", 1)
 
     def _exact(self, agreed: list[Point]) -> Iterator[Point]:
         """The floats have tried several sizes, so the smallest will do here."""
@@ -180,6 +200,9 @@ class Comparison:
         }
         for seed, style in enumerate(_STYLES):
             start = self.checker.sampler.start(seed)
+            for name in self.square:
+                rows, columns = self.reading.arrays[name].shape
+                start = replace(start, sizes={**start.sizes, columns: start.size(rows)})
             yield replace(
                 start,
                 usual=style,
@@ -189,7 +212,9 @@ class Comparison:
     def under_usual_conditions(self) -> Iterator[Comparison]:
         """With each condition that such symbols often meet and that notes often leave unsaid."""
         arrays = [
-            sym for sym in self.reading.arrays.values() if not sym.assumption and sym.name not in self.assume
+            sym
+            for sym in self.reading.arrays.values()
+            if not sym.assumption and self.assume.get(sym.name, "orthonormal") == "orthonormal"
         ]
         square = [
             sym.name
@@ -203,7 +228,9 @@ class Comparison:
             options += [{sym.name: kind} for kind in ("binary", "sign") if letter in _LABELS]
             options += [{sym.name: "probability"}] if vector and letter in (*_LABELS, *_WEIGHTS) else []
             options += [{sym.name: "one-hot"}] if vector and letter in _LABELS else []
-        transposed = {node.arg for node in nodes.walk(*self.sides) if isinstance(node, nodes.Transpose)}
+        transposed = {
+            node.arg for node in nodes.walk(*self.sides) if isinstance(node, nodes.Transpose | nodes.Inverse)
+        }
         bases = [
             sym.name
             for sym in fixed
@@ -218,14 +245,13 @@ class Comparison:
         ]
         positive = [sym.name for sym in arrays if sym.scalar and any(sym in root.symbols for root in roots)]
         options += [dict.fromkeys(positive, "positive")] if positive else []
-        return (
-            replace(
-                self,
-                assume={**self.assume, **option},
-                points=_WITH_LABELS if {*option.values()} & {*nodes.LABELS, "one-hot"} else POINTS,
+        for option in options:
+            labels = {*option.values()} & {*nodes.LABELS, "one-hot"}
+            yield replace(self, assume={**self.assume, **option}, points=_WITH_LABELS if labels else POINTS)
+        if matrices := tuple(name for name in bases if 1 not in self.reading.arrays[name].shape):
+            yield replace(
+                self, assume={**self.assume, **dict.fromkeys(matrices, "orthonormal")}, square=matrices
             )
-            for option in options
-        )
 
     def without_needless(self, names: list[str]) -> Comparison:
         """Without those of these assumptions that the step does not need."""

@@ -9,12 +9,11 @@ from typing import Literal
 from derive.claims.judge import round_counterexample
 from derive.core import nodes
 from derive.core.indices import Bound
-from derive.message import Code, Message
-from derive.notation.resolve import sums
+from derive.message import Message
 from derive.notation.syntax.tree import Syntax
 from derive.notes import prose
 from derive.notes.reading.readings import Wording
-from derive.notes.reading.symbols import spelled
+from derive.notes.reading.symbols import factors, spelled
 from derive.notes.statements import Side, Statement
 from derive.notes.steps.comparison import Comparison
 from derive.notes.steps.corrections import Correction, Corrector
@@ -101,6 +100,9 @@ class Diagnosis:
         )
 
     def _allows(self, edit: Edit) -> bool:
+        right = self.sides[1].tree
+        if edit.kind in ("transpose", "order") and right and all(map(_is_derivatives, factors(right))):
+            return False  # a chain rule is often written before its shapes are thought of
         scales = edit.kind in ("sign", "factor")
         if self.search.sense.kind == "optimum":
             return edit.kind == "sign"
@@ -156,6 +158,10 @@ class Diagnosis:
         return whole and explicit and right <= left and bool(right) and not self.search.undecided
 
 
+def _is_derivatives(tree: Syntax) -> bool:
+    return tree.kind == "derivative" or (tree.kind == "*" and all(map(_is_derivatives, tree.parts)))
+
+
 def _is_polynomial(node: nodes.Node) -> bool:
     """A term of a sum over samples, or the like, may vanish for a reason that is given only in words."""
     return not any(
@@ -190,51 +196,3 @@ def counterexample(failed: Comparison) -> Counterexample | None:
     return found and replace(
         found, point={name.rstrip("∙"): value for name, value in found.point.items() if name != "ε′"}
     )
-
-
-def idle_sum(statement: Statement, number: int) -> Slip | None:
-    """A sum over a letter that its terms lack, while they have one that nothing binds."""
-    side, trees = statement.sides[number], [each.tree for each in statement.sides[: number + 1]]
-    if side.tree is None or trees[0] is None:
-        return None
-    outer = {part.token for part in trees[0].walk()}
-    for over, bound in _sums(side.tree, set()):
-        below, _, body = over.parts
-        if len(below.parts) != 1 or below.parts[0].token != "=" or below.parts[0].parts[0].kind != "name":
-            continue
-        letter, lower = below.parts[0].parts
-        loose = {
-            item.token
-            for part in body.walk()
-            if part.kind == "subscript"
-            for raised in part.parts[1:]
-            for item in raised.walk()
-            if item.kind == "name"
-        }
-        loose = {each for each in loose - bound - outer if each in sums.subscripted(body)}
-        rest = side.text[over.parts[2].start :]
-        if (
-            len(loose) == 1
-            and not any(
-                letter.token in part.token
-                for part in side.tree.walk()
-                if part.kind == "name" and part.start >= body.start
-            )
-            and rest
-        ):
-            (meant,) = loose
-            changes = (
-                (letter.start, letter.end, meant),
-                *([(lower.start, lower.end, "1")] if lower.token == meant else []),
-            )
-            message = Message("notes.idle-index", letter=Code(letter.token), meant=Code(meant))
-            return Slip(Verdict(False, "index", message), None, side, Edit("index", message, changes))
-    return None
-
-
-def _sums(tree: Syntax, bound: set[str]) -> Iterator[tuple[Syntax, set[str]]]:
-    if tree.kind in sums.OVER:
-        yield tree, bound
-        bound = bound | set(sums.named_below(tree, sums.subscripted(tree.parts[2])))
-    for part in tree.parts:
-        yield from _sums(part, bound)

@@ -5,8 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from derive.core import nodes
-from derive.message import Message
 from derive.notation.declarations import is_square
 from derive.notation.syntax.tree import Syntax, whole
 from derive.notes import prose
@@ -16,13 +14,13 @@ from derive.notes.reading.glossary import Meaning, can_be_defined, key_of, keys_
 from derive.notes.reading.plan import Context, family
 from derive.notes.reading.symbols import is_symbol, name_of
 from derive.notes.statements import EQUALS, Section, Side, Statement
-from derive.notes.steps.diagnosis import Diagnosis
-from derive.notes.steps.judge import Finding, Judge, is_derivative
+from derive.notes.steps.finding import Finding, Sign
+from derive.notes.steps.judge import judge
+from derive.notes.steps.layouts import Judged, in_one_layout
 from derive.notes.steps.record import Fact, Record, is_constant, usual_condition
-from derive.notes.steps.search import Search
-from derive.notes.steps.senses import Sense, is_optimum
+from derive.notes.steps.roles import is_derivative
+from derive.notes.steps.senses import is_optimum
 
-Judged = tuple[Statement, int, Finding]
 _AHEAD = 4  # statements in which a "where" may still explain a formula
 
 
@@ -73,13 +71,13 @@ class Passages:
                     frozenset(name for name, kind in assume.items() if is_square(kind)),
                     self.logistic,
                 )
-                findings[number] = Judge(
-                    statement, number, dict(findings), self.record, context, assume, text
-                ).finding()
+                findings[number] = judge(
+                    Sign(statement, number, dict(findings), self.record, context, assume, text)
+                )
             self._keep(statement, findings)
             found += [(statement, number, finding) for number, finding in findings.items()]
         self.previous = section.text
-        return _in_one_layout(found)
+        return in_one_layout(found)
 
     def conditions(self, section: Section) -> dict[str, str]:
         return {name: kind for name, (kind, number) in self.drawn.items() if section.number - number <= 1}
@@ -241,52 +239,3 @@ class Passages:
                 or (first.kind == "definition" and not can_be_defined(trees[0]))
             ):
                 self.record.add(replace(fact, right=trees[1]))
-
-
-def _layout(finding: Finding) -> int | None:
-    """Of a gradient by a matrix that was confirmed."""
-    if finding.status != "checked" or not finding.comparison:
-        return None
-    reading = finding.comparison.reading
-    by_matrix = any(isinstance(n, nodes.Grad) and 1 not in n.by.shape for n in nodes.walk(reading.left))
-    return (
-        reading.wording.choices.taken.get(("layout",), 0)
-        if by_matrix and not finding.comparison.assume
-        else None
-    )
-
-
-def _in_one_layout(found: list[Judged]) -> list[Judged]:
-    """A gradient by a matrix may be transposed throughout a passage, but not at one place only."""
-    usual = next(
-        ((s, n) for s, n, finding in found if _layout(finding) == 0 and _needs_layout(finding)), None
-    )
-    return [
-        (s, n, _transposed(s, n, finding) if usual and _layout(finding) == 1 else finding)
-        for s, n, finding in found
-    ]
-
-
-def _needs_layout(finding: Finding) -> bool:
-    assert finding.comparison
-    left, right = finding.comparison.reading.equations[0]
-    return bool(left.indices) or not finding.comparison.checker.equal(left, right.T).passed
-
-
-def _transposed(statement: Statement, number: int, finding: Finding) -> Finding:
-    assert finding.comparison
-    resolver = finding.comparison.reading.wording.resolver
-    sides = statement.sides[number - 1], statement.sides[number]
-    search = Search(
-        [(resolver.plan.sides[0], resolver.plan.sides[1])], Sense(), resolver.context, {}, most=1
-    ).run()
-    slip = Diagnosis(search, statement, sides, "link", True).slip()
-    if slip is None or slip.edit is None:
-        return finding
-    message = Message("claims.sentences", parts=[slip.verdict.message, Message("notes.two-layouts")])
-    return Finding(
-        "failed",
-        comparison=slip.comparison,
-        slip=replace(slip, verdict=replace(slip.verdict, message=message)),
-        right=False,
-    )

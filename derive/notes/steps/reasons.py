@@ -47,6 +47,8 @@ def why(search: Search | None) -> Message:
         return Message("notes.unaccounted", names=names, comment=Code(f"derivant: {names[0]} = …"))
     if any(each.check is CUT_OFF for each in search.undecided):
         return Message("notes.too-much-work", limit=limits.WORK)
+    if any(each.is_rounded for each in search.undecided):
+        return Message("notes.other-number")
     if search.failed:
         return Message("notes.unconfirmed", comment=Code("derivant: assume … = …"))
     if search.undecided:
@@ -101,6 +103,7 @@ def reading_of(comparison: Comparison) -> tuple[Message, ...]:
         for name in sorted(resolver.stand_ins)
         if f"{name}()" in reading.arrays
     ]
+    found += [Message("notes.rounded")] if comparison.is_rounded else []
     if layout := reading.wording.choices.taken.get(("layout",)):
         found.append(Message(f"notes.layout-{layout}"))
     return tuple(found)

@@ -1,0 +1,67 @@
+"""Whether an equation follows from one of those just before it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from derive.message import Message
+from derive.notation.syntax.tree import Syntax
+from derive.notes import prose
+from derive.notes.reading.glossary import can_be_defined, key_of, keys_in
+from derive.notes.reading.plan import ESTIMATES, family
+from derive.notes.reading.symbols import spelled
+from derive.notes.steps.finding import CONDITION, Finding, Sign
+from derive.notes.steps.identities import checked, diagnosed, under
+from derive.notes.steps.record import Fact
+from derive.notes.steps.search import Search
+from derive.notes.steps.senses import Sense
+
+_REACH = 6  # statements back to the equation that one may follow from
+_NEAR = 2  # and to one that it is surely meant to follow from
+_TRIED = 2
+
+
+def consequence(sign: Sign, left: Syntax, right: Syntax) -> Finding | None:
+    """None if it does not follow and nothing says that it should."""
+    failed = list[tuple[Fact, Search]]()
+    for fact in _candidates(sign, left, right):
+        if fact.spelling == {spelled(left), spelled(right)}:
+            return None if fact.tacit else CONDITION
+        if len(failed) < _TRIED:
+            search = under(
+                Search([(left, right)], Sense(), sign.context, sign.assume, consequence=True), [fact]
+            )
+            if found := search.found or next(search.under_usual_conditions("symmetric"), None):
+                return checked(found, [fact], "consequence")
+            failed.append((fact, search))
+    if not failed:
+        return None
+    (fact, search), statement = failed[0], sign.statement
+    near = statement.order - fact.order <= _NEAR and fact.section == statement.section.number
+    if not near or not (statement.implied or fact.stationary):
+        return None
+    if slip := diagnosed(sign, search, "consequence"):
+        return replace(slip, kind="consequence", rests_on=(fact,))
+    if prose.follows(statement) or not (fact.tacit or prose.sets(statement)):
+        return Finding(
+            "not checked", "consequence", Message("notes.does-not-follow", line=fact.line), rests_on=(fact,)
+        )
+    return None
+
+
+def _candidates(sign: Sign, left: Syntax, right: Syntax) -> Iterator[Fact]:
+    """The recent equations that have all its names, and the one that it solves for; the latest first."""
+    own = keys_in(left) | keys_in(right)
+    for fact in sign.record.before(sign.statement.order, _REACH):
+        meanings = (m for key in own | keys_in(fact.left) for m in sign.record.glossary.of(key)[:1])
+        stated = set(map(_plain, fact.names))
+        known = stated | {_plain(key) for meaning in meanings for key in (meaning.key, *meaning.keys)}
+        if set(map(_plain, own - {"I"})) <= known and (
+            not can_be_defined(left) or _plain(key_of(left)) in stated
+        ):
+            yield fact
+
+
+def _plain(name: str) -> str:
+    return family(ESTIMATES.sub("", name))

@@ -1,0 +1,101 @@
+"""Whether two sides are equal: as they stand, under earlier equations, or under a usual condition."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from derive.marking.chain import Kind
+from derive.message import Message
+from derive.notation.syntax.tree import Syntax
+from derive.notes import limits, prose
+from derive.notes.reading.glossary import arguments_of, key_of
+from derive.notes.reading.plan import family
+from derive.notes.reading.symbols import name_of, spelled, stem
+from derive.notes.steps import reasons
+from derive.notes.steps.comparison import Comparison
+from derive.notes.steps.diagnosis import Claim, Diagnosis
+from derive.notes.steps.finding import DEFINITION, Finding, Sign, wrong
+from derive.notes.steps.record import Fact
+from derive.notes.steps.roles import is_derivative
+from derive.notes.steps.search import Search
+from derive.notes.steps.senses import senses
+
+_PREMISES = 3  # earlier equations that are tried for one step
+_WITH_PREMISES = 6  # readings that are tried with each
+
+
+def searched(sign: Sign, left: Syntax, right: Syntax, most: int = limits.READINGS) -> Search | None:
+    """The search that succeeds, or else the last. There is none for sides that cannot be compared."""
+    lead, search = sign.chain[-1].tree, None
+    variables = frozenset(stem(name_of(each)).lower() for each in (arguments_of(lead) if lead else ()))
+    for equation, sense in senses(left, right, variables):
+        search = Search([equation], sense, sign.context, sign.assume, sign.statement.case, most).run()
+        if search.found:
+            break
+    return search
+
+
+def under(search: Search, facts: Sequence[Fact]) -> Search:
+    equations = [search.equations[0], *((fact.left, fact.right) for fact in facts)]
+    options = (search.sense, search.context, search.assume, search.case)
+    return Search(equations, *options, _WITH_PREMISES, search.consequence).run()
+
+
+def confirmed(sign: Sign, search: Search | None, thorough: bool) -> Finding | None:
+    """If it is `thorough`, earlier equations are tried, and a condition that nothing suggests is named."""
+    if search is None or search.found:
+        return checked(search.found) if search and search.found else None
+    for facts in _premises(sign, search) if thorough else ():
+        if found := under(search, facts).found:
+            return checked(found, facts)
+    doubtful = None
+    for found in search.under_usual_conditions():
+        added = [name for name in found.assume if name not in sign.assume]
+        found = found.without_needless(added) if added[1:] else found
+        if is_suggested(sign, found):
+            return checked(found)
+        needed = reasons.only_if(found, [name for name in added if name in found.assume])
+        doubtful = doubtful or Finding("not checked", note=needed, comparison=found)
+    return doubtful if thorough else None
+
+
+def is_suggested(sign: Sign, comparison: Comparison) -> bool:
+    added = comparison.assume.keys() - sign.assume.keys()
+    return all(prose.suggests(sign.text, name, comparison.assume[name]) for name in added)
+
+
+def _premises(sign: Sign, search: Search) -> Iterator[list[Fact]]:
+    plans = [wording.resolver.plan for wording in search.wordings[:2]]
+    names = {family(key) for plan in plans for key in plan.closure(plan.written)}
+    bearing = sign.record.bearing_on(names, any(plan.variables for plan in plans), sign.context.section)
+    facts = [fact for fact in bearing if fact.spelling != set(map(spelled, search.equations[0]))][:_PREMISES]
+    yield from ([fact] for fact in facts)
+    yield from [facts] if facts[1:] else []
+
+
+def checked(found: Comparison, facts: Sequence[Fact] = (), kind: Kind = "identity") -> Finding:
+    """To say again what a name was said to be confirms nothing."""
+    resolver = found.reading.wording.resolver
+    left, right = resolver.plan.sides[:2]
+    for meaning in resolver.used:
+        if meaning.key == key_of(left) and spelled(meaning.body) == spelled(right):
+            if meaning.sound is None:
+                return Finding("not checked", note=Message("notes.repeats", line=meaning.line))
+            if meaning.sound and not is_derivative(meaning.target):
+                return DEFINITION
+    finding = Finding("checked", kind, comparison=found, right=True, rests_on=tuple(facts))
+    sound = [*(each.sound for each in resolver.used), *(each.sound for each in facts)]
+    return carried(finding) if False in sound else finding
+
+
+def carried(finding: Finding) -> Finding:
+    return replace(finding, right=False, note=Message("marking.carried"))
+
+
+def diagnosed(sign: Sign, search: Search | None, claim: Claim) -> Finding | None:
+    if search is None:
+        return None
+    settled = sign.before is not None and sign.before.status != "not checked"
+    suggested = [each for each in search.usual if is_suggested(sign, each)]
+    return wrong(Diagnosis(search, sign.statement, (sign.left, sign.right), claim, settled, suggested).slip())

@@ -1,0 +1,65 @@
+"""The signs that claim nothing, as their form alone shows: definitions, updates and usual conditions."""
+
+from __future__ import annotations
+
+import re
+
+from derive.notation.syntax.tree import Syntax
+from derive.notes.reading.glossary import Glossary, can_be_defined, is_probability, key_of, keys_in, logged
+from derive.notes.reading.symbols import is_symbol
+from derive.notes.steps.finding import CONDITION, DEFINITION, UPDATE, Finding, Sign
+from derive.notes.steps.record import usual_condition
+from derive.notes.steps.senses import is_optimum
+
+# A word, or something else that is only a name, though it cannot be read as one.
+_LABEL = re.compile(r"[A-Z][A-Za-z]{2,}(?:\([\w, ]*\))?|\\?[A-Za-z]+\s*_\s*\{[^=+-]*\}")
+
+
+def is_derivative(tree: Syntax) -> bool:
+    primed = tree.parts[0] if tree.kind == "apply" else tree
+    return tree.kind in ("derivative", "differential") or (primed.kind == "'" and primed.style != "T")
+
+
+def is_named(tree: Syntax | None) -> bool:
+    return tree is not None and can_be_defined(logged(tree)) and not is_derivative(tree)
+
+
+def is_new(tree: Syntax, glossary: Glossary) -> bool:
+    """Is it a name that has no meaning yet?"""
+    name = logged(tree)
+    known = glossary.meanings.get(key_of(name)) or (
+        is_probability(name) and glossary.by_pattern(key_of(name))
+    )
+    return is_named(tree) and not known
+
+
+def role(sign: Sign) -> Finding | None:
+    left, right, glossary = sign.left.tree, sign.right.tree, sign.record.glossary
+    defining = sign.statement.signs[sign.number - 1] == ":="
+    if left and right and _names_objective(left, right, glossary):
+        return DEFINITION
+    if sign.before is not None:
+        return DEFINITION if defining and right and is_new(right, glossary) else None
+    if left and right:
+        if usual_condition(left, right) and not glossary.of(key_of(left)):
+            return CONDITION
+        old = (
+            left.parts[0]
+            if left.kind == "'" and left.style != "T" and not glossary.of(key_of(left.parts[0]))
+            else left
+        )
+        if is_symbol(old) and key_of(old) in keys_in(right):
+            return UPDATE
+    valued = right is None or is_optimum(right) or not keys_in(right)
+    unread = (
+        not is_named(left)
+        and _LABEL.fullmatch(sign.left.text)
+        and not (left and left.kind in ("call", "derivative"))
+    )
+    return DEFINITION if defining or unread or (is_named(left) and valued) else None
+
+
+def _names_objective(left: Syntax, right: Syntax, glossary: Glossary) -> bool:
+    """As in argmax J(w) = argmax ..., where J has not been defined."""
+    name = left.parts[0] if is_optimum(left) and is_optimum(right) else None
+    return name is not None and name.kind == "apply" and is_new(name, glossary) and not is_probability(name)
