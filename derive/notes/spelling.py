@@ -57,9 +57,15 @@ _SIGNS: Spellings = (
     (r"\\Arrowvert|\\mid\s*\\mid", r"\\Vert "),
     (r"\\[lr]vert(?=[^|]*\))(?!.*\\rvert)(?<!\\rvert)", r"\\mid"),  # as in p(x \lvert y)
     (rf"{TEXT}\s*\{{\s*\(\d[\d.a-z-]*\)\s*\}}|^\s*\(\d\)(?=\s*[\\A-Za-z])", " "),  # an equation's number
-    (r"(?<![\w.}^])1\s*/\s*(2\s*(?:[mnN]|\\sigma\^2))(?![\w^])", r"\\frac{1}{\1}"),  # 1/2m
+    (r"/\s*(2\s*(?:[mnN]|\\sigma\^(?:2|\{2\})))(?![\w^])", r"/{(\1)}"),  # 1/2m
 )
 _OPERATORS: Spellings = (
+    (r"(?<![A-Za-z\\{])(log|ln|exp)(?=[A-Z]|[a-z]\b)", r"\\\1 "),
+    (rf"(?<![_^}}])\{{\s*({_SIGN}(?:\s*[_^]\s*(?:{GROUP}|\w)){{1,2}})\s*\}}", r"\1 "),
+    (
+        r"(?:^|(?<=[=&]))\s*\\?(min|max)(?![a-z]|\s*(?:[_^(\[{]|\\left|\\\{|\\[Bb]ig|\\limits))",
+        r"\\\1_0 ",
+    ),  # by what is understood
     (r"(?i)(?:trace|\\tr)(?![a-z])", " tr "),
     (rf"\\(diag|sigmoid|softmax|sign|Var|Cov|KL|relu){_END}", r"\\mathrm{\1}"),
     (rf"(?:\\|{TEXT}\s*)?(\{{\s*)?\\?arg{_SPACE}\\?(min|max)(?(1)\s*\}})", r"\\arg\2 "),
@@ -83,7 +89,7 @@ _SCRIPTS: Spellings = (
     (r"_\s*\{\s*_\s*(\{[^{}]*\}|\w)\s*\}", r"_\1"),
     (r"\^\s*\{\s*(\[[^\[\]{}]*\])\s*(\([^(){}]*\))", r"^{\1}^{\2"),  # a layer, and then a sample
     (r"\^\s*\{\s*\\(?:rm|mathsf|mathbf|text\w*)\s*\{?T\}?\s*\}", "^T "),
-    (r"\^\s*(?:\+|\{\s*\+\s*\}|\\dagger|\{\\dagger\})", r"^{\\mathrm{pinv}}"),
+    (r"\^\s*(?:\+|\{\s*\+\s*\}|\\dagger|†|\{(?:\\dagger|†)\})", r"^{\\mathrm{pinv}}"),
     (r"\^\s*\{\s*([(\[][^{}]*[)\]])\s*(?:\\prime|')\s*\}", r"^{\1}'"),  # g^{[l]′}
     (r"_\s*\{[^{}]*\\(?:cdot|bullet)\b[^{}]*\}", lambda found: re.sub(r"\\cdot|\\bullet", " O ", found[0])),
     (

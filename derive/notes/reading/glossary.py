@@ -9,7 +9,7 @@ from functools import cached_property, lru_cache
 
 from derive.notation.resolve import sums
 from derive.notation.resolve.names import bare
-from derive.notation.syntax.tree import Syntax
+from derive.notation.syntax.tree import Syntax, whole
 from derive.notes.reading.symbols import is_symbol, name_of, spelled, stem, subscripts_of, values
 
 PROBABILITIES = ("p", "P", "q", "Q", "Pr")
@@ -185,13 +185,19 @@ def _twin(name: str) -> str:
     return name[:1].swapcase() + name[1:]
 
 
-def logged(tree: Syntax) -> Syntax:
-    """The L(θ) of log L(θ), which an equation defines as well as it does L(θ) itself."""
-    return (
-        tree.parts[0]
-        if tree.kind == "call" and tree.token in ("log", "ln") and tree.parts[0].kind == "apply"
-        else tree
-    )
+def solved(left: Syntax, right: Syntax) -> tuple[Syntax, Syntax]:
+    """An equation for log L(θ), −J, S⁻¹ or dᵀ defines the name in it."""
+    inner = left.parts[0] if left.parts else left
+    if left.kind == "call" and left.token in ("log", "ln") and inner.kind == "apply":
+        return inner, right.to("call", right, token="exp")
+    if (
+        left.kind == "neg"
+        or (left.kind, left.style) == ("'", "T")
+        or (left.kind == "^" and whole(left.parts[1]) == -1)
+    ):
+        name, value = solved(inner, replace(left, parts=(replace(right, grouped=True), *left.parts[1:])))
+        return (name, value) if can_be_defined(name) and not keys_in(name) & keys_in(right) else (left, right)
+    return left, right
 
 
 def _is_vague(body: Syntax) -> bool:

@@ -145,7 +145,8 @@ class Names(Expressions):
         ):
             return False
         if len({own for own, _ in forms}) > 1:
-            return raised and not self.choose("apart", name)
+            samples = name == "x" or any(count for high, count in forms if not high)
+            return raised and samples != bool(self.choose("apart", name))
         if not any(own == 0 for _, own in forms):
             return False
         usual = (name, 1) in bold or 0 not in self.context.ranks.get((name, 1), (0,))

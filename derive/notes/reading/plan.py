@@ -17,6 +17,22 @@ _MOST = 12  # definitions in one reading
 _EXAMPLE = 40  # statements of a worked example in numbers
 _NEAR = 6  # statements for which a number, or what another section defined, is still at hand
 ESTIMATES = re.compile(r"_(?:hat|star)|_(?:MLE?|MAP|OLS|LS|ridge|opt)$|\^\((?:MLE?|MAP|OLS|ridge)\)$")
+_ANYWHERE = {
+    "",
+    "i",
+    "𝟙",
+    "𝔼",
+    "pi",
+    "delta",
+    "sigma",
+    "n",
+    "m",
+    "d",
+    "g",
+    "gamma",
+    "var",
+    "cov",
+}  # may be no array
 NEEDED, ALL, NONE = range(3)
 
 
@@ -146,6 +162,26 @@ class Plan:
                 waiting += self.meanings[key].keys if key in self.meanings else ()
         return found
 
+    def unmatched(self, consequence: bool) -> set[str]:
+        """The letters that keep the step from holding, whatever else is chosen. This is quick, and lenient."""
+        left, right, *premises = (
+            {letter(key) for key in self.closure(keys) - self.meanings.keys()}
+            - _ANYWHERE
+            - self.context.lettering.indices
+            for keys in self.keys
+        )
+        known, sizes = set().union(*premises), set(map(letter, self.context.lettering.sizes.values()))
+        only_left, only_right = left - right - known - sizes, right - left - known - sizes
+        if self.dependence or any(meaning.parameters for meaning in self.meanings.values()):
+            return set()  # a function may hide its variables
+        return (
+            (left | right) - known - sizes
+            if consequence
+            else only_left | only_right
+            if only_left and only_right
+            else set()
+        )
+
     def _next(self, needed: bool) -> str | None:
         """The latest name that is still open, of those that the step needs or else of all."""
         reach = [self.closure(keys) for keys in self.keys]
@@ -269,6 +305,10 @@ class Plan:
             waiting += own - found
             found |= own
         return {name for name in found if family(name) != family(key)}
+
+
+def letter(name: str) -> str:
+    return re.split(r"[\W_]", name)[0].lower()
 
 
 def family(name: str) -> str:

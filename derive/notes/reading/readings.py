@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import re
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 from itertools import islice
 from typing import Any
@@ -21,7 +20,7 @@ from derive.notation.syntax.tree import Syntax
 from derive.notes import limits
 from derive.notes.reading.choices import Choices, Point
 from derive.notes.reading.functions import STEP
-from derive.notes.reading.plan import Context, Plan
+from derive.notes.reading.plan import Context, Plan, letter
 from derive.notes.reading.resolver import Resolver
 from derive.notes.reading.symbols import stem
 from derive.operations import call
@@ -29,14 +28,10 @@ from derive.operations import call
 Equation = tuple[Syntax, Syntax]
 _SHAPES = 3  # readings of the shapes for each reading of the names
 _MARGIN = 6  # by which one may be less likely than the best: two capitals that are scalars
-_SEARCH = 600  # parts that the shape solver may visit
-_RENAMING = (
-    "definitions",
-    "meaning",
-    "product rule",
-    "prime",
-    "variable",
-)  # choices that bring in other names
+_SEARCH = 400  # parts that the shape solver may visit
+_EFFORT, _SURELY = 700, 4  # parts that are resolved for one step, unless fewer readings than this were tried
+_MEANINGS = ("definitions", "meaning")
+_RENAMING = (*_MEANINGS, "product rule", "prime", "variable")  # choices that bring in other names
 _MATRICES = (*"ABHPQSUVWX", "Sigma", "Lambda", "Theta", "Phi")  # among arrays, these are never numbers
 _ARRAYS = ("tr", "det", "logdet", "inv", "diag", "norm2", "norm1", "softmax", "sum", "mean", "logsumexp")
 
@@ -76,6 +71,8 @@ class Wording:
     choices: Choices
     resolver: Resolver
     equations: list[Equation]
+    fits: bool = False
+    misfit: InputError | None = None
 
     @property
     def program(self) -> Program:
@@ -108,18 +105,15 @@ class Wording:
             return (left | right) - known
         return set() if left <= right | known or right <= left | known else (left ^ right) - known
 
-    @cached_property
-    def readings(self) -> list[Reading]:
-        """Empty if no shapes fit."""
-        found = shapes.readings(self.program, _SEARCH, _MARGIN)
+    def readings(self) -> Iterator[Reading]:
+        """None if no shapes fit."""
         try:
-            built = (self._built(each) for each in islice(found, 2 * _SHAPES))
-            return list(islice(filter(None, built), _SHAPES))
+            fitting = islice(shapes.readings(self.program, _SEARCH, _MARGIN), 2 * _SHAPES)
+            for reading in islice(filter(None, map(self._built, fitting)), _SHAPES):
+                self.fits = True
+                yield reading
         except InputError as error:
             self.misfit = error
-            return []
-
-    misfit: InputError | None = None
 
     def _built(self, reading: shapes.Reading) -> Reading | None:
         arrays = {**self.program.setting.shapes, **reading.shapes}
@@ -177,60 +171,61 @@ def _whole(node: Node) -> Node:
 
 @dataclass
 class Wordings:
-    """Starts from the `usual` choices, and departs from them at one point, then at two."""
+    """Starts from the usual choices, and departs from them at one point, then at two."""
 
     equations: Sequence[Equation]
     context: Context
-    usual: Mapping[Point, int] = field(default_factory=dict)
     most: int = limits.READINGS
     consequence: bool = False  # the step is to follow from the premises alone
     problem: Any = None  # why the first had no meaning
 
     def __iter__(self) -> Iterator[Wording]:
-        waiting, seen, shapes_seen = deque([dict(self.usual)]), {frozenset(self.usual.items())}, set()
-        for _ in range(self.most):
-            if not waiting:
+        waiting, asked, seen, parts = deque([dict[Point, int]()]), {frozenset[Any]()}, set(), 0
+        for count in range(self.most):
+            if not waiting or (parts > _EFFORT and count >= _SURELY):
                 return
-            choices = Choices(waiting.popleft())
-            wording = self.worded(choices)
-            if wording is not None:
-                if (signature := _signature(wording)) in shapes_seen:
+            plan = self._plan(choices := Choices(waiting.popleft()))
+            taken = (item for item in choices.taken.items() if item[1] and item[0][0] not in _MEANINGS)
+            if (planned := (frozenset(plan.meanings.values()), frozenset(taken))) in seen:
+                continue
+            seen.add(planned)
+            unmatched = plan.unmatched(self.consequence)
+            if (not unmatched or not count) and (wording := self._resolved(plan)):
+                parts += wording.resolver.parts
+                unmatched = {letter(name) for name in wording.unmatched(self.consequence)}
+                if (signature := _signature(wording)) in seen:
                     continue
-                shapes_seen.add(signature)
+                seen.add(signature)
                 yield wording
-            unmatched = {_letter(name) for name in wording.unmatched(self.consequence)} if wording else set()
             for point, other in choices.others():
-                if (
-                    unmatched
-                    and point[0] not in _RENAMING
-                    and not unmatched.intersection(map(_letter, point[1:]))
-                ):
-                    continue
-                if (key := frozenset(item for item in other.items() if item[1])) not in seen:
-                    seen.add(key)
+                useful = (
+                    not unmatched or point[0] in _RENAMING or unmatched.intersection(map(letter, point[1:]))
+                )
+                if useful and (key := frozenset(item for item in other.items() if item[1])) not in asked:
+                    asked.add(key)
                     waiting.append(other)
 
     def worded(self, choices: Choices) -> Wording | None:
+        return self._resolved(self._plan(choices))
+
+    def _plan(self, choices: Choices) -> Plan:
+        return Plan([side for equation in self.equations for side in equation], self.context, choices)
+
+    def _resolved(self, plan: Plan) -> Wording | None:
+        resolver = Resolver(program := Program(Setting(calculus=True)), plan)
         try:
-            plan = Plan([side for equation in self.equations for side in equation], self.context, choices)
-            resolver = Resolver(Program(Setting(calculus=True)), plan)
             equations = [(resolver.side(left), resolver.side(right)) for left, right in self.equations]
         except InputError as error:
             self.problem = self.problem or (
                 error.problem if isinstance(error, NotationError) else error.args[0]
             )
             return None
-        program = resolver.program
-        program.sources += [
-            Source("", pair[0].to("list", pair[0].to("relation", *pair, token="=")), "relation")
-            for pair in equations
-        ]
+        for left, right in equations:
+            program.sources.append(
+                Source("", left.to("list", left.to("relation", left, right, token="=")), "relation")
+            )
         program.setting = _setting(resolver)
-        return Wording(choices, resolver, equations)
-
-
-def _letter(name: str) -> str:
-    return re.split(r"[\W_]", name)[0].lower()
+        return Wording(plan.choose, resolver, equations)
 
 
 def _setting(resolver: Resolver) -> Setting:

@@ -150,7 +150,14 @@ class Symbols:
             own[at - 1 :] = [Syntax("apply", own[at - 1].start, rest.end, (own[at - 1], rest))]
         for factor in own:
             last = joined[-1] if joined else factor
-            if joined and is_name(last, "d") and "d" not in bound and factor.kind != "call":
+            if joined and is_name(last, "Delta") and is_symbol(factor):  # a change has a name of its own
+                head = factor.parts[0] if factor.parts else factor
+                name = replace(head, token="Δ" + head.token)
+                joined[-1] = replace(
+                    replace(factor, parts=(name, *factor.parts[1:])) if factor.parts else name,
+                    start=last.start,
+                )
+            elif joined and is_name(last, "d") and "d" not in bound and factor.kind != "call":
                 whole_span = replace(factor, start=last.start)
                 inner = factor.parts[0] if factor.kind == "'" else factor
                 moved = whole_span.to("differential", inner)

@@ -28,9 +28,9 @@ from derive.notes.reading.symbols import stem
 from derive.notes.steps.senses import View
 
 POINTS = 3
-_OBLONG = (*"UVWXYZ", "Phi", "Theta")  # data and weights, which are square only by accident
+_OBLONG = (*"IUVWXYZ", "Phi", "Theta")  # data and weights, which are square only by accident
 _WITH_LABELS = 6  # a few labels agree by chance
-_MISSES = 2  # starts from which the premises may fail to be solved
+_MISSES = 1  # starts from which the premises may fail to be solved
 _LONGEST = 12  # positions that a subscript may name
 _ROUGH = 1e-6  # a relative difference above this is no rounding error of float64 or of its differences
 _NOISE = 1e-9  # nor is one between sides that are larger than this

@@ -28,7 +28,8 @@ def consequence(sign: Sign, left: Syntax, right: Syntax) -> Finding | None:
     for fact in _candidates(sign, left, right):
         if fact.spelling == {spelled(left), spelled(right)}:
             return None if fact.tacit else CONDITION
-        if len(failed) < _TRIED:
+        meant = sign.statement.implied or prose.follows(sign.statement) or fact.stationary
+        if len(failed) < _TRIED and (meant or (not failed and sign.statement.order - fact.order <= _NEAR)):
             search = under(
                 Search([(left, right)], Sense(), sign.context, sign.assume, consequence=True), [fact]
             )

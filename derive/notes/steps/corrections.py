@@ -86,7 +86,7 @@ class Corrector:
             edited = Wordings([equation, *search.equations[1:]], search.context).worded(
                 Choices(wording.choices.taken)
             )
-            for reading in edited.readings[:2] if edited and sense == search.sense else ():
+            for reading in islice(edited.readings(), 2) if edited and sense == search.sense else ():
                 for comparison in search.comparisons(reading) if not reading.is_idle else ():
                     comparison = (
                         replace(comparison, assume=failed.assume) if failed and edit.place else comparison

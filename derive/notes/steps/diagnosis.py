@@ -121,6 +121,10 @@ class Diagnosis:
             "chain-rule",
         ):  # a term may be known to vanish
             return False
+        if edit.kind not in _SURE and any(
+            isinstance(n, nodes.Grad) and not n.by.symbols & n.arg.symbols for n in nodes.walk(reading.left)
+        ):
+            return False  # what is differentiated may depend on the variable in a way that was not said
         if self.claim != "link" and _is_trivial(correction.passed):
             return False
         if (

@@ -16,6 +16,7 @@ from derive.notation.resolve.names import ONES
 from derive.notation.syntax.tree import Syntax
 from derive.notes.reading.readings import Parts
 from derive.notes.reading.symbols import factors, is_symbol, name_of
+from derive.notes.spelling import GROUP
 
 _LINEAR = ("+", "neg", "*", ".*", "sum_over", "'", "derivative", "entry")
 _NUMBERS = (
@@ -107,6 +108,8 @@ def places(root: Syntax, parts: Parts, text: str) -> list[Place]:
 
 
 def _quoted(text: str) -> Code:
+    while re.fullmatch(GROUP, text := text.strip()):
+        text = text[1:-1]
     return Code(" ".join(text.split()))
 
 

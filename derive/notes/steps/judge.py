@@ -8,7 +8,7 @@ from derive.check.budget import Exhausted, budget
 from derive.message import Code, Message
 from derive.notation.syntax.tree import Syntax, whole
 from derive.notes import limits, prose
-from derive.notes.reading.glossary import key_of, keys_in
+from derive.notes.reading.glossary import key_of, keys_in, solved
 from derive.notes.reading.plan import family
 from derive.notes.steps import reasons
 from derive.notes.steps.consequences import consequence
@@ -48,13 +48,16 @@ def _claim(sign: Sign) -> Finding:
     right, trees = sign.right.tree, [side.tree for side in sign.chain if side.tree]
     if right is None or not trees:
         return Finding("not checked", note=sign.right.problem or sign.left.problem)
-    if all(is_new(tree, sign.record.glossary) for tree in trees):
+    name = solved(trees[-1], right)[0]
+    if all(is_new(tree, sign.record.glossary) for tree in (*trees[:-1], name)):
         return (None if sign.before else consequence(sign, trees[0], right)) or DEFINITION
     if sign.before:
         return _link(sign, trees, right)
     if is_derivative(trees[0]):
         return _derivative(sign, trees[0], right)
-    return (_restatement if is_named(trees[0]) else _equation)(sign, trees[0], right)
+    return (_restatement if is_named(trees[0]) or (is_named(name) and name.kind == "apply") else _equation)(
+        sign, trees[0], right
+    )
 
 
 def _derivative(sign: Sign, left: Syntax, right: Syntax) -> Finding:
@@ -116,9 +119,7 @@ def _equation(sign: Sign, left: Syntax, right: Syntax) -> Finding:
 
 
 def _link(sign: Sign, trees: list[Syntax], right: Syntax) -> Finding:
-    """A side is compared with the one before it, and then with earlier ones, so that a slip is reported
-    once.
-    """
+    """A side is compared with the one before it and then with earlier ones, so a slip is reported once."""
     left, lead, before, adjacent = trees[0], trees[-1], sign.before, sign.chain[0] is sign.left
     assert before
     if whole(right) == 0 and is_derivative(lead):
@@ -129,10 +130,8 @@ def _link(sign: Sign, trees: list[Syntax], right: Syntax) -> Finding:
     others = trees[1:2] if not before.right else []
     others += (
         [lead]
-        if (trees[1:]
-        and not all(each.right for each in sign.earlier.values()))
-        or (is_derivative(lead)
-        and trees[1:])
+        if (trees[1:] and not all(each.right for each in sign.earlier.values()))
+        or (is_derivative(lead) and trees[1:])
         else []
     )
     for other in dict.fromkeys(others):

@@ -10,7 +10,7 @@ from derive.notation.syntax.tree import Syntax, whole
 from derive.notes import prose
 from derive.notes.comments import Comments
 from derive.notes.excerpt import Sources
-from derive.notes.reading.glossary import Meaning, can_be_defined, key_of, keys_in, logged
+from derive.notes.reading.glossary import Meaning, can_be_defined, key_of, keys_in, solved
 from derive.notes.reading.plan import Context, family
 from derive.notes.reading.symbols import is_symbol, name_of
 from derive.notes.statements import EQUALS, Section, Side, Statement
@@ -144,14 +144,13 @@ class Passages:
                 if can_be_defined(tree)
                 and (k == run[0] or k not in findings or findings[k].status == "definition")
             ]
-            if (
-                run
-                and run[0] in trees
-                and (inner := logged(trees[run[0]])) is not trees[run[0]]
-                and can_be_defined(inner)
-            ):
-                trees = {k: tree.to("call", tree, token="exp") for k, tree in trees.items()} | {run[0]: inner}
-                names = run[:1]
+            if (lead := trees.get(run[0]) if run else None) and not names and trees.keys() - {run[0]}:
+                pairs = {k: solved(lead, tree) for k, tree in trees.items() if k != run[0]}
+                if all(can_be_defined(name) for name, _ in pairs.values()):
+                    trees, names = (
+                        {run[0]: pairs[max(pairs)][0]} | {k: pair[1] for k, pair in pairs.items()},
+                        run[:1],
+                    )
             for k in names:
                 key = key_of(trees[k])
                 others = [j for j in trees if j != k and key not in keys_in(trees[j])]

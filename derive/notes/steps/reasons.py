@@ -53,7 +53,7 @@ def why(search: Search | None) -> Message:
         return Message("notes.unconfirmed", comment=Code("derivant: assume … = …"))
     if search.undecided:
         return Message("notes.no-point", comment=Code("derivant: x > 0"))
-    if wording.readings:
+    if wording.fits:
         return Message("notes.independent", comment=Code("derivant: z = …"))
     name = next(
         (name for name in sorted(left | right) if name[0].isupper()), next(iter(sorted(left | right)), "X")

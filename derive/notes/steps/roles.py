@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from derive.notation.syntax.tree import Syntax
-from derive.notes.reading.glossary import Glossary, can_be_defined, is_probability, key_of, keys_in, logged
+from derive.notes.reading.glossary import Glossary, can_be_defined, is_probability, key_of, keys_in
 from derive.notes.reading.symbols import is_symbol
 from derive.notes.steps.finding import CONDITION, DEFINITION, UPDATE, Finding, Sign
 from derive.notes.steps.record import usual_condition
@@ -21,14 +21,13 @@ def is_derivative(tree: Syntax) -> bool:
 
 
 def is_named(tree: Syntax | None) -> bool:
-    return tree is not None and can_be_defined(logged(tree)) and not is_derivative(tree)
+    return tree is not None and can_be_defined(tree) and not is_derivative(tree)
 
 
 def is_new(tree: Syntax, glossary: Glossary) -> bool:
     """Is it a name that has no meaning yet?"""
-    name = logged(tree)
-    known = glossary.meanings.get(key_of(name)) or (
-        is_probability(name) and glossary.by_pattern(key_of(name))
+    known = glossary.meanings.get(key_of(tree)) or (
+        is_probability(tree) and glossary.by_pattern(key_of(tree))
     )
     return is_named(tree) and not known
 

@@ -64,7 +64,7 @@ class Search:
         for wording in wordings:
             self.wordings.append(wording)
             for reading in (
-                wording.readings
+                wording.readings()
                 if self.sense.kind != "exact" or not wording.unmatched(self.consequence)
                 else ()
             ):
