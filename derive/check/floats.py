@@ -90,7 +90,12 @@ class Floats:
         except (Undefined, np.linalg.LinAlgError):
             value = np.array(np.nan)
         value = value.reshape(value.shape[-3:])
-        return np.broadcast_to(value, (self.count, *sizes)).reshape(self.count, -1)
+        whole = (
+            value
+            if value.size == self.count * sizes[0] * sizes[1]
+            else np.broadcast_to(value, (self.count, *sizes))
+        )
+        return whole.reshape(self.count, -1)
 
     def _sizes(self, node: Node) -> tuple[int, int]:
         if (sizes := self.point.flat_sizes.get(shape := node.shape)) is None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Protocol
 
 from derive.errors import NotationError
@@ -60,10 +61,15 @@ class Syntax:
     grouped: bool = False  # it stands in brackets of its own
 
     def walk(self) -> Iterator[Syntax]:
-        stack = [self]
+        return iter(self._walked)
+
+    @cached_property
+    def _walked(self) -> list[Syntax]:
+        found, stack = [], [self]
         while stack:
-            yield (part := stack.pop())
-            stack += reversed(part.parts)
+            found.append(part := stack.pop())
+            stack += part.parts[::-1]
+        return found
 
     def to(self, kind: str, *parts: Syntax, token: str = "", style: str = "") -> Syntax:
         """Another operation in the same place."""

@@ -6,7 +6,9 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 
+from derive.notation.resolve.names import ONES
 from derive.notation.syntax.tree import Syntax
 from derive.notes.reading.choices import Choices
 from derive.notes.reading.glossary import Glossary, Meaning, arguments_of, indices_of, key_of, keys_in
@@ -78,7 +80,10 @@ class Plan:
         self._settled: set[str] = set()
         self.variables = {key_of(by) for tree in sides for by in self.variables_in(tree)}
         self.operands = self.variables | {
-            key_of(found[0]) for tree in sides for part in tree.walk() if (found := self.derivative(part))
+            key_of(found[0])
+            for tree in sides
+            for part in _derivatives(tree)
+            if (found := self.derivative(part))
         }
         while len(self.meanings) < _MOST and (key := self._next(True)):
             self._settle(key, True)
@@ -93,7 +98,7 @@ class Plan:
         return [*self.sides, *(meaning.body for meaning in self.meanings.values())]
 
     def variables_in(self, tree: Syntax) -> list[Syntax]:
-        return [by for part in tree.walk() if (found := self.derivative(part)) for by in found[1]]
+        return [by for part in _derivatives(tree) if (found := self.derivative(part)) for by in found[1]]
 
     def derivative(self, tree: Syntax) -> tuple[Syntax, list[Syntax]] | None:
         """The operand and the variables, which ∇f and f′ leave to be understood."""
@@ -163,7 +168,7 @@ class Plan:
         return found
 
     def unmatched(self, consequence: bool) -> set[str]:
-        """The letters that keep the step from holding, whatever else is chosen. This is quick, and lenient."""
+        """The letters that keep the step from holding, whatever else is chosen. It is quick and lenient."""
         left, right, *premises = (
             {letter(key) for key in self.closure(keys) - self.meanings.keys()}
             - _ANYWHERE
@@ -201,6 +206,8 @@ class Plan:
 
     def _is_needed(self, key: str, reach: list[set[str]]) -> bool:
         meaning = self.offered(key)[0]
+        if meaning.keys == {ONES}:
+            return True
         if self._extent == NONE or meaning.is_value or self.worked:
             return self.worked and self._extent != NONE
         if (
@@ -228,7 +235,7 @@ class Plan:
         return (moving and near) or self._depends(key, self.variables - {key})
 
     def _operands(self) -> list[Syntax]:
-        parts = [part for tree in self.trees for part in tree.walk()]
+        parts = [part for tree in self.trees for part in _derivatives(tree)]
         return [found[0] for part in parts if (found := self.derivative(part))] + [
             part.parts[0] for part in parts if part.kind == "differential"
         ]
@@ -272,7 +279,7 @@ class Plan:
                 self.forms[name].add((any(index.kind == "raised" for index in own), len(own)))
                 self.bold |= {(name, len(own))} if (symbol.parts or (symbol,))[0].style == "bold" else set()
                 self.plain |= set() if id(symbol) in heads else {name}
-            for operand, variables in filter(None, map(self.derivative, parts)):
+            for operand, variables in filter(None, map(self.derivative, _derivatives(tree))):
                 operand = operand.parts[0] if operand.kind == "'" else operand
                 if (key := key_of(operand)) and key not in self.meanings and operand.kind != "derivative":
                     self.dependence[key] |= {
@@ -307,6 +314,19 @@ class Plan:
         return {name for name in found if family(name) != family(key)}
 
 
+@lru_cache(maxsize=1024)
+def _derivatives(tree: Syntax) -> list[Syntax]:
+    """Its parts that may be one."""
+    primed = (part for part in tree.walk() if part.kind == "apply" and part.parts[0].kind == "'")
+    own = (
+        p
+        for p in tree.walk()
+        if p.kind in ("derivative", "differential") or (p.kind == "'" and p.style != "T")
+    )
+    return [*primed, *own]
+
+
+@lru_cache(maxsize=1024)
 def letter(name: str) -> str:
     return re.split(r"[\W_]", name)[0].lower()
 

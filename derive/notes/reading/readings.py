@@ -29,10 +29,11 @@ Equation = tuple[Syntax, Syntax]
 _SHAPES = 3  # readings of the shapes for each reading of the names
 _MARGIN = 6  # by which one may be less likely than the best: two capitals that are scalars
 _SEARCH = 400  # parts that the shape solver may visit
-_EFFORT, _SURELY = 700, 4  # parts that are resolved for one step, unless fewer readings than this were tried
+_EFFORT, _SURELY = 450, 4  # parts that are resolved for one step, unless fewer readings than this were tried
 _MEANINGS = ("definitions", "meaning")
 _RENAMING = (*_MEANINGS, "product rule", "prime", "variable")  # choices that bring in other names
 _MATRICES = (*"ABHPQSUVWX", "Sigma", "Lambda", "Theta", "Phi")  # among arrays, these are never numbers
+_ON_ARRAYS = ("'", "inner", "identity", "ones", "matrix", ".*")
 _ARRAYS = ("tr", "det", "logdet", "inv", "diag", "norm2", "norm1", "softmax", "sum", "mean", "logsumexp")
 
 
@@ -108,7 +109,9 @@ class Wording:
     def readings(self) -> Iterator[Reading]:
         """None if no shapes fit."""
         try:
-            fitting = islice(shapes.readings(self.program, _SEARCH, _MARGIN), 2 * _SHAPES)
+            departures = sum(map(bool, self.choices.taken.values()))
+            margin = _MARGIN // (1 + departures)
+            fitting = islice(shapes.readings(self.program, _SEARCH, margin), 2 * _SHAPES)
             for reading in islice(filter(None, map(self._built, fitting)), _SHAPES):
                 self.fits = True
                 yield reading
@@ -231,42 +234,28 @@ class Wordings:
 def _setting(resolver: Resolver) -> Setting:
     """With no sign of an array in the step, its names are numbers unless the passage says otherwise."""
     program, context = resolver.program, resolver.context
-    parts, ranks = list(program.walk()), dict(resolver.ranks)
-    arrays = any(
-        p.kind in ("'", "inner", "identity", "ones", "matrix", ".*")
-        or p.style == "bold"
-        or (p.kind == "call" and p.token in _ARRAYS)
-        or (p.kind == "bars" and p.parts[0].token[:1].isupper())
-        for p in parts
-    )
-    arrays |= any(len(counts) > 1 for counts in program.subscripts.values()) or any(
-        p.kind == "entry" and p.parts[0].kind != "name" and p.parts[0].kind != "defined" for p in parts
-    )
-    arrays |= any(
-        min(own) > max(program.subscripts[name]) for name, own in ranks.items() if name in program.subscripts
-    )
-    if not arrays and not resolver.choose("arrays"):
-        ranks = {name: {max(counts)} for name, counts in program.subscripts.items()}
-    elif any(p.kind == "'" for p in parts):
-        after = {
-            p.parts[1].token
-            for p in parts
-            if p.kind == "*" and p.parts[1].kind == "name" and _ends_transposed(p.parts[0])
-        }
-        capitals = (
-            name for name, counts in program.subscripts.items() if counts == {0} and name[0].isupper()
-        )
-        ranks = {
-            name: {1, 2} for name in capitals if stem(name) in _MATRICES or name in after - program.sizes
-        } | ranks
-    moving = [
-        p.parts[0].parts[0] if p.parts[0].kind == "entry" else p.parts[0]
-        for p in parts
-        if p.kind == "differential"
-    ]
-    known = declared({name: shape for name, shape in context.shapes.items() if name in program.subscripts})
+    parts, ranks, written = list(program.walk()), dict(resolver.ranks), program.subscripts
+    arrays = any(map(_needs_array, parts)) or any(len(counts) > 1 for counts in written.values())
+    if arrays or any(min(own) > max(written[name]) for name, own in ranks.items() if name in written):
+        after = {p.parts[1].token for p in parts if p.kind == "*" and _ends_transposed(p.parts[0])}
+        capitals = (name for name, counts in written.items() if counts == {0} and name[0].isupper())
+        matrices = (name for name in capitals if stem(name) in _MATRICES or name in after - program.sizes)
+        ranks = {name: {1, 2} for name in matrices if any(map(_needs_array, parts))} | ranks
+    elif not resolver.choose("arrays"):
+        ranks = {name: {max(counts)} for name, counts in written.items()}
+    moving = [part.parts[0] for part in parts if part.kind == "differential"]
+    moving = [part.parts[0] if part.kind == "entry" else part for part in moving]
     variables = tuple(dict.fromkeys(part.token for part in moving if part.kind == "name"))
+    known = declared({name: shape for name, shape in context.shapes.items() if name in written})
     return replace(program.setting, shapes=known, given=ranks, square=context.square, variables=variables)
+
+
+def _needs_array(part: Syntax) -> bool:
+    if part.kind == "bars" or (part.kind == "^" and part.parts[1].kind == "neg"):
+        return part.parts[0].kind in ("name", "defined") and stem(part.parts[0].token) in _MATRICES
+    if part.kind == "entry":
+        return part.parts[0].kind not in ("name", "defined")
+    return part.kind in _ON_ARRAYS or part.style == "bold" or (part.kind == "call" and part.token in _ARRAYS)
 
 
 def _ends_transposed(tree: Syntax) -> bool:

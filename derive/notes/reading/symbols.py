@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
 from dataclasses import replace
-from functools import reduce
+from functools import lru_cache, reduce
 
 from derive.notation.resolve import sums
 from derive.notation.resolve.names import bare
@@ -66,14 +65,17 @@ def times(left: Syntax, right: Syntax) -> Syntax:
     return Syntax("*", min(left.start, right.start), max(left.end, right.end), (left, right))
 
 
-def values(tree: Syntax) -> Iterator[Syntax]:
+@lru_cache(maxsize=1024)
+def values(tree: Syntax) -> tuple[Syntax, ...]:
     """The symbols in it, and the functions that are called; not the indices, or the limits of its sums."""
-    if is_symbol(tree):
-        yield tree
-        return
-    skipped = 2 if tree.kind in (*sums.OVER, "stack") else 0
-    for part in tree.parts[:1] if tree.kind == "subscript" else tree.parts[skipped:]:
-        yield from values(part)
+    found, stack = [], [tree]
+    while stack:
+        if is_symbol(part := stack.pop()):
+            found.append(part)
+        else:
+            own = part.parts[2:] if part.kind in (*sums.OVER, "stack") else part.parts
+            stack += own[:1] if part.kind == "subscript" else own[::-1]
+    return tuple(found)
 
 
 def _primed_name(tree: Syntax) -> Syntax:

@@ -93,7 +93,7 @@ class Comparison:
     @cached_property
     def check(self) -> Check:
         try:
-            with budget(limits.COMPARISON):
+            with budget(limits.SOLVING if self.reading.equations[1:] else limits.COMPARISON):
                 return self._check()
         except Exhausted:
             return CUT_OFF

@@ -23,6 +23,7 @@ from derive.notes.steps.senses import senses
 
 _EVALUATED = 90  # edits whose value is computed, for one reading of one side
 _READ = 16  # edits that have to be read before anything is known of them
+_PARTS = 600  # that those may have in all
 _TRANSPOSE = re.compile(r"\^\s*(?:T|\\top|\\intercal|\{[^{}]*(?:\{T\}|T|\\top)\s*\})")
 
 
@@ -71,7 +72,8 @@ class Corrector:
         mark = next(filter(None, (_TRANSPOSE.search(each.text) for each in self.sides)), None)
         assert own.tree
         for edit in islice(
-            filter(self.allows, edits.transposes(own.tree, own.text, mark[0] if mark else "^T")), _READ
+            filter(self.allows, edits.transposes(own.tree, own.text, mark[0] if mark else "^T")),
+            min(_READ, _PARTS // wording.resolver.parts),
         ):
             if passed := self._read(edit, side, wording, failed):
                 yield Correction(edit, side, passed, failed)

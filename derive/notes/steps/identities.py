@@ -21,8 +21,8 @@ from derive.notes.steps.roles import is_derivative
 from derive.notes.steps.search import Search
 from derive.notes.steps.senses import senses
 
-_PREMISES = 3  # earlier equations that are tried for one step
-_WITH_PREMISES = 6  # readings that are tried with each
+_PREMISES = 2  # earlier equations that are tried for one step
+_WITH_PREMISES = 4  # readings that are tried with each
 
 
 def searched(sign: Sign, left: Syntax, right: Syntax, most: int = limits.READINGS) -> Search | None:

@@ -34,6 +34,8 @@ def judge(sign: Sign) -> Finding:
             return _idle_sum(sign) or role(sign) or _claim(sign)
     except (Exhausted, RecursionError):
         return Finding("not checked", note=Message("notes.too-much-work", limit=limits.WORK))
+    except (ArithmeticError, LookupError, TypeError, ValueError) as error:  # no one formula may stop the rest
+        return Finding("not checked", note=Message("notes.failure", error=Code(type(error).__name__)))
 
 
 def _idle_sum(sign: Sign) -> Finding | None:

@@ -15,9 +15,9 @@ from derive.notes.reading.readings import Equation, Reading, Wording, Wordings
 from derive.notes.steps.comparison import Comparison
 from derive.notes.steps.senses import Sense
 
-_LIKELY = 3  # comparisons that are also tried under the usual conditions
-_EVALUATED = 12  # comparisons for one step
-_WITH_PREMISES = 3  # likewise, where each point has to be solved for
+_LIKELY = 2  # comparisons that are also tried under the usual conditions
+_EVALUATED = 9  # comparisons for one step
+_WITH_PREMISES = 2  # likewise, where each point has to be solved for
 
 
 @dataclass(eq=False)
