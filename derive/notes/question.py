@@ -44,6 +44,9 @@ class Question:
             raise InputError(Message("notes.question-kind", kind=repr(self.of), kinds=", ".join(KINDS)))
         self.objective  # noqa: B018
 
+    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
+        return Question, (self.formula, self.wrt, self.of, self.shapes, self.assume)
+
     @cached_property
     def objective(self) -> Differentiable:
         return Differentiable(self.formula, self.wrt, self.shapes, self.assume)

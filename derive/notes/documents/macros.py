@@ -95,9 +95,10 @@ class Macros:
         plain = command in (r"\def", r"\gdef", r"\edef")
         if not (plain or command in (*_NEW_COMMANDS, r"\DeclareMathOperator", r"\DeclarePairedDelimiter")):
             return None
-        if not (found := (_DEF if plain else _NEW).match(text, at)) or not (
-            read := group(excerpt, found.end())
-        ):
+        if self.total > limits.CHARACTERS or not (found := (_DEF if plain else _NEW).match(text, at)):
+            return None
+        if not (read := group(excerpt, found.end())):
+            self.total += limits.EXPANSION  # that was searched for its end
             return None
         name, body, end = found["bare"] or found["braced"], read[0].text, read[1]
         if plain:

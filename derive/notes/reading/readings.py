@@ -183,7 +183,7 @@ class Wordings:
     problem: Any = None  # why the first had no meaning
 
     def __iter__(self) -> Iterator[Wording]:
-        waiting, asked, seen, parts = deque([dict[Point, int]()]), {frozenset[Any]()}, set(), 0
+        waiting, asked, seen, parts = deque([dict[Point, int]()]), {frozenset[Any]()}, set[object](), 0
         for count in range(self.most):
             if not waiting or (parts > _EFFORT and count >= _SURELY):
                 return

@@ -17,9 +17,11 @@ from derive.notes.reading.readings import Wording, Wordings
 from derive.notes.statements import Side
 from derive.notes.steps import edits
 from derive.notes.steps.comparison import Comparison, agree
-from derive.notes.steps.edits import Edit, Place
+from derive.notes.steps.edits import Edit
+from derive.notes.steps.places import Place, places
 from derive.notes.steps.search import Search
 from derive.notes.steps.senses import senses
+from derive.notes.steps.transposes import transposes
 
 _EVALUATED = 90  # edits whose value is computed, for one reading of one side
 _READ = 16  # edits that have to be read before anything is known of them
@@ -46,12 +48,10 @@ class Corrector:
     def of_value(self, failed: Comparison, side: int) -> Iterator[Correction]:
         """Edits that keep the shapes are first tried at one point, where most values are known."""
         wording, parts = failed.reading.wording, failed.reading.parts
-        own, other = (
-            edits.places(wording.equations[0][k], parts, self.sides[k].text) for k in (side, 1 - side)
-        )
+        own, other = (places(wording.equations[0][k], parts, self.sides[k].text) for k in (side, 1 - side))
         defined = ((wording.program.definitions.get(m.key), m.text) for m in wording.resolver.used)
         earlier = edits.symbols_in(
-            [p for each, text in defined if each for p in edits.places(each.tree, parts, text)]
+            [p for each, text in defined if each for p in places(each.tree, parts, text)]
         )
         screen = _Screen(failed, side)
         kinds = (
@@ -72,7 +72,7 @@ class Corrector:
         mark = next(filter(None, (_TRANSPOSE.search(each.text) for each in self.sides)), None)
         assert own.tree
         for edit in islice(
-            filter(self.allows, edits.transposes(own.tree, own.text, mark[0] if mark else "^T")),
+            filter(self.allows, transposes(own.tree, own.text, mark[0] if mark else "^T")),
             min(_READ, _PARTS // wording.resolver.parts),
         ):
             if passed := self._read(edit, side, wording, failed):
@@ -113,6 +113,7 @@ class _Screen:
             return None
         return found if found.shape == self.wanted.shape else None
 
+    @np.errstate(all="ignore")
     def passes(self, edit: Edit) -> bool:
         place = edit.place
         if place is None or edit.value is None:

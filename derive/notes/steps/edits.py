@@ -6,19 +6,15 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
-from itertools import pairwise
 
 from derive.core import nodes
 from derive.core.indices import Index, SumOver, free
 from derive.core.nodes import Node, Size
 from derive.message import Code, Message
-from derive.notation.resolve.names import ONES
 from derive.notation.syntax.tree import Syntax
-from derive.notes.reading.readings import Parts
-from derive.notes.reading.symbols import factors, is_symbol, name_of
 from derive.notes.spelling import GROUP
+from derive.notes.steps.places import Place
 
-_LINEAR = ("+", "neg", "*", ".*", "sum_over", "'", "derivative", "entry")
 _NUMBERS = (
     Fraction(2),
     Fraction(1, 2),
@@ -28,7 +24,6 @@ _NUMBERS = (
     Fraction(1, 4),
     Fraction(3),
 )
-_MOST = 60  # places, outermost first
 
 
 @dataclass(frozen=True)
@@ -52,62 +47,7 @@ class Edit:
         return text
 
 
-@dataclass(frozen=True, eq=False)
-class Place:
-    """A part of a resolved side. It is `linear` if the side is affine in it."""
-
-    tree: Syntax
-    parent: Place | None
-    parts: Parts
-    text: str
-    linear: bool = True
-
-    @property
-    def value(self) -> Node:
-        return self.parts.values[self.tree]
-
-    @property
-    def typed(self) -> str:
-        return self.text[self.tree.start : self.tree.end]
-
-    @property
-    def within(self) -> str:
-        return self.parent.tree.kind if self.parent else ""
-
-    @property
-    def is_whole(self) -> bool:
-        return self.parent is None or (self.linear and self.within != "+" and self.parent.is_whole)
-
-    @property
-    def is_term(self) -> bool:
-        return self.within in ("", "+") or (self.parent is not None and self.parent.tree.token == "exp")
-
-    def side_with(self, value: Node) -> Node:
-        if self.parent is None:
-            return value
-        own = self.parent.tree
-        args = [value if part is self.tree else self.parts.values[part] for part in own.parts]
-        return self.parent.side_with(self.parts.operation(own, args))
-
-
-def places(root: Syntax, parts: Parts, text: str) -> list[Place]:
-    found = [Place(root, None, parts, text)]
-    for place in found:
-        tree = place.tree
-        if len(found) < _MOST and tree.style != "inlined" and tree.kind != "matrix":
-            own = tree.parts[:1] if tree.kind in ("derivative", "sum_over", "product_over") else tree.parts
-            for k, part in enumerate(own):
-                linear = tree.kind in _LINEAR or tree.token == "tr" or (tree.kind == "/" and not k)
-                if (
-                    part in parts.values
-                    and part.start < part.end <= len(text)
-                    and not (tree.kind == "entry" and part.kind in ("name", "defined"))
-                ):
-                    found.append(Place(part, place, parts, text, place.linear and linear))
-    return found
-
-
-def _quoted(text: str) -> Code:
+def quoted(text: str) -> Code:
     while re.fullmatch(GROUP, text := text.strip()):
         text = text[1:-1]
     return Code(" ".join(text.split()))
@@ -167,7 +107,7 @@ def signs(own: list[Place]) -> Iterator[Edit]:
         if place.is_term or (place.tree.kind == "neg" and place.within != "+"):
             part = _unsigned(place)
             key = "notes.sign" if place.is_whole else "notes.sign-of"
-            message = Message(key, part=_quoted(place.text[part.start : part.end]))
+            message = Message(key, part=quoted(place.text[part.start : part.end]))
             yield Edit(
                 "sign", message, _scaled(place, -1, ""), place, -place.value, -nodes.ONE, place.is_whole
             )
@@ -192,7 +132,7 @@ def _removed(place: Place) -> tuple[tuple[int, int, str], ...]:
 def constant_factors(own: list[Place]) -> Iterator[Edit]:
     for place in own:
         if place.within == "*" and place.value.scalar and not place.value.symbols and not place.value.indices:
-            message = Message("notes.stray-factor", part=_quoted(place.typed))
+            message = Message("notes.stray-factor", part=quoted(place.typed))
             yield Edit(
                 "factor", message, _removed(place), place, nodes.ONE, nodes.ONE / place.value, place.is_whole
             )
@@ -217,7 +157,7 @@ def constant_factors(own: list[Place]) -> Iterator[Edit]:
             part = _unsigned(place)
             key = "notes.factor" if place.is_whole else "notes.factor-of"
             shown = re.sub(r"\\frac\{(\w+)\}\{(\w+)\}", r"\1/\2", "-" * negative + spelled.strip())
-            message = Message(key, factor=Code(shown), part=_quoted(place.text[part.start : part.end]))
+            message = Message(key, factor=Code(shown), part=quoted(place.text[part.start : part.end]))
             yield Edit(
                 "factor",
                 message,
@@ -239,7 +179,7 @@ def squares(own: list[Place]) -> Iterator[Edit]:
             new, value = f"{place.typed}^2", place.value**2
         else:
             continue
-        message = Message("notes.should-be", wrong=_quoted(place.typed), right=_quoted(new))
+        message = Message("notes.should-be", wrong=quoted(place.typed), right=quoted(new))
         yield Edit("factor", message, ((*span, new + " "),), place, value)
 
 
@@ -265,7 +205,7 @@ def lost_parts(own: list[Place], other: list[Place], earlier: dict[Node, str]) -
                 end = place.tree.end - (
                     place.typed.endswith("}") and place.typed.startswith("{") and place.tree.grouped
                 )
-                message = Message("notes.lost-factor", factor=_quoted(typed))
+                message = Message("notes.lost-factor", factor=quoted(typed))
                 kind = "chain-rule" if derivative else "factor"
                 yield Edit(
                     kind, message, ((end, end, f" {typed}"),), place, place.value * node, whole=place.is_whole
@@ -274,7 +214,7 @@ def lost_parts(own: list[Place], other: list[Place], earlier: dict[Node, str]) -
             if place.tree.kind == "+" and place.tree.style != "inlined" and node.shape == place.value.shape:
                 end = place.tree.parts[-1].end
                 for sign, value in (("+", place.value + node), ("-", place.value - node)):
-                    message = Message("notes.lost-term", term=_quoted(f"{sign} {typed}"))
+                    message = Message("notes.lost-term", term=quoted(f"{sign} {typed}"))
                     yield Edit("missing-term", message, ((end, end, f" {sign} {typed}"),), place, value)
 
 
@@ -283,7 +223,7 @@ def stray_parts(own: list[Place]) -> Iterator[Edit]:
         tree = place.tree
         if place.parent and place.within == "+" and place.parent.tree.parts[1:]:
             plus = re.search(r"\+\s*$", place.text[: tree.start])
-            message = Message("notes.stray-term", term=_quoted(place.typed))
+            message = Message("notes.stray-term", term=quoted(place.typed))
             changes = ((plus.start() if plus else tree.start, tree.end, ""),)
             yield Edit("other", message, changes, place, nodes.zero(place.value.shape), nodes.ZERO)
 
@@ -313,7 +253,7 @@ def other_symbols(own: list[Place], other: list[Place], earlier: dict[Node, str]
             continue
         for new, typed in list(options.items())[-6:]:
             if new is not value:
-                message = Message("notes.should-be", wrong=_quoted(place.typed), right=_quoted(typed))
+                message = Message("notes.should-be", wrong=quoted(place.typed), right=quoted(typed))
                 yield Edit(kind, message, ((*span, typed),), place, new)
 
 
@@ -338,75 +278,3 @@ def sums(own: list[Place], other: list[Place]) -> Iterator[Edit]:
         if place.tree.kind == "sum_over" and (letter := place.tree.token.partition("#")[0]) in outer:
             changes = ((place.tree.start, place.tree.parts[0].start, " "),)
             yield Edit("index", Message("notes.stray-sum", letter=letter), changes)
-
-
-def transposes(tree: Syntax, text: str, mark: str) -> Iterator[Edit]:
-    """Of a side whose shapes may not fit, so only its text is changed.
-
-    `mark` is how the author transposes.
-    """
-
-    def typed(part: Syntax) -> str:
-        return text[part.start : part.end]
-
-    def flipped(part: Syntax) -> str | None:
-        if part.kind == "'":
-            inner = part.parts[0]
-            return (
-                typed(inner)
-                if inner.end < part.end and typed(inner).count("{") == typed(inner).count("}")
-                else None
-            )
-        if name_of(part).startswith(ONES):
-            return None
-        if is_symbol(part) or (part.grouped and part.kind != "/"):
-            return (
-                f"{{{typed(part)}}}{mark}" if "^" in typed(part) and is_symbol(part) else typed(part) + mark
-            )
-        return (
-            f"{typed(part.parts[0])}^{{-{mark[1:].strip('{}')}}}"
-            if part.kind == "^" and typed(part.parts[1]).strip("{}") == "-1"
-            else None
-        )
-
-    def is_array(part: Syntax) -> bool:
-        return any(
-            p.kind == "'" or p.style == "bold" or (p.kind == "name" and p.token[0].isupper())
-            for p in part.walk()
-        ) or is_symbol(part)
-
-    seen: set[int] = set()
-    products = [[tree], *(factors(part) for part in tree.walk() if part.kind == "*")]
-    products += [
-        [term.parts[0] if term.kind == "neg" else term]
-        for part in tree.walk()
-        if part.kind == "+"
-        for term in part.parts
-    ]
-    swaps: list[Edit] = []
-    for product in products:
-        own = [f.parts[0] if f.kind == "neg" and not f.grouped else f for f in product]
-        own = [g for f in own for g in (f.parts if f.kind == "apply" and len(f.parts) == 2 else (f,))]
-        own = [f for f in own if is_array(f)]
-        if own and own[0].start in seen and len(own) > 1:
-            continue
-        seen.update(f.start for f in own[:1] if len(own) > 1)
-        for factor in own:
-            if new := flipped(factor):
-                message = Message("notes.should-be", wrong=_quoted(typed(factor)), right=_quoted(new))
-                yield Edit("transpose", message, ((factor.start, factor.end, new + " "),))
-        for a, b in pairwise(own):
-            for first, second in ((typed(b), typed(a)), (flipped(b), typed(a)), (typed(b), flipped(a))):
-                if first and second:
-                    new = f"{first} {second}"
-                    message = Message(
-                        "notes.should-be", wrong=_quoted(text[a.start : b.end]), right=_quoted(new)
-                    )
-                    swaps.append(
-                        Edit(
-                            "transpose" if "T" in new or "top" in new else "order",
-                            message,
-                            ((a.start, b.end, new),),
-                        )
-                    )
-    yield from swaps

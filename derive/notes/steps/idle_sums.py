@@ -14,9 +14,7 @@ from derive.verdict import Verdict
 
 
 def idle_sum(statement: Statement, number: int) -> Slip | None:
-    """In this side, if the terms have one letter instead that nothing binds and that the chain's lead
-    lacks.
-    """
+    """Found if the terms have one other letter, which nothing binds and the chain's lead lacks."""
     side, lead = statement.sides[number], statement.sides[0].tree
     if side.tree is None or lead is None:
         return None
