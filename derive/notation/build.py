@@ -30,9 +30,10 @@ from derive.core.positions import FromZero
 from derive.notation import constants
 from derive.notation.functions import FILLED
 from derive.notation.program import Count
+from derive.notation.resolve.sums import offset
 from derive.notation.shapes import Reading
 from derive.notation.shapes.rules import Unknown, is_flipped
-from derive.notation.syntax.tree import Syntax, fault, whole
+from derive.notation.syntax.tree import Syntax, fault, is_name, whole
 from derive.operations import call
 
 MAX_MATRIX_POWER = 16
@@ -155,6 +156,8 @@ class Builder:
                 return Add(*_broadcast(args))
             case "^" if 1 not in first.shape:
                 return self.matrix_power(tree, first)
+            case "^" if tree.style and not first.scalar and self.is_iterate(*tree.parts):
+                raise fault(self.text, tree, "iterate")
             case "^" | ".^" | "^T":
                 return Power(*_broadcast(args))
             case "bars":
@@ -177,6 +180,13 @@ class Builder:
                     if isinstance(first, Entry)
                     else Entry(*args)
                 )
+            case "kronecker" if any(isinstance(each, Entry) and type(each.arg) is Sym for each in args):
+                # Data that is no subscript is compared with the index as the reader counts it.
+                written = (
+                    Num(int(part.token)) if part.kind == "position" and not part.parts else side
+                    for part, side in zip(tree.parts, args, strict=True)
+                )
+                return Relation("=", *written)
             case "kronecker":
                 return Kronecker(*args)
             case "sum_over" | "product_over":
@@ -237,6 +247,13 @@ class Builder:
             self.functions[name, own] = Definition(name, own, self.node(each.tree))
             self.parameters, self.text = outer
         return self.functions[name, own]
+
+    def is_iterate(self, base: Syntax, exponent: Syntax) -> bool:
+        """Of a vector, x⁰, xᵏ and xᵗ⁺¹ are more often steps of an iteration than powers."""
+        setting = self.program.setting
+        name, shift = offset(exponent) or (exponent, 0)
+        step = is_name(name, "k", "t") and name.token not in setting.words if name else not shift
+        return step and base.kind == "name" and not base.grouped and not setting.closed
 
     def pseudoinverse(self, tree: Syntax, base: Node) -> Node:
         """Only where the columns are known to be independent. Of numbers in brackets, (u)⁺ is max(u, 0)."""

@@ -25,6 +25,7 @@ _WRITTEN = {
     "gamma": "exp(lgamma(x))", "factorial": "x!", "log2": "log(x)/log(2)", "log10": "log(x)/log(10)",
     "outer": "x*y'", "solve": "inv(A)*b", "hinge": "relu(1 - z)", "logit": "log(p./(1 - p))",
     "var": "mean((x - mean(x)).^2)", "std": "sqrt(mean((x - mean(x)).^2))",
+    "kl": "sum(p.*log(p./q))", "d_kl": "sum(p.*log(p./q))",
 }  # fmt: skip
 
 
@@ -40,10 +41,16 @@ def arities(name: str) -> tuple[int, ...]:
     return (OPERATIONS[name].arity,) if name in OPERATIONS else (1, 2) if name == "ones" else (1,)
 
 
+def written_for(name: str) -> Message | None:
+    """How a function of another notation is written in this one."""
+    written = _WRITTEN.get(name.lower())
+    return Message("notation.write", text=Code(written)) if written else None
+
+
 def instead_of(name: str) -> Message:
     """What to write for an unknown function. A near name is offered only where this one is a slip for it."""
-    if name.lower() in _WRITTEN:
-        return Message("notation.write", text=Code(_WRITTEN[name.lower()]))
+    if written := written_for(name):
+        return written
     # A short name that is one letter off is another function, as asin and sinc are beside sin.
     near = [other for other in difflib.get_close_matches(name.lower(), _NAMES, 3, 0.85) if _slip(name, other)]
     if near:

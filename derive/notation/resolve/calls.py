@@ -6,7 +6,7 @@ import re
 from dataclasses import replace
 
 from derive.message import Message
-from derive.notation.functions import CLIPS, FILLED, arities, function_named, instead_of
+from derive.notation.functions import CLIPS, FILLED, arities, function_named, instead_of, written_for
 from derive.notation.program import IDENTITY
 from derive.notation.resolve import sums
 from derive.notation.resolve.names import ONES, Bound, Names, joined, split
@@ -22,6 +22,10 @@ _FUNCTION_LETTERS = {*"fghpqEFGJLP", "ell", "phi", "Psi", "rho", "delta", *_FUNC
 class Calls(Names):
     def norm(self, tree: Syntax, parts: tuple[Syntax, ...], bound: Bound) -> Syntax:
         inside, order = self.tree(parts[0], bound), parts[-1]
+        if parts[1:] and order.kind in ("subscript", "^") and is_name(order.parts[0], "ell", "l"):
+            order = order.parts[-1]
+        if "".join(each.token for each in parts[1:]).lower() == "fro":
+            parts = (parts[0], order := order.to("name", token="F"))
         if [whole(each) for each in parts[1:]] in ([2, 1], [21]):  # the sum of the norms of the rows
             key = self.new_range("j" + PRIME, tree, bound)
             self.program.ranges[key].shifts.add(0)
@@ -31,7 +35,7 @@ class Calls(Names):
             raise self.fault(replace(order, start=parts[1].start), "norm-order")
         if parts[1:] and self.is_weight(order):
             return tree.to("call", tree.to("weighted", inside, self.tree(order, bound)), token="sqrt")
-        if len(parts) == 1 or is_name(order, "F", "fro") or whole(order) in (1, 2):
+        if len(parts) == 1 or is_name(order, "F") or whole(order) in (1, 2):
             spelled = order.token if parts[1:] else ""
             return tree.to("call", inside, token="norm1" if spelled == "1" else "norm2", style=spelled[:1])
         if not (is_name(order, "p", "q") or (order.kind == "number" and float(order.token) > 0)):
@@ -116,7 +120,7 @@ class Calls(Names):
         name = self.respelled(joined(base, items) or base.token, base)
         if self.survey.defined.get(name) or name in self.setting.functions:
             return name
-        if first.kind == "relation" and base.token in (ONES, IDENTITY):
+        if first.kind == "relation" and base.token in (ONES, IDENTITY, "delta"):
             return ONES
         if len(apply.parts) > 2 or (base.token == "psi" and items and items[0].kind == "raised"):
             return name
@@ -169,7 +173,7 @@ class Calls(Names):
         if not defined and (features := self.features(base, items, arguments)):
             return self.named(tree.to("subscript", *features), bound)
         if not defined and (name not in _FUNCTIONS or name == "N"):
-            hint = Message("notation.define-it", name=name)
+            hint = written_for(name) or Message("notation.define-it", name=name)
             raise self.fault(
                 head, "no-function", instead_of(name) if head.style == "word" else hint, name=name
             )

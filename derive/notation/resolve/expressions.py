@@ -28,6 +28,7 @@ class Expressions(Calls):
             case "name" | "subscript":
                 return self.named(tree, bound)
             case "+":
+                self.check_primes(tree)
                 terms = [self.tree(term, bound) for term in sums.with_bodies(tree.parts, bound)]
                 return replace(tree, parts=tuple(terms)) if terms[1:] else terms[0]
             case "*" | "/":
@@ -55,6 +56,16 @@ class Expressions(Calls):
         if tree.kind not in _ARITHMETIC or tree.kind == "list":
             raise self.without_value(tree, bound)
         return self.mapped(tree, bound)
+
+    def check_primes(self, total: Syntax) -> None:
+        """In LaTeX's x - x′, the prime marks a second point."""
+        terms = [term.parts[0] if term.kind == "neg" else term for term in total.parts]
+        vectors = {
+            term.token for term in terms if term.kind == "name" and term.style and term.token.islower()
+        }
+        for term in terms:
+            if term.kind == "'" and is_name(term.parts[0], *vectors - self.setting.shapes.keys()):
+                raise self.fault(term, "second-point", name=term.parts[0].token)
 
     def without_value(self, tree: Syntax, bound: Bound) -> NotationError:
         if tree.token.removeprefix("arg") not in ("min", "max"):
@@ -155,6 +166,9 @@ class Expressions(Calls):
                 first = Syntax("*", left.start, factors[0].end, (left, factors[0]))
                 return self.tree(tree.to("*", first, factors[1]), bound)
         resolved = self.mapped(tree, bound)
+        for factor, power in _factors(resolved, 1) if tree.kind == "/" else ():
+            if power < 0 and factor.kind == "bars" and is_name(factor.parts[0], *self.survey.barred):
+                raise self.fault(factor, "count-of-a-set", name=factor.parts[0].token)
         self.find_length(resolved)
         return resolved
 

@@ -15,7 +15,7 @@ from derive.message import Code, Message
 from derive.notation.functions import CALLS, arities
 from derive.notation.latex import symbol
 from derive.notation.program import IDENTITY, Program, Range
-from derive.notation.resolve.sums import is_letter, offset, plain_letter
+from derive.notation.resolve.sums import USUAL, is_letter, offset, plain_letter
 from derive.notation.syntax.tree import Place, Syntax, fault, is_name, whole
 
 ONES = "𝟙"
@@ -33,6 +33,7 @@ class Survey:
     defined: dict[str, int | None] = field(default_factory=dict)  # with their numbers of parameters
     families: dict[str, int] = field(default_factory=dict)  # arrays with an index, and its first value
     sizes: set[str] = field(default_factory=set)  # upper limits
+    barred: set[str] = field(default_factory=set)  # names that stand only between bars
 
 
 def split(tree: Syntax) -> tuple[Syntax, list[Syntax]]:
@@ -127,6 +128,7 @@ class Names(ABC):
             if special := self.sized(tree, base, items):
                 return special
             if is_word or not self.is_position(base, items, whole_name):
+                self.check_unbound(tree, base, items, whole_name)
                 return self.array(replace(tree, style=base.style), whole_name, 0)
         elif is_name(base, ONES) and items[0].kind == "relation":
             return self.tree(replace(items[0], grouped=True), bound)
@@ -184,6 +186,21 @@ class Names(ABC):
             )
         )
 
+    def check_unbound(self, tree: Syntax, base: Syntax, items: list[Syntax], name: str) -> None:
+        """Beside a family zₖ, z_y or z_i may be a member. As a name of its own, it would not vary with z."""
+        stem, letter = self.alias(base), bare(items[0]).token
+        if (
+            self.setting.closed
+            or self.setting.calculus
+            or self.known(name)
+            or stem not in self.survey.families
+        ):
+            return
+        usual = letter in self.survey.letters | USUAL
+        varies = stem in self.setting.variables and len(letter) == 1 and letter.islower()
+        if len(items) == 1 and (usual or varies):
+            raise self.fault(tree, "member-or-name", name=name, family=stem, letter=letter)
+
     def without_labels(
         self, base: Syntax, items: list[Syntax], indexed: list[bool]
     ) -> tuple[Syntax, list[Syntax]]:
@@ -213,6 +230,9 @@ class Names(ABC):
         return bool(self.free) and not data and is_name(base, "delta", "δ") and len(items) == 2
 
     def entry(self, tree: Syntax, base: Syntax, items: list[Syntax], bound: Bound) -> Syntax:
+        is_delta = is_name(base, "delta", "δ") and len(items) == 2 and not self.known(base.token)
+        if is_delta and not self.free and any(item.kind == "subscript" for item in items):  # of a label
+            return self.tree(tree.to("relation", *items, token="="), bound)
         subscripts = [self.subscript(item, bound) for item in items]
         if self.is_kronecker(base, items):
             return tree.to("kronecker", *subscripts)

@@ -36,6 +36,9 @@ def resolve(sources: Sequence[Source], setting: Setting) -> Program:
     for over in (part for part in parts if part.kind in sums.OVER):
         letters.update(sums.named_below(over, sums.subscripted(over.parts[2])))
     survey = Survey(setting.words, letters, set(_values(parts)), sizes=set(setting.counts))
+    barred = {part.parts[0] for part in parts if part.kind == "bars" and part.parts[0].kind == "name"}
+    others = {part.token for part in parts if part.kind == "name" and part not in barred}
+    survey.barred = {name.token for name in barred if name.token[0].isupper()} - others - setting.words
     program = _resolved(sources, setting, survey)
     # Whether w_1 is an entry, or π a constant, is known only once all the families have been met.
     unsure = {name.rpartition("_")[0] for name in program.subscripts} | {"pi"}

@@ -115,6 +115,9 @@ def limits(text: str, over: Syntax, bound: Collection[str], free: Collection[str
     """For each index that the sum binds. `free` are the letters that the formula may leave free."""
     below, above, body = over.parts
     inside = subscripted(body)
+    for item in below.parts:
+        if item.kind == "relation" and "∈" in item.token:
+            raise fault(text, item, "over-a-set")
     if not (own := [Limits(letter) for letter in _binds(text, over, inside, bound, free)]):
         if below.parts:
             raise fault(text, below, "no-index")

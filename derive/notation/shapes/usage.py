@@ -13,6 +13,8 @@ from derive.notation.syntax import Syntax
 from derive.operations import OPERATIONS
 
 _DATA = re.compile(r"[xytz]_?[1-9]?")
+_COVARIANCES = re.compile(r"(Sigma|Σ)(_\w+)?")
+_ROOTED = ("Sigma", "Lambda", *"ADHPQSW")  # matrices of which papers take roots
 _ARITHMETIC = ("name", "number", "*", "/", "^", "+", "neg")
 
 
@@ -51,6 +53,10 @@ class Usage:
             self._mark("bold", part)
         elif part.kind == "call" and part.token in SQUARE:
             self._mark("square", *part.parts)
+        elif part.kind == "normal" and _COVARIANCES.fullmatch(_name(part.parts[2])):
+            self._mark("square", part.parts[2])
+        elif part.kind == "^" and _name(part.parts[0]) in _ROOTED and self._is_matrix_root(part):
+            self._mark("square", part.parts[0])
         elif part.kind == "weighted":
             self._mark("as vector", part.parts[0])
             self._mark("square", part.parts[1])
@@ -72,6 +78,14 @@ class Usage:
         if self._is_applied(part):
             self._mark("applied", part.parts[0])
             self._mark("operand", part.parts[1])
+
+    def _is_matrix_root(self, power: Syntax) -> bool:
+        """D^{-1/2} among matrices is refused, where to take D for a number would pass in silence."""
+        return any(part.kind == "/" for part in power.parts[1].walk()) and self._has_algebra
+
+    @cached_property
+    def _has_algebra(self) -> bool:
+        return any(part.kind == "'" or (part.kind == "call" and part.token in SQUARE) for part in self.parts)
 
     def _is_applied(self, tree: Syntax) -> bool:
         """Is it a matrix times a name?"""

@@ -57,7 +57,9 @@ _PROSE = _each("if for when", "if") | _each("otherwise else", "otherwise") | _ea
 _ALIGNING = re.compile(
     r"(equation|align|aligned|alignat|split|gather|gathered|eqnarray|multline|displaymath)\*?"
 )
-_NOTHING = r"""\s|[$~\u200b\ufeff]|(?<!\S)%[^\n]*|%(?=\n)|\\[,;:!> \n\[\]()]
+_LABELS = "old|new|true|init|prev|next|ref|target|train|test|obs|pred|opt|ridge|lasso|MAP|MLE|OLS"
+_NOTHING = r"""\\(?:q?quad|hfill|eqno)\s*\(\d+(?:\.\d+)*[a-z]?\)(?=\s*(?:\$|\\\\|\\end|\\\]|\Z))
+    |\s|[$~\u200b\ufeff]|(?<!\S)%[^\n]*|%(?=\n)|\\[,;:!> \n\[\]()]
     |\\(?:q?quad|(?:display|text|script|scriptscript)style|(?:no)?limits|nonumber|notag|(?:thin|en|med)space
         |small|large|Large|LARGE|normalsize|tiny|huge|middle|allowbreak)(?![A-Za-z])
     |\\(?:label|tag|color|textcolor|hspace|[hv]?phantom)\*?\s*\{[^{}]*\}"""
@@ -74,7 +76,7 @@ _TOKEN = re.compile(
     |(?P<letters>[A-Za-z]+)
     |(?P<relation>[<>=:]=|(?<=\s)!=|[=<>≤≥≠])
     |(?P<raised>⁻?[²³¹⁰⁴-⁹]+)|(?P<lowered>[₀-₉]+)
-    |(?P<other>\.\.\.|\.[*/]|.)""",
+    |(?P<other>\.\.\.?|\.[*/]|.)""",
     re.VERBOSE | re.DOTALL,
 )
 
@@ -125,7 +127,12 @@ def _token(kind: str, word: str, start: int, end: int) -> Token:
         kind = "relation" if kind == "annotated" else kind
         return Token(kind, start, end, SPELLINGS.get(word, word).strip("{}"))
     if kind == "other" and word.isascii():
-        return Token({"...": "..."}.get(word, word if word not in '.#%?"`@' else "unknown"), start, end, word)
+        return Token(
+            {"...": "...", "..": "..."}.get(word, word if word not in '.#%?"`@' else "unknown"),
+            start,
+            end,
+            word,
+        )
     word = word.rstrip("*") or word
     if word in _MARKS:
         side = {"l": "open", "r": "close"}.get(word[0], "") if word[1:].lower() == "vert" else ""
@@ -227,6 +234,9 @@ def _spelled(text: str, styled: list[Token], words: set[str]) -> Iterator[Token]
         cuts = [*range(first, len(run) - 1)] if after == "(" and token.style != "word" else [first]
         cuts = [] if after in ("}", ",") and token.style != "word" else cuts  # as in x_{tr}
         cut = next((c for c in cuts if run[c + 1 :] and _is_function(run[c:], words)), len(run))
+        raised = [each.kind for each in styled[max(k - 3, 0) : k] if each.kind != "("][-2:] == ["^", "{"]
+        if raised and after in ("}", ")") and re.fullmatch(_LABELS, run):  # as in θ^{old}
+            token = replace(token, style="word")
         if cut == len(run) and (token.style == "word" or run[first:] in words):
             cut = first
         for place, letter in enumerate(run[:cut], token.start):

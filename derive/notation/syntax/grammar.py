@@ -11,7 +11,7 @@ from typing import Any
 
 from derive.errors import InputError, NotationError
 from derive.message import Message
-from derive.notation.syntax.tree import MAX_DEPTH, Place, Syntax, fault
+from derive.notation.syntax.tree import MAX_DEPTH, Place, Syntax, fault, whole
 
 CLOSING = {"(": ")", "[": "]", "{": "}", "\\{": "\\}", "<<": ">>", "begin": "end"}
 SIGNS = ("+", "-")
@@ -34,6 +34,34 @@ def _head(tokens: list[Token], first: int) -> Token:
     while tokens[first].kind in ("accent", "{") and first + 1 < len(tokens):
         first += 1
     return tokens[first]
+
+
+def _enumerated(text: str, below: Syntax, above: Syntax) -> tuple[Syntax, Syntax]:
+    """i = 1, …, n as the limits i = 1 and n; and so i = 1..n, i = 1:n, i ∈ {1, …, n} and i ∈ [n]."""
+    first, *rest = below.parts or (below,)
+    if first.kind != "relation" or first.token not in ("=", "∈") or first.parts[0].kind != "name":
+        return below, above
+    index, start = first.parts
+    values = [start, *rest]
+    if first.token == "∈":
+        if start.grouped and text[start.start] == "[" and not rest:
+            values = [
+                start.to("number", token="1"),
+                start.to("other", token="..."),
+                replace(start, grouped=False),
+            ]
+        else:
+            values = list(start.parts) if start.kind == "list" and not rest else []
+    elif len(rest) == 1 and rest[0].kind != "relation" and text[start.end : rest[0].start].strip() == ":":
+        values.insert(1, start.to("other", token="..."))
+    elif not rest and start.kind == "*" and start.parts[0].kind == "*":
+        values = [*start.parts[0].parts, start.parts[1]]
+    numbers = [whole(value) for value in values[:-2]]
+    if not numbers or values[-2].token != "..." or numbers[0] is None:
+        return below, above
+    if numbers != list(range(numbers[0], numbers[0] + len(numbers))):
+        return below, above
+    return below.to("list", first.to("relation", index, values[0], token="=")), below.to("list", values[-1])
 
 
 class Parser(ABC):
@@ -225,6 +253,7 @@ class Parser(ABC):
     def over(self, kind: str, sign: Place, below: Syntax | None = None) -> Syntax:
         """A sum or a product, whose body is the rest of the term."""
         limits = self.limits(below)
+        limits = limits if limits[1].parts else _enumerated(self.text, *limits)
         with self.nested():
             body = self.term()
         return self.make(kind, sign, *limits, body)

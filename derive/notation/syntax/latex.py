@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import cached_property
 
 from derive.errors import NotationError
+from derive.notation.functions import written_for
 from derive.notation.syntax.commands import tokens
 from derive.notation.syntax.grammar import CLOSING, SIGNS, Token
 from derive.notation.syntax.scripts import ScriptParser
@@ -29,7 +30,8 @@ class LatexParser(ScriptParser):
     def unexpected(self, token: Token) -> NotationError:
         if not token.kind:
             return self.no_operand()
-        return self.fault(token, "not-understood", mark=self.text[token.start : token.end])
+        hint = written_for(token.text) or ""
+        return self.fault(token, "not-understood", hint, mark=self.text[token.start : token.end])
 
     def separator(self) -> bool:
         found = self.accept(";", ",", "where", "forall")

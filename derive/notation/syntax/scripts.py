@@ -102,6 +102,10 @@ class ScriptParser(Parser):
         raised = [part for part in above if part.kind == "raised"]
         if any(part.kind == "star" for part in above):
             base = replace(base, token=base.token + "_star")
+        if base.kind == "inner" and len(below) == 1 and is_name(below[0], "F"):
+            base, below = replace(base, end=self.last.end), []
+        if base.kind == "bars" and len(below) == 1 and below[0].token in ("1", "2", "F"):
+            base = replace(base, kind="norm")
         if base.kind == "norm" and below and not raised:
             base = self.make("norm", base, *base.parts, *below)
         elif below or raised:
@@ -145,6 +149,8 @@ class ScriptParser(Parser):
             with self.nested("subscript"):
                 found.append(self.make("raised", item := self.atom(), item))
             self.accept("^")
+        elif symbol and braced and self.at + 1 == end and _is_word(self.peek()):
+            found.append(self.make("raised", item := self.leaf(self.take()), item))
         elif self.peek().kind in ("*", "'") and self.at + braced == end:
             if (sign := self.take()).kind == "*" and base.kind != "name":
                 raise self.unexpected(sign)
@@ -170,6 +176,10 @@ class ScriptParser(Parser):
             and inside[0].text in "ijklt"
         )
         return simple and all(t.kind in ("top", "number", "^", "{", "}") or t.text == "T" for t in after)
+
+
+def _is_word(token: Token) -> bool:
+    return token.kind == "name" and token.style == "word" and len(token.text) > 1
 
 
 def _side_by_side(item: Syntax) -> list[Syntax]:

@@ -11,6 +11,7 @@ from tests.derive.notation.values import value
 rng = np.random.default_rng(0)
 B, P, x, p, q = rng.normal(size=(3, 2)), rng.random((3, 3)), rng.normal(size=3), *rng.random((2, 3))
 ARRAYS = {"B": B, "P": P, "K": P, "k": P, "x": x, "a": x, "p": p, "q": q, "w": x[:2]}
+ARRAYS |= {"y": np.array([2, 1, 2]), "x_old": p}
 rows, columns = np.linalg.norm(B, axis=1), np.linalg.norm(B, axis=0)
 
 READ = [
@@ -23,6 +24,17 @@ READ = [
     (r"\sum_{i,j} (P_{i,:} B_{\cdot,j})^2", ((P @ B) ** 2).sum()),
     ("sum_i (B[i,:]*w)^2 + norm2(B[:,2])", ((B @ x[:2]) ** 2).sum() + columns[1]),
     (r"\|x\|_P^2", x @ P @ x),
+    (r"\|x\|_{\ell_1} + |x|_2^2 + \|B\|_{Fro}", abs(x).sum() + x @ x + np.linalg.norm(B)),
+    (r"\langle P, K \rangle_F", (P * P).sum()),
+    (r"\sum_i x_i \qquad (2)", x.sum()),
+    (r"\sum_{i \in [n]} i x_i", x @ [1, 2, 3]),
+    (r"\sum_{i \in \{2, 3, \dots, n\}} x_i", x[1:].sum()),
+    (r"\sum_{i = 2, \ldots, n} x_i", x[1:].sum()),
+    (r"\sum_{i = 2..n} x_i", x[1:].sum()),
+    ("sum_{i=2:n} x_i", x[1:].sum()),
+    (r"\sum_i \sum_{k=1}^K \delta_{y_i, k} B_{ik}", B[0, 1] + B[1, 0] + B[2, 1]),
+    (r"\sum_i \delta(y_i = 2) x_i", x[0] + x[2]),
+    (r"\|x - x^{old}\|^2 + \sum_i x_i^{\text{old}}", (x - p) @ (x - p) + p.sum()),
     (r"\|p\|_P", np.sqrt(p @ P @ p)),
     (r"\|x - p\|^2_{P^{-1}}", (x - p) @ np.linalg.solve(P, x - p)),
     ("sum(clip(x, -0.2, 0.3))", x.clip(-0.2, 0.3).sum()),
@@ -48,6 +60,7 @@ def test_it_has_the_value_that_is_meant_and_reads_back(typed, expected):
 @pytest.mark.parametrize(
     ("typed", "wrt", "claim"),
     [
+        (r"\sum_i \sum_{k=1}^K 1\{y_i = k\} w_k^2", "w", r"2 \sum_i \delta_{y_i,k} w_k"),
         (r"\|B\|_{2,1}", "B", r"B_{j,:} / \|B_{j,:}\|"),
         (r"-\sum_x p(x) \log p(x)", "p", r"-\log p(x) - 1"),
         (r"\sum_{i,j} a_i a_j K(x_i, x_j)", "a", r"\sum_j a_j (K(x_i, x_j) + K(x_j, x_i))"),
@@ -55,6 +68,11 @@ def test_it_has_the_value_that_is_meant_and_reads_back(typed, expected):
 )
 def test_a_claim_may_be_spelled_as_its_objective_is(typed, wrt, claim):
     assert Objective(typed, wrt).check(claim).correct
+
+
+def test_a_normal_density_with_a_capital_sigma_is_of_vectors():
+    mixture = Objective(r"\sum_n \ln \sum_k \pi_k \mathcal{N}(x_n | \mu_k, \Sigma_k)", "mu")
+    assert mixture.shapes["Sigma"] == ("K", "d", "d")
 
 
 def test_the_pseudoinverse_of_independent_columns_is_read():
@@ -68,6 +86,16 @@ def test_the_pseudoinverse_of_independent_columns_is_read():
         (r"\|X^{+} y\|^2", "y", "pseudoinverse"),
         (r"\|(X^T X)^+ y\|^2", "y", "pseudoinverse"),
         (r"\|W\|_*", "W", "nuclear norm"),
+        (r"\log \sum_k e^{z_k} - z_y", "z", "member of the family z"),
+        (r"z_i^T z_j - \log \sum_{k \ne i} e^{z_i^T z_k}", "z", "member of the family z"),
+        (r"\frac{1}{|D|} \sum_i w^T x_i", "w", "members of a set"),
+        (r"\|Ax - z^k\|^2", "x", "number of a step"),
+        (r"\|x - x^0\|^2", "x", "number of a step"),
+        (r"\|x - x'\|^2", "x", "a second x"),
+        (r"f^T D^{-1/2} A D^{-1/2} f", "f", "whole number"),
+        (r"\sum_{(u,i) \in K} r_{ui}", "r", "over a set"),
+        (r"\sum_{i \in \{1, 3, \dots, n\}} x_i", "x", "over a set"),
+        (r"\tan x", "x", "Write sin"),
         (r"\|W\|_{1,2}", "W", "no norm of this kind"),
         (r"\|f\|_{\mathcal{H}}^2", "f", "no norm of this kind"),
         (r"\|x\|_\Sigma^2", "x", "others by its inverse"),
