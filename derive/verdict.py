@@ -42,7 +42,7 @@ def _numbers(value: Any, digits: int) -> str:
 class Verdict:
     """`correct` is None when the check cannot tell, and `message` then says why.
 
-    `mend` is the claim as repaired, in its own terms. It is there only if it passed the check.
+    `mend` is the claim as corrected, in its own terms. It is there only if it passed the check.
     """
 
     correct: bool | None
@@ -62,7 +62,7 @@ class Verdict:
 
     @property
     def details(self) -> tuple[Message, ...]:
-        """What follows the message: a proof's conditions, or the mend or answer and a counterexample."""
+        """After the message: a proof's conditions, or the correction or answer and a counterexample."""
         if self.claim is None or self.correct:
             return conditions_of(self.proof)
         lines = [Message("claims.mend", mend=self.mend)] if self.mend else []

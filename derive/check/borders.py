@@ -30,3 +30,8 @@ def kinks(*roots: Node) -> Iterator[Node]:
                 yield argument
             case _ if (kink := said(node, "kink")) is not None and (kink.symbols or not kink.indices):
                 yield kink
+
+
+def marks(node: Node) -> list[float]:
+    """Its constants, near which its borders are likely to lie."""
+    return [float(n.value) for n in walk(node) if isinstance(n, Num) and 1e-99 < n.value < 1e99]

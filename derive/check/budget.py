@@ -27,6 +27,20 @@ def budget(operations: int) -> Iterator[None]:
             outer[0] -= granted - left[0]
 
 
+@contextmanager
+def discount(factor: int) -> Iterator[None]:
+    """Inside, `factor` operations count as one against the budget."""
+    outer = _left.get()
+    granted = outer[0] * factor if outer else 0
+    token = _left.set(left := [granted] if outer else None)
+    try:
+        yield
+    finally:
+        _left.reset(token)
+        if outer and left:
+            outer[0] -= (granted - left[0]) // factor
+
+
 def spend(operations: int) -> None:
     if left := _left.get():
         left[0] -= operations

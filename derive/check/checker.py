@@ -8,13 +8,14 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import count
-from typing import Any, Literal
+from itertools import chain, count
+from typing import Any, Generic, Literal, TypeVar
 
 import numpy as np
 
 from derive.check.borders import edges, kinks
 from derive.check.comparison import TOLERANCE, counterexample, difference
+from derive.check.crossings import Crossing, touches
 from derive.check.draws import SINGULAR
 from derive.check.evaluate import Array, Undefined
 from derive.check.point import Point
@@ -24,10 +25,14 @@ from derive.proof import Proof, prove
 from derive.verdict import Counterexample
 
 Status = Literal["checked", "failed", "not checked", "definition", "theorem"]
+T = TypeVar("T")
 
 POINTS = 6
 _POINTS_ON_EQUATIONS = 9  # their solutions may have several branches, and each should be met
 _FEWEST_POINTS = 3
+# How often a kink is crossed. A label or another kink may hide a crossing, and one that only one side of the
+# line has is the likelier to be a fault.
+_SHARED_CROSSINGS, _LONE_CROSSINGS = 2, 6
 _SATURATED = 2000  # digits at which no function of the notation rounds to its limit
 # What is tried in the place of an assumption, weakest first, to find how much of it a line needs.
 _WEAKER: dict[str, tuple[str, ...]] = {
@@ -60,6 +65,21 @@ def combine(*checks: Check) -> Check:
     return Check("checked", min(c.points for c in checks), max(c.error for c in checks))
 
 
+class _Kept(Generic[T]):
+    """Each is found when it is first needed: a false line is done with after one."""
+
+    def __init__(self, source: Iterator[T]) -> None:
+        self._source, self._found = source, list[T]()
+
+    def __iter__(self) -> Iterator[T]:
+        for k in count():
+            if k == len(self._found):
+                if (found := next(self._source, None)) is None:
+                    return
+                self._found.append(found)
+            yield self._found[k]
+
+
 class Checker:
     """Compares expressions wherever all the `anchors` are defined and the `given` relations hold.
 
@@ -89,8 +109,8 @@ class Checker:
         self.sampler = Sampler(anchors, assume, whole, true_sizes, given, unknowns)
         self.wanted = points or (_POINTS_ON_EQUATIONS if self.sampler.relations.equations else POINTS)
         self._asked = points
-        self._found: list[Point] = []
-        self._drawing = self.sampler.points(self.wanted)
+        self._usual = _Kept(self.sampler.points(self.wanted))
+        self._crossings: dict[Node, _Kept[Crossing]] = {}
         self._across: dict[tuple[Node, int], Point | None] = {}
         self._variants: dict[Any, Checker] = {}
 
@@ -103,34 +123,26 @@ class Checker:
             self._variants[key] = Checker(*self.anchors, *anchors, **options | changes)
         return self._variants[key]
 
-    def _usual(self) -> Iterator[Point]:
-        """Each is found when it is first needed: a false line is done with after one."""
-        for k in count():
-            if k == len(self._found):
-                if (point := next(self._drawing, None)) is None:
-                    return
-                self._found.append(point)
-            yield self._found[k]
-
     @property
     def usual(self) -> list[Point]:
-        return list(self._usual())
+        return list(self._usual)
 
     @property
     def satisfiable(self) -> bool:
         """Is there any point at all?"""
-        return next(self._usual(), None) is not None
+        return next(iter(self._usual), None) is not None
 
     @cached_property
     def _far(self) -> list[Point]:
         symbols = [node for node in walk(*self.anchors, *self.given) if isinstance(node, Sym)]
         return [] if self.usual[0].solved else list(self.sampler.far(self.usual[0], symbols))
 
-    def points(self, *expressions: Node) -> Iterator[Point]:
-        """The usual points, then one for each side of a kink that none of them is on, then the far ones."""
+    def points(self, *sides: Node) -> Iterator[Point]:
+        """The usual points, one on each side of a border that they miss, some beside kinks, and far ones."""
+        expressions = (*self.anchors, *sides)
         if not self.satisfiable:
             return
-        yield from self._usual()
+        yield from self._usual
         borders = dict.fromkeys(kinks(*expressions, *self.sampler.relations.definitions.values()))
         if self.thorough:
             own = set(edges(*self.anchors))
@@ -142,7 +154,31 @@ class Checker:
                     self._across[argument, sign] = None if met else self.sampler.across(argument, sign)
                 if point := self._across[argument, sign]:
                     yield point
+        for crossing in self._crossed(sides):
+            yield from filter(self.sampler.allows, crossing.round_points if self.whole else crossing.pair)
         yield from self._far if self.thorough else ()
+
+    def _crossed(self, sides: Sequence[Node]) -> Iterator[Crossing]:
+        """Kinks that coincide, however they are spelled, share their crossings."""
+        relations, met = self.sampler.relations, list[Crossing]()
+        defined = [
+            [v for s, v in relations.definitions.items() if s in relations.reach(side)] for side in sides
+        ]
+        owned = [
+            list(dict.fromkeys(kinks(side, *values))) for side, values in zip(sides, defined, strict=True)
+        ]
+        for kink in dict.fromkeys(chain(*owned)):
+            if kink not in self._crossings:
+                self._crossings[kink] = _Kept(self.sampler.crossings(kink, self.usual))
+            earlier = [crossing for crossing in met if crossing.crosses(kink)]
+            lone = False
+            for k, crossing in enumerate(chain(earlier, self._crossings[kink]), 1):
+                if crossing not in met:
+                    met.append(crossing)
+                    yield crossing
+                lone = lone or not all(kink in own or any(map(crossing.crosses, own)) for own in owned)
+                if k >= (_LONE_CROSSINGS if lone else _SHARED_CROSSINGS):
+                    break
 
     def equal(self, expected: Node, claimed: Node) -> Check:
         """A claim that has no real value where `expected` has one is false there."""
@@ -179,7 +215,7 @@ class Checker:
 
         def scaled(a: Array, b: Array) -> tuple[Array, Array]:
             pivot = np.argmax(np.abs(a))
-            return (a, b * (a.flat[pivot] / b.flat[pivot])) if b.flat[pivot] else (a, b)
+            return (a, b * (a.flat[pivot] / b.flat[pivot])) if a.flat[pivot] and b.flat[pivot] else (a, b)
 
         return self._compare(expected, claimed, scaled)
 
@@ -239,10 +275,10 @@ class Checker:
         self, expected: Node, claimed: Node, prepare: Callable[[Array, Array], tuple[Array, Array]]
     ) -> Check:
         errors: list[float] = []
-        for point in self.points(*self.anchors, expected, claimed):
+        for point in self.points(expected, claimed):
             if not point.has_value(expected):
                 continue
-            if self.whole and any(0 in point.signs(kink) for kink in kinks(*self.anchors, claimed)):
+            if self.whole and any(touches(point, kink) for kink in kinks(*self.anchors, expected, claimed)):
                 continue
             try:
                 error = difference(point, lambda evaluate: prepare(evaluate(expected), evaluate(claimed)))

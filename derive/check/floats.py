@@ -65,7 +65,11 @@ _BATCHED: dict[Any, Callable[..., Any]] = {
     "logdet": lambda a: np.log(np.linalg.det(a))[..., None, None],
     "sigmoid": lambda u: 1 / (1 + np.exp(-u)),
     "where": np.where,
-    **{name: getattr(np, name) for name in ("exp", "log", "sqrt", "abs", "sin", "cos", "tanh")},
+    "max": np.maximum,
+    "min": np.minimum,
+    "relu": lambda u: np.maximum(u, 0),
+    "step": lambda u: np.heaviside(u, 0),
+    **{name: getattr(np, name) for name in ("exp", "log", "sqrt", "abs", "sin", "cos", "tanh", "sign")},
 }
 
 

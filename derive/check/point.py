@@ -32,6 +32,7 @@ class Point:
     defined: Mapping[Sym, Node] = field(default_factory=dict)
     solved: Mapping[Sym, np.ndarray] = field(default_factory=dict)
     digits: int = DIGITS
+    placed: Mapping[Sym, np.ndarray] = field(default_factory=dict)  # exact, unlike what was solved for
 
     @cached_property
     def evaluate(self) -> Evaluator:
@@ -63,6 +64,8 @@ class Point:
         return self.assume.get(symbol.name, symbol.assumption)
 
     def array(self, symbol: Sym) -> np.ndarray:
+        if symbol in self.placed:
+            return self.placed[symbol]
         if symbol in self.solved:
             return self.solved[symbol]
         sizes, assumption = tuple(map(self.size, symbol.shape)), self.assumption(symbol)

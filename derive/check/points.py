@@ -6,13 +6,16 @@ import math
 import random
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
 
+from derive.check.borders import marks
+from derive.check.crossings import Crossing, crossings, crossings_on
 from derive.check.draws import Style
 from derive.check.evaluate import Undefined
 from derive.check.point import Point
 from derive.check.projection import EXACT, project
 from derive.check.relations import Relations
-from derive.core.nodes import Dim, Inverse, Node, Num, Reduce, Relation, Size, Sym, dimensions, walk
+from derive.core.nodes import Dim, Inverse, Node, Reduce, Relation, Size, Sym, dimensions, walk
 
 SMALL = 8  # a literal size above this is stood in for by a small one
 _SCALES = (1.0, 0.4, 2.5, 1.0, 0.05, 9.0)
@@ -156,14 +159,30 @@ class Sampler:
         points += [restyled(dict.fromkeys(symbols, 1.0), sign) for sign in (1, -1)]
         points += [restyled(dict.fromkeys(symbols, scale)) for scale in _FAR_SCALES]
         points += [restyled(dict.fromkeys(symbols, 1e-3) | {symbol: 1e3}) for symbol in symbols[:6]]
-        return (point for point in points if self._fault(point) is None and self._balances(point))
+        return (point for point in points if self.allows(point))
+
+    def allows(self, point: Point) -> bool:
+        return self._fault(point) is None and self._balances(point)
+
+    def crossings(self, kink: Node, bases: Sequence[Point]) -> Iterator[Crossing]:
+        """By moving symbols that no equation holds; then by solving the equations again."""
+        relations = self.relations
+        free = relations.reach(kink) - relations.reach(*relations.equations) - set(relations.definitions)
+        symbols = sorted(
+            (s for s in free if isinstance(s, Sym)), key=lambda s: (s not in self.unknowns, s.order)
+        )
+        smallest = sorted(bases, key=lambda point: math.prod(map(point.size, self.dims)))
+        found = crossings(kink, smallest, symbols)
+        if not relations.reach(kink).isdisjoint(relations.reach(*relations.equations)):
+            found = chain(found, crossings_on(relations, kink, smallest))
+        return (crossing for crossing in found if any(map(self.allows, crossing.pair)))
 
     def _resize(self, point: Point, node: Node, rng: random.Random) -> Point:
         """Where `node` compares a size with a constant, that size is tried just past the constant."""
         dims = [part.dim for part in walk(node) if isinstance(part, Size) and part.dim in self.dims]
-        if not dims or not (marks := _marks(node)):
+        if not dims or not (constants := marks(node)):
             return point
-        resized = replace(point, sizes={**point.sizes, rng.choice(dims): int(rng.choice(marks)) + 1})
+        resized = replace(point, sizes={**point.sizes, rng.choice(dims): int(rng.choice(constants)) + 1})
         return resized if entries(resized.size, *self.anchors) <= MAX_ENTRIES else point
 
     def _fault(self, point: Point, bounded: bool = True) -> Undefined | None:
@@ -180,13 +199,13 @@ class Sampler:
 
     def _restyle(self, point: Point, node: Node, rng: random.Random, shrink: bool) -> Point:
         """The constants in `node` mark where its domain may begin, and are tried as scales and centres."""
-        marks = _marks(node)
+        constants = marks(node)
         symbols = sorted(self.relations.reach(node), key=lambda symbol: symbol.order)
         square = isinstance(node, Reduce)
         together = rng.choice((1, 1, 1, None, None))
         styles = dict(point.styles)
         for symbol in symbols if rng.random() < 0.6 else rng.sample(symbols, min(1, len(symbols))):
-            mark = rng.choice(marks) if marks and rng.random() < 0.6 else None
+            mark = rng.choice(constants) if constants and rng.random() < 0.6 else None
             scale = rng.choice((0.5, 0.5, 1.0, 0.1, 5.0, 40.0))
             if shrink:
                 scale = styles.get(symbol, point.usual).scale * rng.choice((0.3, 0.1, 0.01, 1 / (mark or 1)))
@@ -197,10 +216,6 @@ class Sampler:
             sign = together or rng.choice((0, 1, -1))
             styles[symbol] = Style(scale, sign, square and rng.random() < 0.7, centre)
         return replace(point, styles=styles, seed=point.seed + 1000)
-
-
-def _marks(node: Node) -> list[float]:
-    return [float(n.value) for n in walk(node) if isinstance(n, Num) and 1e-99 < n.value < 1e99]
 
 
 def entries(size: Callable[[Dim], int], *roots: Node) -> int:

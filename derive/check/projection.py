@@ -29,22 +29,26 @@ _ROUGH_ITERATIONS, _ROUGH_SUBSETS = 10, 4  # for a caller that has many guesses 
 
 
 def project(
-    start: Point, relations: Relations, unknowns: Sequence[Sym], rough: bool = False
+    start: Point,
+    relations: Relations,
+    unknowns: Sequence[Sym],
+    rough: bool = False,
+    subsets: int | None = None,
 ) -> Iterator[Point]:
     """Points near `start` at which the relations hold; if `rough`, only as far as float64 can tell.
 
     The `unknowns` move first, so that the data stay in general position if they can. Then the scalars join
     them, as an eigenvalue must. Then random subsets of all the symbols move: moving all at once tends to
-    end where everything is zero.
+    end where everything is zero. `subsets` limits how many of these are tried.
     """
     conditions = [*relations.equations, *(gap for gap, _ in relations.inequalities)]
     free = relations.reach(*conditions) - set(relations.definitions)
     symbols = [s for s in sorted(free, key=lambda s: s.order) if isinstance(s, Sym) and _is_movable(start, s)]
     own, rng = [s for s in symbols if s in unknowns], random.Random(start.seed)
-    subsets = [own, [s for s in symbols if s in own or s.scalar]] if own else []
-    subsets += [rng.sample(symbols, rng.randint(1, len(symbols))) for _ in range(2 * _SUBSETS) if symbols]
-    distinct = dict.fromkeys(tuple(s for s in symbols if s in subset) for subset in subsets)
-    for subset in list(distinct)[: _ROUGH_SUBSETS if rough else _SUBSETS + 2]:
+    groups = [own, [s for s in symbols if s in own or s.scalar]] if own else []
+    groups += [rng.sample(symbols, rng.randint(1, len(symbols))) for _ in range(2 * _SUBSETS) if symbols]
+    distinct = dict.fromkeys(tuple(s for s in symbols if s in subset) for subset in groups)
+    for subset in list(distinct)[: subsets or (_ROUGH_SUBSETS if rough else _SUBSETS + 2)]:
         if (point := _System(start, relations, subset).solve(rough)) is not None:
             yield point
 

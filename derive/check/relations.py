@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from copy import copy
 
 from derive.core.indices import closed
 from derive.core.nodes import Node, Relation, Sym, is_zero
@@ -28,6 +29,11 @@ class Relations:
                 self.definitions[left] = right
             else:
                 self.equations.append(closed(left - right))
+
+    def with_equation(self, residual: Node) -> Relations:
+        other = copy(self)
+        other.equations = [*self.equations, residual]
+        return other
 
     def _defines(self, symbol: Sym, value: Node) -> bool:
         fits = (value.shape == symbol.shape or is_zero(value)) and not value.indices

@@ -105,6 +105,8 @@ def _read(claim: Any, scope: Scope, shape: nodes.Shape) -> Node | Misfit:
     if isinstance(claim, int | float) and not isinstance(claim, bool):
         claim = repr(claim)
     text, tree = scope.read(claim)
+    if tree.kind == "relation" and tree.token[0] in "<>":  # x > 0 is its indicator
+        tree = replace(tree, grouped=True)
     return built(text, tree, lambda each: closed(scope.build(text, each, shape)))
 
 

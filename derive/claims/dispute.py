@@ -16,16 +16,18 @@ from derive.core.nodes import Node, Sym
 from derive.message import Message
 
 CLOSE = 1e-25  # what a repair must reach at one point before the checker is asked
+_FURTHER = 2  # points at which it must be as close
 _EFFORT = 2_000_000  # counted, not timed, so that the verdict is the same on every machine
 
 
 @dataclass(frozen=True)
 class Repair:
-    """`mended` is the claim after the repair, where that can be written in the claim's own terms."""
+    """`corrected` is the claim after the repair, where that can be written in the claim's own terms."""
 
     kind: str
     message: Message
-    mended: Node | None = None
+    corrected: Node | None = None
+    conditional: bool = False  # it says where the claim holds, so no assumption is looked for
 
 
 @dataclass
@@ -55,10 +57,10 @@ class Dispute:
         defined = (point for point in points if point.has_value(self.expected))
         return next((point for point in defined if not self._close(point, self.expected, self.claim)), None)
 
-    def moves(self, node: Node) -> bool:
+    def depends(self, node: Node) -> bool:
         return not node.symbols.isdisjoint(self.variables)
 
-    def mended_by(self, candidate: Node) -> bool:
+    def corrected_by(self, candidate: Node) -> bool:
         return self._same(self.expected, candidate) and not (self.equation and self._says_nothing(candidate))
 
     def _says_nothing(self, candidate: Node) -> bool:
@@ -76,6 +78,10 @@ class Dispute:
             return False
         self.effort -= 500 + candidate.order[0]
         if not self._close(self.witness, target, candidate):
+            return False
+        # A piecewise formula is close at one point by chance.
+        others = (point for point in self.checker.usual[:_FURTHER] if point.has_value(target, self.expected))
+        if not all(self._close(point, target, candidate) for point in others if point.has_value(candidate)):
             return False
         self.effort -= _EFFORT // 8
         return self.checker.equal(target, candidate).passed

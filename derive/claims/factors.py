@@ -120,7 +120,7 @@ def _solve(mp: Any, columns: np.ndarray, target: np.ndarray) -> list[Any] | None
 
 def recognise(dispute: Dispute, values: dict[Point, Any], constant: bool) -> Node | None:
     """A rational times powers of up to three of the objective's scalars, which has these values."""
-    atoms = [atom for atom in _atoms(dispute, list(values)) if not (constant and dispute.moves(atom))]
+    atoms = [atom for atom in _atoms(dispute, list(values)) if not (constant and dispute.depends(atom))]
     logarithms = {a: _centred([p.evaluate(a)[0, 0] for p in values], values) for a in atoms[:_MOST_ATOMS]}
     target = _centred(list(values.values()), values)
     # Any two scalars are multiples of each other, so between them only the plainest factor is evidence.

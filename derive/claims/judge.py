@@ -60,11 +60,11 @@ class Judge:
         equation = self.searches is not SEARCHES
         dispute = Dispute(self.source, expected, sized, self.variables, self.checker, equation)
         repair = diagnose(dispute, self.searches)
-        if repair.kind == "other" and repair.mended is None:
+        if repair.kind == "other" and repair.corrected is None and not repair.conditional:
             undefined = check.counterexample is not None and check.counterexample.claimed is None
             key = "claims.narrow" if undefined else "claims.sometimes" if check.points > 1 else "claims.other"
             repair = replace(repair, message=Message(key))
-        if repair.kind != "symmetry" and (condition := lacking_assumption(dispute)):
+        if not repair.conditional and (condition := lacking_assumption(dispute)):
             remark = Message("claims.right-if", condition=condition)
             repair = replace(repair, message=Message("claims.sentences", parts=[repair.message, remark]))
         return self._wrong(repair, shown, round_counterexample(self.checker, self.expected, claim, check))
@@ -82,7 +82,7 @@ class Judge:
         return math(self.expected)
 
     def _wrong(self, repair: Repair, claim: Math, witness: Counterexample | None = None) -> Verdict:
-        mend = None if repair.mended is None else math(repair.mended)
+        mend = None if repair.corrected is None else math(repair.corrected)
         return Verdict(False, repair.kind, repair.message, witness, None, claim, self._answer, mend)
 
     def _fits(self, candidate: Node) -> bool:
@@ -94,9 +94,11 @@ class Judge:
         message = Message("claims.shape", got=_shape(claim), wanted=_shape(self.expected))
         arrays = [n for n in nodes.walk(self.source) if isinstance(n, Sym) and not n.scalar]
         lefts = [f for array in arrays for f in (array.T, array) if f.shape[1] == claim.shape[0]]
-        mends = [nodes.spread(claim, self.expected.shape)] if claim.scalar else [nodes.Reduce("sum", claim)]
-        mends += [left * claim for left in lefts]
-        return Repair("shape", message, next(filter(self._fits, mends), None))
+        corrections = (
+            [nodes.spread(claim, self.expected.shape)] if claim.scalar else [nodes.Reduce("sum", claim)]
+        )
+        corrections += [left * claim for left in lefts]
+        return Repair("shape", message, next(filter(self._fits, corrections), None))
 
     def _refit(self, claim: Misfit) -> Repair:
         error = claim.error

@@ -16,12 +16,16 @@ _MOST = 80  # places, outermost first
 
 @dataclass(frozen=True)
 class Place:
-    """`put` gives the whole with something else here. The place is `linear` if the whole is affine in it."""
+    """`put` gives the whole with something else here. The place is `linear` if the whole is affine in it.
+
+    `share` then gives what something here adds to the whole.
+    """
 
     node: Node
     parent: Node | None
     put: Callable[[Node], Node]
     linear: bool
+    share: Callable[[Node], Node] = lambda node: node
 
     @property
     def term(self) -> bool:
@@ -51,9 +55,15 @@ def _below(place: Place) -> Iterator[Place]:
         args = [*parent.args[:index], node, *parent.args[index + 1 :]]
         return place.put(nodes.reassemble(parent, args))
 
+    def share(index: int, node: Node) -> Node:
+        args = [*parent.args[:index], node, *parent.args[index + 1 :]]
+        is_sum = isinstance(parent, Add)
+        return place.share(nodes.spread(node, parent.shape) if is_sum else nodes.reassemble(parent, args))
+
     for index, arg in enumerate(parent.args):
         if not isinstance(parent, Bound) or index == 1:  # its body, and not its index or its limits
-            yield Place(arg, parent, partial(put, index), place.linear and is_linear_in(parent, index))
+            linear = place.linear and is_linear_in(parent, index)
+            yield Place(arg, parent, partial(put, index), linear, partial(share, index))
 
 
 def is_linear_in(node: Node, index: int) -> bool:

@@ -56,12 +56,12 @@ def _carried_out(node: Derivative) -> Node:
         return differential(inside, *node.variables)
     if isinstance(variable, Delta):  # the gradient that is read off a differential
         plain = Sym(nodes.fresh_name("step", nodes.names_in(inside)), variable.shape, variable.assumption)
-        slope = _carried_out(Grad(nodes.replace(inside, {variable: plain}), plain))
-        return nodes.replace(slope, {plain: variable})
+        gradient = _carried_out(Grad(nodes.replace(inside, {variable: plain}), plain))
+        return nodes.replace(gradient, {plain: variable})
     line, moved = differential(inside, variable), nodes.delta(variable)
     if nodes.is_zero(line):
         return nodes.zero(node.shape)
     if not inside.scalar:
         return tidied(jacobian(c.canonical(line), moved), inside)
-    slope = Pairing.of(line).coefficient(moved)
-    return tidied((slope + slope.T) / 2 if variable.symmetric else slope, inside)
+    gradient = Pairing.of(line).coefficient(moved)
+    return tidied((gradient + gradient.T) / 2 if variable.symmetric else gradient, inside)
