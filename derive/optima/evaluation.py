@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from derive.core import nodes
+from derive.core.indices import closed
 from derive.core.nodes import Node, Sym
 from derive.errors import InputError
 from derive.message import Message
@@ -17,6 +18,8 @@ from derive.optima.eigenproblems import Eigenproblem
 
 if TYPE_CHECKING:
     from derive.codegen.program import Program
+
+_BALANCINGS, _WORST_CONDITION = 8, 1e12  # which leaves about four digits
 
 
 @lru_cache(maxsize=64)
@@ -49,13 +52,30 @@ def evaluated(
     known: Mapping[str, Any] | None = None,
 ) -> list[Any]:
     """New arrays, and plain numbers for scalars."""
-    program, values = _read(results, context, {**arrays, **(known or {})})
+    given = {**arrays, **(known or {})}
     with np.errstate(all="ignore"):
+        for matrix in (node.arg for node in nodes.walk(*results) if isinstance(node, nodes.Inverse)):
+            program, values = _read([closed(matrix)], context, given)
+            if _is_singular(np.atleast_2d(program.run(values)[0])):
+                raise InputError(Message("optima.singular-data", matrix=math(matrix)))
+        program, values = _read(results, context, given)
         found = program.run(values)
     return [
         np.asarray(each).item() if node.scalar else np.array(each)
         for node, each in zip(results, found, strict=True)
     ]
+
+
+def _is_singular(matrices: np.ndarray) -> bool:
+    """So nearly, whatever the units of its rows and columns, that its inverse has few right digits."""
+    if not np.isfinite(matrices).all():
+        return False  # which the result will show
+    for _ in range(_BALANCINGS):
+        rows, columns = (np.abs(matrices).max(axis=axis, keepdims=True) for axis in (-1, -2))
+        if not (rows.all() and columns.all()):
+            return True
+        matrices = matrices / np.sqrt(rows) / np.sqrt(columns)
+    return bool(np.max(np.linalg.cond(matrices)) > _WORST_CONDITION)
 
 
 def eigenpairs(

@@ -137,6 +137,13 @@ def test_data_outside_the_domain_are_refused():
         solution.evaluate(x=-x)
 
 
+def test_a_formula_is_not_evaluated_where_its_inverse_is_rounding():
+    solution, units = Objective("norm2(X*w - y)^2", "w").stationary_point(), np.array([1e-9, 1, 1e9])
+    np.testing.assert_allclose(solution.evaluate(X=X * units, y=y)["w"] * units, np.linalg.lstsq(X, y)[0])
+    with pytest.raises(InputError, match="X'\\*X is singular"):
+        solution.evaluate(X=np.column_stack([X, X @ [0.1, 0.7, 0.3]]), y=y)
+
+
 @pytest.mark.parametrize("text", ["u'*S*u - lambda*(u'*u - 1)", "u'*S*u/2 + lambda*(1 - u'*u)"])
 def test_a_typed_lagrangian_gives_its_eigenproblem_and_not_zero(text):
     solution = Objective(text, "u", assume={"S": "symmetric"}).stationary_point()
