@@ -42,9 +42,12 @@ class Objective(Optimisable):
         return Compiled(self)
 
     def check(
-        self, claim: Any, wrt: Any = None, of: str = "gradient", maximize: bool | None = None
+        self, claim: Any, wrt: Any = None, of: str | None = None, maximize: bool | None = None
     ) -> Verdict:
-        """A verdict on a claimed `gradient`, `hessian`, `solution` or `dual`."""
+        """A verdict on a claimed `gradient`, `hessian`, `solution` or `dual`.
+
+        A left side, as in dJ/dw = ..., says what `of` and `wrt` do not. Failing that, it is a gradient.
+        """
         from derive.claims import check_claim
 
         return check_claim(self, claim, wrt, of, maximize)

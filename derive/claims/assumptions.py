@@ -22,6 +22,9 @@ def lacking_assumption(dispute: Dispute) -> Message | None:
     if dispute.equation:
         return None  # each trial would have to find its points anew
     symbols = [node for node in nodes.walk(expected, claim) if type(node) is Sym and not node.assumption]
+    # An assumption on what an equation holds may leave only its trivial solutions.
+    held = checker.sampler.relations.reach(*checker.sampler.relations.equations)
+    symbols = [symbol for symbol in symbols if symbol not in held and symbol not in checker.unknowns]
     for symbol in symbols[:_MOST_SYMBOLS]:
         for kind in _USUAL[min(2, sum(dim != 1 for dim in symbol.shape))]:
             if symbol in dispute.variables and kind in (*nodes.LABELS, "one-hot"):

@@ -2,26 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 from derive.calculus.hessian import directions
 from derive.check.checker import Checker
+from derive.claims.claim import Claim
 from derive.claims.judge import Judge, Misfit, remarked
-from derive.claims.misfits import refitted
+from derive.claims.left_side import LeftSide, left_side
 from derive.claims.optima import among_solutions, constrained_solution, dual_verdict
 from derive.claims.solutions import Equation
 from derive.core import nodes
-from derive.core.indices import closed
 from derive.core.nodes import Grad, Node, Sym
 from derive.derivation import Derivation
-from derive.errors import InputError, ShapeError
-from derive.message import Message
+from derive.errors import InputError, NotationError
+from derive.message import Code, Message
 from derive.notation.latex import math
-from derive.notation.parse import Scope
-from derive.notation.syntax import Syntax
 from derive.optima.optimisable import Optimisable
 from derive.verdict import Verdict
 
@@ -29,11 +25,11 @@ SUBJECTS = ("gradient", "hessian", "solution", "dual")
 
 
 def check_claim(
-    objective: Optimisable, claim: Any, wrt: Any = None, of: str = "gradient", maximize: bool | None = None
+    objective: Optimisable, claim: Any, wrt: Any = None, of: str | None = None, maximize: bool | None = None
 ) -> Verdict:
     """A verdict on a claimed gradient, Hessian, stationary point or dual, given as text or in SymPy."""
-    if of not in SUBJECTS:
-        raise InputError(Message("claims.no-subject", subject=repr(of), subjects=", ".join(SUBJECTS)))
+    of, wrt, left = subject(objective, claim, wrt, of)
+    claim = Claim(claim, left)
     verdict = _judged(objective, claim, wrt, of, maximize)
     for name, rival in objective.rivals.items() if verdict.correct else ():
         if not objective.shapes.get(name) and _judged(rival, claim, wrt, of, maximize).correct is False:
@@ -41,7 +37,36 @@ def check_claim(
     return verdict
 
 
-def _judged(objective: Optimisable, claim: Any, wrt: Any, of: str, maximize: bool | None) -> Verdict:
+def subject(
+    objective: Optimisable, claim: Any, wrt: Any = None, of: str | None = None
+) -> tuple[str, Any, LeftSide | None]:
+    """What is claimed, and for which variable: as the caller says, or else as the claim's left side does."""
+    if of is not None and of not in SUBJECTS:
+        raise InputError(Message("claims.no-subject", subject=repr(of), subjects=", ".join(SUBJECTS)))
+    if (left := left_side(claim, objective.scope.names, objective.problem.label, of == "dual")) is None:
+        return of or SUBJECTS[0], wrt, None
+    problem = None
+    if of not in (None, left.of):
+        said, asked = (Message(f"claims.subject-{each}") for each in (left.of, of))
+        problem = Message("claims.other-subject", said=said, asked=asked)
+    elif left.wrt not in (None, *(objective.wrt if wrt is None else [str(wrt)])):
+        asked_for = list(map(Code, objective.wrt if wrt is None else [str(wrt)]))
+        problem = Message("claims.other-variable", said=Code(left.wrt), asked=asked_for)
+    if problem:
+        raise NotationError(problem, claim, left.start, left.end)
+    return left.of, left.wrt or wrt, left
+
+
+def worked(objective: Optimisable, of: str, wrt: Any, maximize: bool | None) -> Derivation | None:
+    """The derivation of what was claimed."""
+    if of in ("gradient", "hessian"):
+        return objective.gradient(wrt) if of == "gradient" else objective.hessian(wrt)
+    return (
+        objective.dual(bool(maximize)) if of == "dual" else objective.stationary_point(wrt, maximize=maximize)
+    )
+
+
+def _judged(objective: Optimisable, claim: Claim, wrt: Any, of: str, maximize: bool | None) -> Verdict:
     if of == "dual" or (of == "solution" and objective.explicit.constraints):
         return replace(
             _of_optimum(objective.explicit, claim, wrt, of, maximize),
@@ -60,7 +85,7 @@ def _judged(objective: Optimisable, claim: Any, wrt: Any, of: str, maximize: boo
         names[direction.name] = direction
         source = Grad(nodes.inner(source, direction), variable)
         expected = _derived(objective.hessian(wrt), source)
-    typed = _read(claim, replace(objective.scope, names=names), expected.shape)
+    typed = claim.read(replace(objective.scope, names=names), expected.shape)
     if of == "solution":
         known = Checker(problem.expression, unknowns=(variable,))
         verdict = Equation(expected, variable, known, problem.expression).verdict(typed)
@@ -72,7 +97,7 @@ def _judged(objective: Optimisable, claim: Any, wrt: Any, of: str, maximize: boo
     return replace(verdict, objective=math(problem.expression))
 
 
-def _of_optimum(objective: Optimisable, claim: Any, wrt: Any, of: str, maximize: bool | None) -> Verdict:
+def _of_optimum(objective: Optimisable, claim: Claim, wrt: Any, of: str, maximize: bool | None) -> Verdict:
     """The claim may name the multipliers."""
     names = {
         **objective.scope.names,
@@ -80,9 +105,9 @@ def _of_optimum(objective: Optimisable, claim: Any, wrt: Any, of: str, maximize:
     }
     scope = replace(objective.scope, names=names)
     if of == "dual":
-        return dual_verdict(objective, _read(claim, scope, nodes.SCALAR), bool(maximize))
+        return dual_verdict(objective, claim.read(scope, nodes.SCALAR), bool(maximize))
     variable = objective.variable(wrt)
-    return constrained_solution(objective, variable, _read(claim, scope, variable.shape), maximize)
+    return constrained_solution(objective, variable, claim.read(scope, variable.shape), maximize)
 
 
 def _derived(derivation: Derivation, posed: Node) -> Node:
@@ -99,20 +124,3 @@ def along_symmetric_directions(judge: Judge, claim: Node | Misfit, variable: Sym
     return remarked(
         verdict, Message("claims.symmetric-part", name=math(variable), answer=math(judge.expected))
     )
-
-
-def _read(claim: Any, scope: Scope, shape: nodes.Shape) -> Node | Misfit:
-    if isinstance(claim, int | float) and not isinstance(claim, bool):
-        claim = repr(claim)
-    text, tree = scope.read(claim)
-    if tree.kind == "relation" and tree.token[0] in "<>":  # x > 0 is its indicator
-        tree = replace(tree, grouped=True)
-    return built(text, tree, lambda each: closed(scope.build(text, each, shape)))
-
-
-def built(text: str, tree: Syntax, build: Callable[[Syntax], Node]) -> Node | Misfit:
-    """Shapes that do not fit are a mistake to be judged. Any other fault is bad input."""
-    try:
-        return build(tree)
-    except ShapeError as error:
-        return Misfit(text[tree.start : tree.end], error, partial(refitted, text, tree, build))

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import combinations
 
-from derive.check.checker import Checker
+from derive.check.checker import POINTS, Checker
 from derive.claims.judge import Judge, Misfit, Side, remarked
 from derive.claims.solutions import Equation
 from derive.core import indices, nodes
@@ -114,13 +114,13 @@ def _as_eigenvector(found: Eigenproblem, claim: Node) -> Verdict:
 
 
 def dual_verdict(objective: Optimisable, claim: Side, maximize: bool) -> Verdict:
-    """Judged where the dual's equations hold. Books differ on the sign of an equation's multiplier."""
+    """Judged where the dual's constraints hold. Books differ on the sign of an equation's multiplier."""
     if (dual := objective.dual(maximize)) is None:
         return Verdict(None, None, Message("optima.claim-no-dual"))
     own, value = dual.objective.constraints, dual.objective.problem.expression
-    checker = Checker(
-        value, given=[c.relation for c in own if c.is_equation], unknowns=dual.objective.problem.variables
-    )
+    checker = Checker(value, given=[c.relation for c in own], unknowns=dual.objective.problem.variables)
+    if len(checker.usual) < POINTS // 2:  # its inequalities may be hard to meet as well
+        checker = checker.but(given=tuple(c.relation for c in own if c.is_equation))
     judge = Judge(value, value, (), checker)
     free = [each.multiplier for each in objective.constraints if each.is_equation]
     for flipped in (chosen for k in range(len(free) + 1) for chosen in combinations(free, k)):

@@ -10,3 +10,4 @@ READINGS = 24  # that are tried for one step
 COMPARISON = 6_000  # operations on arrays, for one reading
 SOLVING = 2_500  # or for one whose points have to be solved for
 WORK = 15_000  # likewise, for all the readings of one step
+KINK_DISCOUNT = 10  # operations that count as one beside kinks, which only the exact evaluator can visit

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import cached_property, partial
 
 from derive.calculus.problem import shape_of
-from derive.claims.check import built
+from derive.claims.claim import built
 from derive.claims.judge import Misfit
 from derive.claims.unfold import unfolded, written_out
 from derive.conditions import stated

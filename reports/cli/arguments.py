@@ -193,8 +193,7 @@ def _parser() -> argparse.ArgumentParser:
     check.add_argument(
         "--of",
         choices=("gradient", "hessian", "solution", "dual"),
-        default="gradient",
-        help="what is claimed or asked for",
+        help="what is claimed or asked for: by default what the claim's left side says, or else the gradient",
     )
     check.add_argument(
         "--question", metavar="OBJECTIVE", help="what was set: each file must end with its answer"

@@ -5,7 +5,13 @@ from __future__ import annotations
 from argparse import Namespace
 
 from derive import InputError
+from derive.claims.check import subject, worked
+from derive.claims.left_side import claimed_variable
 from derive.message import Message
+from derive.notation.parse import setting_for
+from derive.notation.program import Source
+from derive.notation.resolve import resolve
+from derive.notation.syntax import read
 from derive.notes import Question
 from reports.cli import sheets
 from reports.cli.grad import objective
@@ -32,19 +38,27 @@ def _question(options: Namespace) -> Question:
     assume = {
         name: kind for name in loss.shapes if (kind := getattr(loss.scope.names[name], "assumption", None))
     }
-    return Question(options.question, loss.wrt[0], options.of, loss.shapes, assume)
+    return Question(options.question, loss.wrt[0], options.of or "gradient", loss.shapes, assume)
+
+
+def _names(text: str) -> list[str]:
+    sources = [Source(text, read(text), "objective")]
+    return list(resolve(sources, setting_for(sources, {}, {})).unknown)
 
 
 def _claim(options: Namespace) -> Outcome:
     if len(options.subjects) > 1:
         raise InputError(Message("claims.one-objective"))
-    loss = objective(options.subjects[0], options)
-    if len(loss.wrt) > 1 and options.of != "dual":
+    text = options.subjects[0]
+    if not options.wrt and (named := claimed_variable(options.claim, _names(text))):
+        options.wrt = [named]
+    loss = objective(text, options)
+    of, wrt, _ = subject(loss, options.claim, None, options.of)
+    if len(loss.wrt) > 1 and of != "dual" and wrt is None:
         raise InputError(Message("claims.one-variable"))
-    verdict, setting = loss.check(options.claim, None, options.of, options.maximize), loss.problem.setting
-    derive = getattr(loss, "stationary_point" if options.of == "solution" else options.of)
-    sense = {"maximize": True} if options.maximize and options.of in ("solution", "dual") else {}
-    page = verdict_document(verdict, derive(**sense), setting) if options.output else None
+    verdict, setting = loss.check(options.claim, wrt, of, options.maximize), loss.problem.setting
+    derivation = worked(loss, of, wrt, options.maximize or None) if options.output else None
+    page = verdict_document(verdict, derivation, setting) if options.output else None
     return Outcome(
         verdict_document(verdict, None, setting),
         sheets.verdict_data(verdict) or {},

@@ -10,7 +10,7 @@ from itertools import islice
 import numpy as np
 
 from derive.check.borders import kinks
-from derive.check.budget import Exhausted, budget
+from derive.check.budget import Exhausted, budget, discount
 from derive.check.checker import Check, Checker
 from derive.check.comparison import TOLERANCE, difference
 from derive.check.draws import Style
@@ -120,9 +120,12 @@ class Comparison:
             and (self.reading.equations[1:] or self.reading.wording.resolver.used)
         ):
             return Check("not checked")  # two sides that something else makes 0 are not equal for that
-        if next(kinks(*self.sides), None) is not None and not self.reading.equations[1:]:
-            self.witness[:] = [Floats(agreed[0])]
-            return self.checker.equal(*self.sides)
+        if next(kinks(*self.sides), None) is not None:
+            with discount(limits.KINK_DISCOUNT):
+                check = self.checker.equal(*self.sides)
+            if check.status == "failed" or not self.reading.equations[1:]:
+                self.witness[:] = [Floats(agreed[0])]
+                return check
         error = next(filter(lambda error: error is not None, map(self._error, self._exact(agreed))), None)
         return (
             Check("not checked")

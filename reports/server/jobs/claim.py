@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from derive import Derivation, Objective, Verdict
-from derive.claims.check import SUBJECTS
+from derive.claims.check import SUBJECTS, subject, worked
 from reports.document import Document, Paragraph
 from reports.pages import optima
 from reports.pages.objectives import derived
@@ -34,13 +34,15 @@ def report(form: Form) -> Document:
     return verdict_document(_verdict(objective, form), _derivation(objective, form), setting)
 
 
-def _subject(form: Form) -> str:
-    return form.choice("of", SUBJECTS) or SUBJECTS[0]
+def _subject(form: Form) -> str | None:
+    """Until the user chooses, the claim's left side does."""
+    return form.choice("of", SUBJECTS) or None
 
 
 def _reading(form: Form) -> Reading:
     """Only a dual is about all the variables together."""
-    return Reading(form, form["objective"], form["constraints"], single=_subject(form) != "dual")
+    single = _subject(form) != "dual"
+    return Reading(form, form["objective"], form["constraints"], single=single, claim=form["claim"])
 
 
 def _verdict(objective: Objective, form: Form) -> Verdict:
@@ -48,11 +50,5 @@ def _verdict(objective: Objective, form: Form) -> Verdict:
 
 
 def _derivation(objective: Objective, form: Form) -> Derivation | None:
-    match _subject(form):
-        case "gradient":
-            return objective.gradient()
-        case "hessian":
-            return objective.hessian()
-        case "solution":
-            return objective.stationary_point(maximize=maximize(form))
-    return objective.dual(bool(maximize(form)))
+    of, wrt, _ = subject(objective, form["claim"], of=_subject(form))
+    return worked(objective, of, wrt, maximize(form))

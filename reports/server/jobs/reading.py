@@ -9,6 +9,7 @@ from functools import cached_property
 
 from derive import InputError, NotationError, Objective
 from derive.calculus.problem import EQUALS, formula
+from derive.claims.left_side import claimed_variable
 from derive.core.nodes import ASSUMPTIONS, Dim
 from derive.message import LANGUAGES, Math, Message, translate
 from derive.notation.latex import symbol
@@ -46,9 +47,13 @@ class Name:
 class Reading:
     """The address may hold choices for names that have since been deleted. Those are passed over."""
 
-    def __init__(self, form: Form, text: str, constraints: str = "", single: bool = False) -> None:
-        """`constraints` has one on each line. With `single`, there is only one variable."""
-        self.form, self.text, self.single = form, text, single
+    def __init__(
+        self, form: Form, text: str, constraints: str = "", single: bool = False, claim: str = ""
+    ) -> None:
+        """`constraints` has one on each line. With `single`, there is only one variable: by default the
+        one on the left side of `claim`.
+        """
+        self.form, self.text, self.single, self.claim = form, text, single, claim
         self.constraints = list(filter(str.strip, constraints.splitlines()))
 
     @cached_property
@@ -65,6 +70,7 @@ class Reading:
         whole = [name for name in names if 0 in program.subscripts[name]]  # x_i is likelier to be data
         chosen = (
             [name for name in names if name in self.form.fields.get("wrt", ())]
+            or list(filter(None, [claimed_variable(self.claim, names)]))
             or [name for name in program.arguments if name in names]
             or list(filter(_WEIGHTS.fullmatch, names))
             or [next(name for group in (whole, names) for name in (*_UNKNOWNS, *group) if name in group)]

@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from derive import Objective
+from derive import Objective, notes
 from derive.worksheets import check_text
 
 R, M = "(X*w - y)", "(y.*(X*w))"
@@ -75,3 +75,8 @@ HINGE = "X: n x d, w: d, y: n\nJ(w) = sum(max(0, 1 - y.*(X*w))) + lam*w'*w\n"
 )
 def test_in_a_derivation_and_under_its_conditions(text):
     assert [check_text(text.replace("@", k)).correct for k in ("1", "0.999")] == [True, False]
+
+
+def test_in_notes():
+    text = r"$$J(w)=\sum_i \max(0,1-y_i w^T x_i)$$ so $$\nabla_w J = -\sum_{i: y_i w^T x_i<@} y_i x_i$$"
+    assert [notes.check_text(text.replace("@", k)).correct for k in ("1", "0.999")] == [True, False]

@@ -148,6 +148,12 @@ def test_a_claim_is_judged_under_the_constraints(ask, of, claim, outcome):
     assert b"subject to" in downloaded(ask(job="claim", download="md", **fields))[1]
 
 
+@pytest.mark.parametrize("claim", ["H = 2*X'*X", "dJ/db = 2*sum(X*w + b - y)", "b^* = mean(y - X*w)"])
+def test_a_left_side_chooses_what_is_claimed(ask, claim):
+    parts = list(ask(job="claim", objective="norm2(X*w + b - y)^2", claim=claim))
+    assert words(parts[2:3]).split()[1] == "Right"
+
+
 def test_a_set_question_judges_the_final_answer(ask):
     notes = r"$$J = x^T A x$$ so $$\nabla_x J = (A + A^T) x$$"
     for question, tone in (("x'*A*x", "good"), ("x'*A*x/2", "bad")):
