@@ -80,7 +80,8 @@ class Scope:
             functions={part.name: part.definition for part in parts if isinstance(part, Invoked)},
             ends={name for name, count in counts.items() if count[0] in picking},
             from_zero=counted_from_zero(*self.names.values(), *self.context),
-            called={part.name for part in parts if isinstance(part, nodes.Call)},
+            called={part.name for part in parts if isinstance(part, nodes.Call)}
+            | ({"pi"} if nodes.Pi() in parts else set()),
             closed=True,
         )
 

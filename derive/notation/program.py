@@ -43,7 +43,7 @@ class Setting:
     ends: Collection[str] = ()  # the sizes that pick a last entry or class, as the n of x[n] does
     from_zero: Collection[Dim] = ()  # the axes whose entries are counted from 0
     functions: Mapping[str, Definition] = field(default_factory=dict)
-    called: Collection[str] = ()  # the functions that are in use
+    called: Collection[str] = ()  # the functions that are in use, and pi if that constant is
     closed: bool = False
     calculus: bool = False  # formulas may hold derivatives, and differentials by the `variables`
 

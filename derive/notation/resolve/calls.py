@@ -125,6 +125,7 @@ class Calls(Names):
         if len(apply.parts) > 2 or (base.token == "psi" and items and items[0].kind == "raised"):
             return name
         value = self.known(name) or name in self.survey.values or base.token in (ONES, IDENTITY)
+        value = value or (self.setting.closed and self.known(base.token))  # an entry, as in F_j (x_j - 1)
         if name == "sigma" and value and apply.parts[0] is head:
             return name if self.is_sigmoid(apply) else None
         if (value and name != "Gamma") or (name == "Gamma" and self.known(name)):

@@ -22,6 +22,7 @@ class Expressions(Calls):
     def tree(self, tree: Syntax, bound: Bound) -> Syntax:
         if factors := self.factors(tree):
             return self.tree(tree.to("*", *factors), bound)
+        tree = self.with_constant(tree)
         match tree.kind:
             case "number" | "pi":
                 return tree
@@ -56,6 +57,19 @@ class Expressions(Calls):
         if tree.kind not in _ARITHMETIC or tree.kind == "list":
             raise self.without_value(tree, bound)
         return self.mapped(tree, bound)
+
+    def with_constant(self, tree: Syntax) -> Syntax:
+        """Beside a family πₖ, the π of 2π or of a power is still the constant, if the objective has it."""
+        if tree.kind not in ("*", "^") or not any(is_name(part, "pi") for part in tree.parts):
+            return tree
+        left, right = tree.parts
+        if not ("pi" in self.setting.called if self.setting.closed else "pi" in self.survey.families):
+            return tree
+        if tree.kind == "*" and left.kind == "number" and right.style != "bold":
+            return replace(tree, parts=(left, right.to("pi")))
+        if tree.kind == "^" and is_name(left, "pi") and left.style != "bold" and not is_name(right, "T"):
+            return replace(tree, parts=(left.to("pi"), right))
+        return tree
 
     def check_primes(self, total: Syntax) -> None:
         """In LaTeX's x - x′, the prime marks a second point."""

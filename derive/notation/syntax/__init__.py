@@ -17,6 +17,7 @@ __all__ = ["MAX_DEPTH", "MAX_LENGTH", "NAME", "Syntax", "fault", "read", "read_l
 _LATEX = re.compile(r"\$|\\(?:[A-Za-z]{2,}|[|\[({,; ])")
 _PLAIN = re.compile(r"[*@]|(?<![^\W\d])(?:sum|prod|norm\d?|mean)[_(]")
 _SCRIPT = re.compile(r"[_^]\{|\^T|\b[^\W\d_]_[^\W_](?: [^\W\d_]|\()")
+_SPACED = re.compile(r"[\w)] [\w(]")  # as in 2 A x, which is LaTeX if its names are known
 _TRANSPOSED = re.compile(r"\^(T[^\W\d_]\w*)")  # as in w^Tx
 
 
@@ -27,7 +28,8 @@ def read(text: str, names: Collection[str] = ()) -> Syntax:
     plain, commands = _PLAIN.search(text), _LATEX.findall(text)
     if commands and not (plain and all(command[1:] in GREEK for command in commands)):
         return read_latex(text, names)
-    either = bool(commands) or (_SCRIPT.search(text) and not plain)
+    spaced = _SPACED.search(text) and all(word in names for word in re.findall(NAME, text))
+    either = bool(commands) or ((_SCRIPT.search(text) or spaced) and not plain)
     if either and any(word not in names for word in _TRANSPOSED.findall(text)):
         return read_latex(text, names)
     try:

@@ -109,7 +109,8 @@ class ScriptParser(Parser):
         if base.kind == "norm" and below and not raised:
             base = self.make("norm", base, *base.parts, *below)
         elif below or raised:
-            base, earlier = (base.parts[0], base.parts[1:]) if base.kind == "subscript" else (base, ())
+            continued = base.kind == "subscript" and not base.grouped
+            base, earlier = (base.parts[0], base.parts[1:]) if continued else (base, ())
             items = sorted([*earlier, *raised, *below], key=lambda item: item.kind != "raised")
             end = max(item.end for item in items)
             base = self.make("subscript", base, base, *items, style="_")

@@ -35,11 +35,15 @@ def test_a_free_index_may_have_the_name_of_a_size(objective, claim, right):
     [
         (r"\sum_{u,i}(r_{ui}-x_u^Ty_i)^2", None),
         (r"\sum_{u,i}(r_{ui}-x_u^Ty_i)^2", {"x": ("m", "k")}),
+        (r"\sum_j \|x_{:,j}\|", None),
+        (r"\sum_i F_i (x_i - a_i)^2", None),
+        (r"\|x\|^2", None),
+        (r"\log \sum_k \pi_k \mathcal{N}(y | x_k, \Sigma_k)", None),
         ("sum_{i,j,k} T_ijk*x_i*x_j*x_k", None),
         ("sum_{i,j,k} (A_ij - x_ik*x_jk)^2", None),
     ],
 )
-def test_a_gradient_with_indices_reads_back(objective, shapes):
+def test_a_gradient_reads_back(objective, shapes):
     loss = Objective(objective, "x", shapes=shapes)
     assert shapes or "k" not in loss.scope.sizes
     assert loss.check(loss.gradient().text).correct and loss.check(loss.gradient().latex).correct

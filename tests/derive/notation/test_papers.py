@@ -11,7 +11,7 @@ from tests.derive.notation.values import value
 rng = np.random.default_rng(0)
 B, P, x, p, q = rng.normal(size=(3, 2)), rng.random((3, 3)), rng.normal(size=3), *rng.random((2, 3))
 ARRAYS = {"B": B, "P": P, "K": P, "k": P, "x": x, "a": x, "p": p, "q": q, "w": x[:2]}
-ARRAYS |= {"y": np.array([2, 1, 2]), "x_old": p}
+ARRAYS |= {"y": np.array([2, 1, 2]), "x_old": p, "pi": p}
 rows, columns = np.linalg.norm(B, axis=1), np.linalg.norm(B, axis=0)
 
 READ = [
@@ -24,6 +24,8 @@ READ = [
     (r"\sum_{i,j} (P_{i,:} B_{\cdot,j})^2", ((P @ B) ** 2).sum()),
     ("sum_i (B[i,:]*w)^2 + norm2(B[:,2])", ((B @ x[:2]) ** 2).sum() + columns[1]),
     (r"\|x\|_P^2", x @ P @ x),
+    (r"\sum_k \frac{\pi_k}{\sqrt{2\pi}}", p.sum() / np.sqrt(2 * np.pi)),
+    (r"\sum_{i,j} (B_i)_j", B.sum()),
     (r"\|x\|_{\ell_1} + |x|_2^2 + \|B\|_{Fro}", abs(x).sum() + x @ x + np.linalg.norm(B)),
     (r"\langle P, K \rangle_F", (P * P).sum()),
     (r"\sum_i x_i \qquad (2)", x.sum()),
