@@ -24,7 +24,6 @@ _PRODUCTS = {
     ("sign", "abs", 1): "",
     ("step", "", 1): "relu",
     ("", "abs", -1): "sign",
-    ("sinh", "cosh", -1): "tanh",
 }
 
 
@@ -91,8 +90,10 @@ def softplus(node: Node) -> Node | None:
 
 
 def tanh(node: Node) -> Node | None:
-    """(exp(a) - exp(b))/(exp(a) + exp(b)) = tanh((a - b)/2)."""
+    """(exp(a) - exp(b))/(exp(a) + exp(b)) = tanh((a - b)/2), and sinh(u)/cosh(u) = tanh(u)."""
     for (top, j), (bottom, k) in _pairs(node):
+        if (u := _argument(top, "sinh")) is not None and _argument(bottom, "cosh") is u and min(j, -k) >= 1:
+            return _exchange(node, [top, c.reciprocal(bottom)], c.apply("tanh", u))
         above, below = _exponentials(top), _exponentials(bottom)
         if above and below and j >= 1 and k <= -1 and {z for _, z in above} == {z for _, z in below}:
             (p, a), (q, b) = above

@@ -25,7 +25,11 @@ _exp, _log, _sigmoid, _softplus = (partial(Apply, name) for name in ("exp", "log
 IDENTITIES = {
     "sigmoid": (ONE / (ONE + _exp(-U)), _sigmoid(U)),
     "softplus": (_softplus(U), _log(ONE + _exp(U)), -_log(_sigmoid(-U)), -_log(ONE - _sigmoid(U))),
-    "tanh": ((_exp(U) - _exp(-U)) / (_exp(U) + _exp(-U)), Apply("tanh", U)),
+    "tanh": (
+        Apply("tanh", U),
+        Apply("sinh", U) / Apply("cosh", U),
+        (_exp(U) - _exp(-U)) / (_exp(U) + _exp(-U)),
+    ),
     "complement": (_sigmoid(-U), ONE - _sigmoid(U)),
     "reflected": (_softplus(-U), _softplus(U) - U),
     "softmax": (call("softmax", COLUMN), _exp(COLUMN) / Reduce("sum", _exp(COLUMN))),

@@ -237,6 +237,11 @@ def test_no_line_is_left_uncancelled_or_has_a_reason_that_does_not_apply(text, w
     assert not any(re.search(never, f"{step.text} {step.reason}") for step in gradient.steps)
 
 
+def test_a_hyperbolic_quotient_is_not_blamed_on_kinks():
+    reasons = " ".join(step.reason for step in Objective("sum_i log(cosh(w'*x_i))", "w").gradient().steps)
+    assert "tanh(u) = sinh(u)/cosh(u)" in reasons and "relu" not in reasons
+
+
 def test_a_fraction_is_cleared_by_multiplying():
     steps = Objective("norm2(X*w - y)^2/(2*m)", "w").stationary_point().steps
     assert any("Multiply by m." in step.reason for step in steps)
