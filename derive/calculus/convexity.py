@@ -61,9 +61,10 @@ class _Part:
 
 
 def convexity(problem: Problem) -> Convexity:
-    # An argument is sought only if no first look shows the objective to be neither, even with positive data.
+    # An argument can take long, so a first look asks whether it is neither, even with positive data.
+    composed = curvature(c.canonical(problem.expression), problem.variables) is not None
     positive = {s: Sym(s.name, s.shape, "positive") for s in _signless(problem)}
-    if found := chords(nodes.replace(problem.expression, positive), problem.variables, data_sets=1):
+    if not composed and (found := chords(nodes.replace(problem.expression, positive), problem.variables, 1)):
         return _neither(found)
     parts = _argue(problem)
     if parts is None and (matrices := matrix_form(problem.expression)) not in (None, problem.expression):
