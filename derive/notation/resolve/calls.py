@@ -16,7 +16,7 @@ from derive.notation.syntax.tree import Syntax, is_name, whole
 _POSTFIX = ("'", "^", ".^", "subscript")
 # Letters that are a function where a bracket follows, unless the formula uses them as a value.
 _FUNCTIONS = {"sigma": "sigmoid", "Phi": "normcdf", "Gamma": "Gamma", "psi": "digamma", "N": "normal"}
-_FUNCTION_LETTERS = {*"fghpqEFGJLP", "ell", "phi", "Psi", "rho", "delta", *_FUNCTIONS}
+_FUNCTION_LETTERS = {*"fghlpqEFGJLP", "ell", "phi", "Psi", "rho", "delta", *_FUNCTIONS}
 
 
 class Calls(Names):
@@ -132,6 +132,7 @@ class Calls(Names):
             return None
         indexed = any(item.token in self.survey.letters or item.kind == "raised" for item in items)
         needless = first.kind in ("name", "subscript") or base.style == "word"  # brackets that group nothing
+        needless |= first.kind == "*" and is_name(head, "s", "u") and base.style != "bold"  # as in s(wᵀx)
         usual = base.token in _FUNCTION_LETTERS and base.style != "bold" and not indexed
         return name if needless or usual else None
 

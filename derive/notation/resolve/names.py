@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -33,6 +34,7 @@ class Survey:
     defined: dict[str, int | None] = field(default_factory=dict)  # with their numbers of parameters
     families: dict[str, int] = field(default_factory=dict)  # arrays with an index, and its first value
     sizes: set[str] = field(default_factory=set)  # upper limits
+    matrices: set[str] = field(default_factory=set)  # arrays with two subscripts
     barred: set[str] = field(default_factory=set)  # names that stand only between bars
 
 
@@ -62,7 +64,7 @@ def joined(base: Syntax, items: Sequence[Syntax]) -> str | None:
 
 def as_product(word: str, names: Sequence[str]) -> str:
     """The hint for two names that were run together, as in Xw."""
-    cuts = (k for k in range(1, len(word)) if len({word[:k], word[k:]} & set(names)) == 2)
+    cuts = (k for k in range(1, len(word)) if word[k] != "_" and len({word[:k], word[k:]} & set(names)) == 2)
     return next((Message("notation.run-together", text=Code(f"{word[:k]}*{word[k:]}")) for k in cuts), "")
 
 
@@ -230,6 +232,7 @@ class Names(ABC):
         return bool(self.free) and not data and is_name(base, "delta", "δ") and len(items) == 2
 
     def entry(self, tree: Syntax, base: Syntax, items: list[Syntax], bound: Bound) -> Syntax:
+        items = self.digits(tree, base, items)
         is_delta = is_name(base, "delta", "δ") and len(items) == 2 and not self.known(base.token)
         if is_delta and not self.free and any(item.kind == "subscript" for item in items):  # of a label
             return self.tree(tree.to("relation", *items, token="="), bound)
@@ -247,6 +250,16 @@ class Names(ABC):
             first = 0 if lower == 0 else 1
             self.survey.families[array.token] = min(first, self.survey.families.get(array.token, 1))
         return tree.to("entry", array, *subscripts, style=tree.style)
+
+    def digits(self, tree: Syntax, base: Syntax, items: list[Syntax]) -> list[Syntax]:
+        """Of a matrix, A_{12} is in row 1 and column 2."""
+        name, number = self.alias(base), items[0].token
+        if len(items) == 2:
+            self.survey.matrices.add(name)
+        matrix = name in self.survey.matrices or len(axes(self.setting.shapes.get(name, SCALAR))) == 2
+        if items[1:] or tree.style in _EXPLICIT or not matrix or not re.fullmatch("[1-9]{2}", number):
+            return items
+        return [items[0].to("number", token=digit) for digit in number]
 
     def subscript(self, item: Syntax, bound: Bound) -> Syntax:
         if (form := offset(bare(item))) is not None:

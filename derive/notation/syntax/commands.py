@@ -58,6 +58,8 @@ _ALIGNING = re.compile(
     r"(equation|align|aligned|alignat|split|gather|gathered|eqnarray|multline|displaymath)\*?"
 )
 _LABELS = "old|new|true|init|prev|next|ref|target|train|test|obs|pred|opt|ridge|lasso|MAP|MLE|OLS"
+_WORD = re.compile(r"(?=...)[A-Za-z][a-z]*[aeio][a-z]*|[A-Z]{3,}")
+_UNSPACED = re.compile(r"[a-z]?(log|exp|sin|cos)[a-z]")  # as in xlogx
 _NOTHING = r"""\\(?:q?quad|hfill|eqno)\s*\(\d+(?:\.\d+)*[a-z]?\)(?=\s*(?:\$|\\\\|\\end|\\\]|\Z))
     |\s|[$~\u200b\ufeff]|(?<!\S)%[^\n]*|%(?=\n)|\\[,;:!> \n\[\]()]
     |\\(?:q?quad|(?:display|text|script|scriptscript)style|(?:no)?limits|nonumber|notag|(?:thin|en|med)space
@@ -223,6 +225,8 @@ def _brace_is_open(styled: list[Token]) -> bool:
 
 def _spelled(text: str, styled: list[Token], words: set[str]) -> Iterator[Token]:
     """Each run of letters as a word, a function's name, or letters that are names of their own."""
+    runs = [token.text for token in styled if token.kind == "letters" and token.style != "word"]
+    symbols = words | {letter for run in runs if not _WORD.fullmatch(run) for letter in run}
     for k, token in enumerate(styled):
         if token.kind != "letters":
             yield token
@@ -237,6 +241,11 @@ def _spelled(text: str, styled: list[Token], words: set[str]) -> Iterator[Token]
         raised = [each.kind for each in styled[max(k - 3, 0) : k] if each.kind != "("][-2:] == ["^", "{"]
         if raised and after in ("}", ")") and re.fullmatch(_LABELS, run):  # as in θ^{old}
             token = replace(token, style="word")
+        elif cut == len(run) and not token.style and run not in words and _is_word(styled, k, symbols):
+            if _UNSPACED.fullmatch(run) and run[-1] in symbols and after != "(":
+                yield replace(token, kind="unknown")
+                continue
+            token = replace(token, style="word")
         if cut == len(run) and (token.style == "word" or run[first:] in words):
             cut = first
         for place, letter in enumerate(run[:cut], token.start):
@@ -245,6 +254,21 @@ def _spelled(text: str, styled: list[Token], words: set[str]) -> Iterator[Token]
             kind = "function" if _is_function(word, words) else "name"
             upright = token.style == "word" and kind == "name"
             yield Token(kind, token.start + cut, token.end, word, "word" if upright else style)
+
+
+def _is_word(styled: list[Token], k: int, symbols: set[str]) -> bool:
+    """Is this run of italic letters a word, as pred and MSE are? Nothing else has two of its letters."""
+    run, before = styled[k].text, [token.kind for token in styled[max(k - 2, 0) : k]]
+    after = styled[k + 1].kind if k + 1 < len(styled) else ""
+    if (
+        not _WORD.fullmatch(run)
+        or before[-1:] in (["_"], ["^"], ["accent"])
+        or before in (["_", "{"], ["^", "{"])
+    ):
+        return False
+    if run.isupper():
+        return not k and after in ("relation", "(") and symbols.isdisjoint(run)
+    return len(set(run) - symbols) > 1 and not (run[-1] == "e" and after == "^")
 
 
 def _bare_functions(spelled: list[Token]) -> Iterator[Token]:

@@ -11,7 +11,7 @@ from tests.derive.notation.values import value
 rng = np.random.default_rng(0)
 B, P, x, p, q = rng.normal(size=(3, 2)), rng.random((3, 3)), rng.normal(size=3), *rng.random((2, 3))
 ARRAYS = {"B": B, "P": P, "K": P, "k": P, "x": x, "a": x, "p": p, "q": q, "w": x[:2]}
-ARRAYS |= {"y": np.array([2, 1, 2]), "x_old": p, "pi": p}
+ARRAYS |= {"y": np.array([2, 1, 2]), "x_old": p, "pi": p, "pred": p}
 rows, columns = np.linalg.norm(B, axis=1), np.linalg.norm(B, axis=0)
 
 READ = [
@@ -24,6 +24,9 @@ READ = [
     (r"\sum_{i,j} (P_{i,:} B_{\cdot,j})^2", ((P @ B) ** 2).sum()),
     ("sum_i (B[i,:]*w)^2 + norm2(B[:,2])", ((B @ x[:2]) ** 2).sum() + columns[1]),
     (r"\|x\|_P^2", x @ P @ x),
+    (r"P_{12} + \sum_{i,j} P_{ij}", P[0, 1] + P.sum()),
+    (r"MSE = \frac1n \sum_i (pred_i - x_i)^2", ((p - x) ** 2).mean()),
+    (r"x^T PKP_{1,:}^\top", x @ P @ P @ P[0]),
     (r"\sum_k \frac{\pi_k}{\sqrt{2\pi}}", p.sum() / np.sqrt(2 * np.pi)),
     (r"\sum_{i,j} (B_i)_j", B.sum()),
     (r"\|x\|_{\ell_1} + |x|_2^2 + \|B\|_{Fro}", abs(x).sum() + x @ x + np.linalg.norm(B)),
@@ -88,6 +91,11 @@ def test_the_pseudoinverse_of_independent_columns_is_read():
         (r"\|X^{+} y\|^2", "y", "pseudoinverse"),
         (r"\|(X^T X)^+ y\|^2", "y", "pseudoinverse"),
         (r"\|W\|_*", "W", "nuclear norm"),
+        (r"\sum_i round(w x_i)", "w", "no function round"),
+        (r"\sum_i Var(w x_i + 1)", "w", "no function Var"),
+        (r"\sum_i l(y_i - w x_i)", "w", "no function l"),
+        (r"\sum_i s(w^T x_i)", "w", "no function s"),
+        (r"\lambda xlogx", "x", "xlogx is not understood"),
         (r"\log \sum_k e^{z_k} - z_y", "z", "member of the family z"),
         (r"z_i^T z_j - \log \sum_{k \ne i} e^{z_i^T z_k}", "z", "member of the family z"),
         (r"\frac{1}{|D|} \sum_i w^T x_i", "w", "members of a set"),
