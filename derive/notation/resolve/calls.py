@@ -9,7 +9,8 @@ from derive.message import Message
 from derive.notation.functions import CLIPS, FILLED, arities, function_named, instead_of, written_for
 from derive.notation.program import IDENTITY
 from derive.notation.resolve import sums
-from derive.notation.resolve.names import ONES, Bound, Names, joined, split
+from derive.notation.resolve.entries import Entries
+from derive.notation.resolve.names import ONES, Bound, joined, split
 from derive.notation.syntax.scripts import PRIME
 from derive.notation.syntax.tree import Syntax, is_name, whole
 
@@ -19,7 +20,7 @@ _FUNCTIONS = {"sigma": "sigmoid", "Phi": "normcdf", "Gamma": "Gamma", "psi": "di
 _FUNCTION_LETTERS = {*"fghlpqEFGJLP", "ell", "phi", "Psi", "rho", "delta", *_FUNCTIONS}
 
 
-class Calls(Names):
+class Calls(Entries):
     def norm(self, tree: Syntax, parts: tuple[Syntax, ...], bound: Bound) -> Syntax:
         inside, order = self.tree(parts[0], bound), parts[-1]
         if parts[1:] and order.kind in ("subscript", "^") and is_name(order.parts[0], "ell", "l"):
