@@ -132,7 +132,8 @@ class Picker:
             return self.pick(right.arg, column) * self.pick(left, row, column)
         if left.shape[1] not in self.opened:
             whole = self.pick(left, row, None) * self.pick(right, None, column)
-            if not any(_is_column(part) for part in nodes.walk(whole, skip=set(nodes.walk(left, right)))):
+            new = nodes.walk(whole, skip=set(nodes.walk(left, right)))
+            if left.shape[1] == 1 or not any(map(_is_column, new)):
                 return whole
         around = [left, right, row, column]
         return self._sum(

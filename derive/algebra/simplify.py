@@ -19,6 +19,7 @@ from derive.notation.text import text, tokens
 # The search is counted, not timed, so that its result is the same on every machine.
 _EFFORT = 1500
 _GROUPS = 4
+_DEEPEST = 16  # brackets within brackets. Powers such as a^x can give up a factor without end.
 _FAMILIAR = 6  # tokens
 _CONSTANT_TERM = 6  # tokens that it is worth to write Σ(aᵢ + b) as Σaᵢ + nb
 _LARGEST = 1500  # nodes in a part, above which only its own parts are simplified
@@ -102,7 +103,7 @@ class Simplifier:
         self.kept = frozenset([*signed, *map(c.transpose, signed)])
         self.identities = {name: each for name, each in identities.ALWAYS.items() if name not in spared}
         self.used: Used = {}
-        self.effort = _EFFORT
+        self.effort, self._depth = _EFFORT, 0
         self._simplified: Memory = {}
         self._recognised: Memory = {}
         self._factored: Memory = {}
@@ -244,13 +245,15 @@ class Simplifier:
 
     def _factor(self, total: Node) -> Node:
         """Greedily take out what terms share, for as long as that shortens the sum."""
-        if not isinstance(total, Add) or self.effort <= 0:
+        if not isinstance(total, Add) or self.effort <= 0 or self._depth > _DEEPEST:
             return total
         before = self.used
         if total not in self._factored:
             self._factored[total], self.used = (total, {}), {}
             self.effort -= len(total.args)
+            self._depth += 1
             best = self._best(chain([total], map(self.recognise, self._groupings(total))), self._cost)
+            self._depth -= 1
             self._factored[total] = (total if best is total else self._factor(best)), self.used
         self.used = before | self._factored[total][1]
         return self._factored[total][0]

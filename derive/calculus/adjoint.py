@@ -65,10 +65,18 @@ class Pairing:
                 self.fired += [(move.name, linear)] if move.name else []
         return bool(ready)
 
-    def entry(self, moved: Delta, at: Sequence[Index] = ()) -> Node:
-        """The G of Σ ⟨G, moved[at]⟩, after all the rules. No entry of `moved` has more subscripts."""
+    def _depth(self, moved: Delta) -> int:
+        """Apply all the rules. How many subscripts does an entry of `moved` then have, at most?"""
         while self.advance():
             pass
+        return max(
+            (len(e.subscripts) for e in self.pairs if isinstance(e, Entry) and e.arg is moved), default=0
+        )
+
+    def entry(self, moved: Delta, at: Sequence[Index] = ()) -> Node:
+        """The G of Σ ⟨G, moved[at]⟩, after all the rules."""
+        if self._depth(moved) > len(at):
+            return c.canonical(indices.entry(self.coefficient(moved), *at))
         own = [index.but(name=f"entry {k}") for k, index in enumerate(at)]
         parts = [nodes.zero(indices.entry(moved, *at).shape)]
         for linear, g in self.pairs.items():
@@ -84,12 +92,8 @@ class Pairing:
 
     def coefficient(self, moved: Delta) -> Node:
         """The G of ⟨G, moved⟩. It is a stack of its entries if matrices cannot spell it."""
-        while self.advance():
-            pass
-        depth = max(
-            (len(e.subscripts) for e in self.pairs if isinstance(e, Entry) and e.arg is moved), default=0
-        )
-        own = [Index(f"axis {k}", dim) for k, dim in enumerate(indices.axes(moved.shape)[:depth])]
+        dims = indices.axes(moved.shape)[: self._depth(moved)]
+        own = [Index(f"axis {k}", dim) for k, dim in enumerate(dims)]
         g = self.entry(moved, own)
         try:
             for index in reversed(own):

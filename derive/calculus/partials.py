@@ -88,6 +88,9 @@ def general_entry(problem: Problem, variable: Sym, around: Node = ONE) -> Node:
     parts = problem.parts
     uses = [node.subscripts for node in parts if isinstance(node, Entry) and node.arg is variable]
     dims, depth = indices.axes(variable.shape), max(map(len, uses), default=0)
+    picked = (node.arg for node in parts if isinstance(node, Entry) and variable in node.arg.symbols)
+    if len(dims) > 1 and any(array.shape[0] == dims[0] != dims[1] for array in picked):
+        depth = max(depth, 1)  # as in softmax(Wx)ₖ, whose derivative has a row of W
     if variable.symmetric and depth > len(dims) - 2:
         depth = len(dims)
     elif len(dims) == 1 and not depth and indices.has_indices(problem.expression):

@@ -122,6 +122,19 @@ def test_the_inner_sum_of_a_product_captures_no_index(text, wrt, answer):
     assert loss.problem.checker.equal(loss.gradient().expression, loss.scope.parse(answer)).passed
 
 
+@pytest.mark.parametrize(
+    ("text", "wrt", "answer"),
+    [
+        ("-sum_i log(softmax(W*x_i)[y_i])", "W", "sum_i (softmax(W*x_i)[k] - delta(y_i, k))*x_i"),
+        ("sum_i a^x_i*(1 - a)^(1 - x_i)", "a", "sum_i a^x_i*(1 - a)^(1 - x_i)*(x_i/a - (1 - x_i)/(1 - a))"),
+        ("sum_j (norm2(B_j) + norm1(B'[j]))", "B", "B_jk/norm2(B_j) + sign(B_jk)"),
+    ],
+)
+def test_labelled_entries_symbolic_powers_and_columns(text, wrt, answer):
+    loss = Objective(text, wrt)
+    assert loss.gradient().verified and loss.check(answer).correct and " 1*" not in loss.gradient().text
+
+
 def test_second_differences_read_no_entry_past_either_end():
     loss, x = Objective("sum_t (x[t+1] - 2*x[t] + x[t-1])^2", "x"), np.arange(6.0) ** 3
     differences = np.diff(np.eye(6), 2, axis=0)

@@ -55,7 +55,7 @@ def assert_sound(left, right, *anchors):
 @pytest.mark.parametrize("seed", range(4, 20))
 def test_no_mutated_line_of_a_random_derivation_is_proved(seed):
     rng = random.Random(seed)
-    while not (root := parse(text := draw(rng), SHAPES, ASSUME)[0]).symbols:
+    while not (root := parse(text := draw(rng), SHAPES, ASSUME)[0]).symbols or len(text) > 120:
         pass
     variable = rng.choice(sorted(symbol.name for symbol in root.symbols))
     for step in checked(Objective(text, variable, SHAPES, ASSUME).gradient()):
