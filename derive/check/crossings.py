@@ -35,7 +35,8 @@ _MAGNITUDES = (1e-12, 1e-6, 1e-3, 0.03, 0.2, 0.6, 1.5, 4, 15, 100, 1e4, 1e12)
 _UNROUND = 1.0123  # keeps the scan off round thresholds, where it would see no change of sign
 _ZOOMS, _ZOOM_POINTS, _DIP = 10, 18, 30  # a dip is followed if it is within _DIP times its depth of zero
 _NEWTON_STEPS = 60
-_LINES, _FRUITLESS = 24, 9  # that are tried for one kink; and that may give nothing before it is given up
+_CHOOSY = 4  # lines that may miss the wanted row before any row will do
+_LINES, _FRUITLESS = 30, 12  # that are tried for one kink; and that may give nothing before it is given up
 _ON_EQUATIONS = Fraction(1, 10_000)  # from the kink: the differences for their Jacobian must not reach it
 _PROJECTIONS = 4
 _SHOWN_DIGITS = 12  # of a counterexample
@@ -97,15 +98,18 @@ class Crossing:
 
 
 def crossings(kink: Node, bases: Sequence[Point], symbols: Sequence[Sym]) -> Iterator[Crossing]:
-    """By moving `symbols`. The kink's entries take turns, since a label or another kink may hide one."""
+    """By moving `symbols`. A label may hide a crossing, so the first two are in rows whose labels differ."""
     movable = [s for s in symbols if not isinstance(s, Labels) and bases[0].assumption(s) not in _DISCRETE]
-    rng, fruitless, grid = random.Random(0), 0, _grid(kink)
+    rng, found, fruitless, grid = random.Random(0), 0, 0, _grid(kink)
     for turn in range(_LINES if movable else 0):
-        line = _line(bases[turn % len(bases)], movable, turn, rng)
+        choosy = found < 2 and fruitless < _CHOOSY
+        line = _line(bases[0 if choosy else turn % len(bases)], movable, turn, rng)
+        rows = line.base.size(closed(kink).shape[0])
+        row = (found % rows, rows) if choosy else (0, 1)
         positions = np.array([t for t in grid if line.admits(t)])
-        bracket = _bracket(line, kink, positions, rng) if len(positions) > 1 else None
+        bracket = _bracket(line, kink, positions, row, rng) if len(positions) > 1 else None
         if bracket and (crossing := _closed_in(line, kink, *bracket)):
-            fruitless = 0
+            found, fruitless = found + 1, 0
             yield crossing
         elif (fruitless := fruitless + 1) == _FRUITLESS:
             return
@@ -174,18 +178,20 @@ def _line(base: Point, symbols: Sequence[Sym], turn: int, rng: random.Random) ->
 
 
 def _bracket(
-    line: Line, kink: Node, positions: np.ndarray, rng: random.Random
+    line: Line, kink: Node, positions: np.ndarray, row: tuple[int, int], rng: random.Random
 ) -> tuple[int, float, float] | None:
-    """An entry, and two positions at which it has opposite signs.
+    """An entry in the `row` (which one, and of how many), and two positions at which it has opposite signs.
 
     Where there are none, the scan closes in on a dip towards zero, such as that of abs(r) - 0.001.
     """
     for _ in range(_ZOOMS):
         table = line.scan(kink, positions)
+        width = table.shape[1] // row[1]
+        table = table[:, row[0] * width :][:, :width]
         signs = np.sign(table)
         if changes := np.argwhere(signs[:-1] * signs[1:] < 0).tolist():
             k, entry = rng.choice(changes)
-            return entry, positions[k], positions[k + 1]
+            return row[0] * width + entry, positions[k], positions[k + 1]
         heights = np.abs(np.where(np.isfinite(table), table, np.nan))
         before, here, after = heights[:-2], heights[1:-1], heights[2:]
         deep = here / _DIP < np.maximum(before, after) - here

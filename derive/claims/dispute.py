@@ -61,6 +61,8 @@ class Dispute:
         return not node.symbols.isdisjoint(self.variables)
 
     def corrected_by(self, candidate: Node) -> bool:
+        if self.equation and self.expected in candidate.symbols - self.claim.symbols:
+            return False  # a solution that names its own variable is none
         return self._same(self.expected, candidate) and not (self.equation and self._says_nothing(candidate))
 
     def _says_nothing(self, candidate: Node) -> bool:

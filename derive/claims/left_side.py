@@ -67,9 +67,8 @@ def left_side(claim: object, names: Collection[str], label: str = "J", dual: boo
     if equations and re.match(r";\s*\S", claim[equations[-1][2] :]):
         return None  # they are definitions, and the claim follows them
     # A bare name may be a definition, so any other left side comes first.
-    for start, signs, stop in sorted(
-        equations, key=lambda each: claim[each[0] : each[1][0][0]].strip() in names
-    ):
+    equations.sort(key=lambda each: claim[each[0] :].partition("=")[0].strip() in names)
+    for start, signs, stop in equations:
         end, rest = signs[0]
         head = _flattened(claim[start:end]) if end - start <= _LONGEST else ""
         elsewhere = claim[:start] + claim[rest:]

@@ -40,6 +40,8 @@ def wrong_threshold(d: Dispute) -> Iterator[Repair]:
         own = [part for node in group for part in _operands(node) if not d.depends(part)]
         for wrong in dict.fromkeys(own):
             for right in (right for right in candidates if right is not wrong and not d.depends(right)):
+                if right is ZERO and not any(wrong in node.args for node in group):
+                    continue  # it is a stray term
                 changes = {node: nodes.replace(node, {wrong: right}) for node in group}
                 if d.corrected_by(corrected := nodes.replace(d.claim, changes)):
                     message = Message("claims.threshold", wrong=math(wrong), right=math(right))

@@ -56,3 +56,18 @@ def test_a_term_missing_inside_a_sum_is_named_alone():
     assert "W_ji" in verdict.message
     assert "W_ij" not in verdict.message
     assert loss.check(verdict.mend).correct is True
+
+
+def test_a_solution_is_not_corrected_to_one_that_holds_the_variable():
+    loss = Objective("norm2(w - y)^2/2 + lam*norm1(w)", "w", assume={"lam": "positive"})
+    verdict = loss.check("w = y.*(abs(y) > lam)")
+    assert verdict.correct is False
+    assert verdict.mend is None
+
+
+def test_a_dual_is_judged_where_its_multipliers_are_feasible():
+    svm = Objective("w'*w/2", ["w", "b"], subject_to=["y_i*(w'*x_i + b) >= 1"])
+    verdict = svm.check("sum_i alpha_i - sum_{i,j} alpha_i*alpha_j*y_i*y_j*x_i'*x_j", of="dual")
+    assert verdict.mistake == "factor"
+    assert "would be right" not in verdict.message
+    assert min(verdict.counterexample.point["alpha"]) >= 0

@@ -53,6 +53,12 @@ def test_a_piece_that_no_random_point_is_on_counts():
     assert Objective("sum(relu(x))", "x").check("(x > 1e-30)").correct is False
 
 
+@pytest.mark.parametrize("labels", "abcyz")  # the name seeds their order
+def test_kinks_that_coincide_for_one_label_only(labels):
+    loss = Objective(f"sum(abs(X*w - {labels}))", "w", assume={labels: "binary"})
+    assert loss.check(f"X'*sign(1.0001*X*w - {labels})").correct is False
+
+
 def test_the_counterexample_is_round_and_between_the_kinks():
     hinge = Objective("max(0, 1 - w)", "w", {"w": ()})
     assert hinge.check("-(w < 1.2)").counterexample.point == {"w": 1.1}
