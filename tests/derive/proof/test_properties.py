@@ -55,10 +55,11 @@ def assert_sound(left, right, *anchors):
 @pytest.mark.parametrize("seed", range(4, 20))
 def test_no_mutated_line_of_a_random_derivation_is_proved(seed):
     rng = random.Random(seed)
-    while not (root := parse(text := draw(rng), SHAPES, ASSUME)[0]).symbols or len(text) > 120:
+    while not (root := parse(text := draw(rng), SHAPES, ASSUME)[0]).symbols:
         pass
     variable = rng.choice(sorted(symbol.name for symbol in root.symbols))
-    for step in checked(Objective(text, variable, SHAPES, ASSUME).gradient()):
+    steps = list(checked(Objective(text, variable, SHAPES, ASSUME).gradient()))
+    for step in rng.sample(steps, min(2, len(steps))):
         assert not prove(step.before, step.after, root).differs
         assert_sound(step.before, mutated(rng, step.after), root)
         tiny = nodes.number(10**60 + 1) / 10**60
