@@ -8,7 +8,7 @@ from derive.message import translate
 from derive.worksheets import check_file, check_text, limits
 from tests.cases import OBJECTIVES, pitfalls
 
-EXAMPLES = Path(__file__).parents[2] / "examples" / "derivations"
+EXAMPLES = Path(__file__).parents[3] / "examples" / "derivations"
 LS = "J(w) = norm2(X*w - y)^2\n"
 G = "2*X'*(X*w - y)"
 SIGNS = {"checked": "+", "failed": "x", "not checked": "?", "definition": "="}
