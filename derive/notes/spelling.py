@@ -61,6 +61,7 @@ _SIGNS: Spellings = (
 )
 _OPERATORS: Spellings = (
     (r"(?<![A-Za-z\\{])(log|ln|exp)(?=[A-Z]|[a-z]\b)", r"\\\1 "),
+    (r"(?<![A-Za-z\\{_^])([mnN])(log|ln)(?![a-z])", r"\1\\\2 "),
     (rf"(?<![_^}}])\{{\s*({_SIGN}(?:\s*[_^]\s*(?:{GROUP}|\w)){{1,2}})\s*\}}", r"\1 "),
     (
         r"(?:^|(?<=[=&]))\s*\\?(min|max)(?![a-z]|\s*(?:[_^(\[{]|\\left|\\\{|\\[Bb]ig|\\limits))",
@@ -70,8 +71,11 @@ _OPERATORS: Spellings = (
     (rf"\\(diag|sigmoid|softmax|sign|Var|Cov|KL|relu){_END}", r"\\mathrm{\1}"),
     (rf"(?:\\|{TEXT}\s*)?(\{{\s*)?\\?arg{_SPACE}\\?(min|max)(?(1)\s*\}})", r"\\arg\2 "),
     (rf"{TEXT}\s*\{{\s*(arg|min|max)\s*\}}", r"\\\1 "),
-    (rf"\\underset\s*({GROUP})\s*(\{{\s*)?(\\arg ?)?\\?(\\(?:arg)?(?:min|max))\s*(?(2)\}})", r"\3\4_\1"),
-    (rf"\\arg{_SPACE}\\(min|max)", r"\\arg\1"),
+    (
+        rf"\\underset\s*({GROUP})\s*(\{{\s*)?(\\arg ?)?\\{{0,2}}((?:arg)?(?:min|max))\s*(?(2)\}})",
+        r"\3\\\4_\1",
+    ),
+    (rf"(?:\\arg|\{{arg\}}|(?<![A-Za-z\\{{])arg){_SPACE}\\(min|max)", r"\\arg\1"),
     (r"(?<![_^])\{\s*(\\(?:(?:arg)?(?:min|max)|sum|prod|partial|nabla|log|exp))\s*\}", r"\1 "),
     (rf"(?<=\\frac)\s*\\partial{_END}", r"{\\partial}"),
     (rf"\\overset\s*({GROUP})\s*\{{\s*\\underset\s*({GROUP})\s*{_SIGN}\s*\}}", r"\3_\2^\1"),

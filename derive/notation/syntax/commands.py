@@ -43,7 +43,8 @@ _MARKS = (
     | _each("{ lbrace", "\\{") | _each("} rbrace", "\\}") | _each("lbrack", "[") | _each("rbrack", "]")
     | _each("langle ⟨", "<<") | _each("rangle ⟩", ">>") | _each("partial ∂", "partial")
     | _each("nabla ∇ triangledown bigtriangledown", "nabla") | _each("sqrt √", "sqrt")
-    | _each("dots ldots cdots vdots ddots …", "...") | _each("colon", ":") | _each("infty ∞", "infinity")
+    | _each("dots dotsb dotsc ldots cdots vdots ddots …", "...")
+    | _each("colon", ":") | _each("infty ∞", "infinity")
     | _each("underbrace overbrace", "brace") | {name: name for name in ("over", "substack", "norm", "abs")}
 )  # fmt: skip
 _RELATIONS = (

@@ -60,6 +60,17 @@ class Comparison:
     def _free(self) -> list[Index]:
         return indices.free(self.reading.left, self.reading.right)
 
+    @cached_property
+    def _pinned(self) -> dict[Index, Node]:
+        """A free k has no k + 1 at the end of its axis, so it is taken at one place in the middle."""
+        entries = (node for node in nodes.walk(*self.reading.equations[0]) if isinstance(node, Entry))
+        shifts = [found for entry in entries for at in entry.subscripts if (found := indices.offset(at))]
+        return {
+            index: nodes.number(1 - min(0, *own))
+            for index in self._free
+            if any(own := [shift for each, shift in shifts if each is index])
+        }
+
     def compared(self, node: Node, side: int) -> Node:
         """With a value for each value of the step's free indices."""
         other = self.reading.equations[0][1 - side]
@@ -68,6 +79,8 @@ class Comparison:
         if self.case and self.case[0] in named and self.case[2] in named:
             same = Kronecker(named[self.case[0]], named[self.case[2]])
             node = (same if self.case[1] == "=" else nodes.ONE - same) * node
+        for index, position in self._pinned.items():
+            node = indices.placed(node, index, position)
         return indices.closed(node, self._free)
 
     @cached_property
