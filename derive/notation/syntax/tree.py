@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 from typing import Any, Protocol
 
 from derive.errors import NotationError
@@ -61,11 +62,11 @@ class Syntax:
     grouped: bool = False  # it stands in brackets of its own
 
     def walk(self) -> Iterator[Syntax]:
-        return iter(self._walked)
+        return chain((self,), self._below)
 
     @cached_property
-    def _walked(self) -> list[Syntax]:
-        found, stack = [], [self]
+    def _below(self) -> list[Syntax]:
+        found, stack = [], list(self.parts[::-1])
         while stack:
             found.append(part := stack.pop())
             stack += part.parts[::-1]
