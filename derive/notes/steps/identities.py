@@ -22,7 +22,7 @@ from derive.notes.steps.search import Search
 from derive.notes.steps.senses import senses
 
 _PREMISES = 2  # earlier equations that are tried for one step
-_WITH_PREMISES = 4  # readings that are tried with each
+_WITH_PREMISES = 2  # readings that are tried with each
 
 
 def searched(sign: Sign, left: Syntax, right: Syntax, most: int = limits.READINGS) -> Search | None:
