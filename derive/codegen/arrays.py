@@ -40,18 +40,20 @@ def read_arrays(
 
     `loose` are the sizes that no array has, which must be given as numbers.
     """
-    sizes, names = {dim for shape in shapes.values() for dim in shape}.union(loose), ", ".join(shapes)
-    given = by_own_names(given, shapes | {" ": tuple(loose)})
-    for name in loose:
-        if not isinstance(given.get(name), int | np.integer) or given[name] < 1:
-            raise refusal("no-size", name=parted(name)[0])
-    for name in given.keys() - shapes.keys() - sizes:
-        raise refusal("unknown", name=name, names=names)
-    values: dict[Any, Any] = {dim: int(given[dim]) for dim in sizes & given.keys()}
+    values: dict[Any, Any] = {}
+    if loose or not given.keys() <= shapes.keys():
+        sizes = {dim for shape in shapes.values() for dim in shape}.union(loose)
+        given = by_own_names(given, shapes | {" ": tuple(loose)})
+        for name in loose:
+            if not isinstance(given.get(name), int | np.integer) or given[name] < 1:
+                raise refusal("no-size", name=parted(name)[0])
+        for name in given.keys() - shapes.keys() - sizes:
+            raise refusal("unknown", name=name, names=", ".join(shapes))
+        values = {dim: int(given[dim]) for dim in sizes & given.keys()}
     origins = dict.fromkeys(values, "")
     for name, shape in shapes.items():
         if name not in given:
-            raise refusal("missing", name=name, names=names)
+            raise refusal("missing", name=name, names=", ".join(shapes))
         if type(given[name]) is not np.ndarray and np.ma.is_masked(given[name]):
             raise refusal("masked", name=name)
         array = convert(given[name], name)
@@ -59,14 +61,13 @@ def read_arrays(
             array = array.reshape(array.shape[: len(shape)])
         elif len(shape) == 2 and shape[0] == 1 and len(array.shape) == 1:
             array = array.reshape(1, -1)
-        facts = {"name": name, "shape": str(shape), "found": str(array.shape)}
         if len(array.shape) != len(shape):
-            raise refusal(
-                ("not-scalar", "not-vector", "not-matrix", "not-family")[min(len(shape), 3)], **facts
-            )
+            key = ("not-scalar", "not-vector", "not-matrix", "not-family")[min(len(shape), 3)]
+            raise refusal(key, name=name, shape=str(shape), found=str(array.shape))
         for dim, size in zip(shape, array.shape, strict=True):
             if values.setdefault(dim, dim if isinstance(dim, int) else size) != size:
                 key = "wrong-size" if dim not in origins else "other-size" if origins[dim] else "given-size"
+                facts = {"name": name, "shape": str(shape), "found": str(array.shape)}
                 raise refusal(key, **facts, dim=dim, size=values[dim], source=origins.get(dim, ""))
             if not size:
                 raise refusal("empty", name=name, found=str(array.shape))
@@ -155,7 +156,8 @@ def satisfies(array: Any, assumption: str) -> bool:
 
 def shaped_like(given: Any, result: Any) -> Any:
     """A new array in the layout of `given`, or a plain number."""
-    return np.array(result).reshape(np.shape(given)) if np.ndim(given) else np.asarray(result).item()
+    shape = np.shape(given)
+    return np.array(result).reshape(shape) if shape else np.asarray(result).item()
 
 
 def symmetrised(direction: Any) -> Any:

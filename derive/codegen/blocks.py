@@ -129,8 +129,8 @@ class _SingleThreadedBlas:
         with self._lock:
             if not self._users:
                 libraries = _blas_libraries("scipy.linalg" in sys.modules)
-                self._before = [(library, library.get_num_threads()) for library in libraries]
-                for library in libraries:
+                self._before = [(each, count) for each in libraries if (count := each.get_num_threads()) != 1]
+                for library, _ in self._before:
                     library.set_num_threads(1)
             self._users += 1
 

@@ -26,12 +26,12 @@ _UNSHARED = 5000  # entries
 
 def _lazily(given: Any, name: str) -> Any:
     """A large array is converted block by block, and so never copied whole."""
+    if isinstance(given, np.ndarray) and given.size > 1 and given.dtype.kind in "biuf":
+        return np.asarray(given)
     if blocks.is_dask(given):
         if np.isnan(given.shape).any():
             raise refusal("unknown-size", name=name)
         return given if given.ndim else as_floats(given, name)
-    if isinstance(given, np.ndarray) and given.size > 1 and given.dtype.kind in "biuf":
-        return np.asarray(given)
     return as_floats(given, name)
 
 
@@ -42,6 +42,7 @@ class Code:
         self.parameters, self.operations, self._fixed = tuple(parameters), tuple(operations), fixed
         # Under an index, what is computed can be far larger than what is given: n×K×d for k-means.
         self._indexed = {rows.dims(node) for node in nodes.walk(*operations) if batch(node)}
+        self._arrays = [p for p in self.parameters if not p.scalar]
         self._plans: dict[Dim, rows.RowPlan | None] = {}
 
     @cached_property
@@ -56,10 +57,10 @@ class Code:
         return self._plans[dim]
 
     def run(self, *arguments: Any, stride: int = 1) -> tuple[Any, ...]:
-        known = dict(zip(self.parameters, arguments, strict=True))
-        arrays = [p for p in self.parameters if not p.scalar]
-        if not arrays:
+        arrays = self._arrays
+        if not arrays or (not self._indexed and all(map(_is_slight, arguments))):
             return self.kernel(*map(_ready, arguments))
+        known = dict(zip(self.parameters, arguments, strict=True))
         # Under an index, the rows are the longest axis. A family of matrices may well have more entries.
         largest = max(arrays, key=lambda p: known[p].shape[0] if self._indexed else known[p].size)
         dim, entries = largest.shape[0], self._most_entries(known, largest.shape[0])
@@ -158,18 +159,22 @@ class Program:
             return support.rescued(
                 partial(self.fast.run, stride=stride),
                 lambda *given: self._rescue(partial(self.careful.run, stride=stride), *given),
-                *(values[key] for key in self.keys),
+                *[values[key] for key in self.keys],
             )
         except np.linalg.LinAlgError:
             raise refusal("singular") from None
 
 
+def _is_slight(value: Any) -> bool:
+    return blocks.entries(value) <= _UNSHARED and not blocks.is_large(value)
+
+
 def _ready(value: Any) -> Any:
     """In memory and in float64. An array class with arithmetic of its own is left as it is."""
+    if isinstance(value, (np.ndarray, np.generic)):
+        return value if value.dtype.char in "dD" else as_floats(value, "")
     if isinstance(value, blocks.Mapped):
         return _ready(value.whole())
-    if isinstance(value, np.ndarray | np.generic):
-        return value if value.dtype.char in "dD" else as_floats(value, "")
     return as_floats(value, "") if blocks.is_dask(value) else value
 
 

@@ -8,17 +8,17 @@ from typing import Any
 import numpy as np
 
 
+@np.errstate(over="ignore", under="ignore")
 def sigmoid(z: Any) -> Any:
     """Where exp overflows to infinity, the quotient is rightly 0."""
-    with np.errstate(over="ignore", under="ignore"):
-        return 1 / (1 + np.exp(-z))
+    return 1 / (1 + np.exp(-z))
 
 
+@np.errstate(under="ignore")
 def softplus(z: Any) -> Any:
     """log(1 + exp(z)) = max(z, 0) + log(1 + exp(-|z|)), which cannot overflow."""
     above = np.maximum(z, 0)
-    with np.errstate(under="ignore"):
-        return above + np.log1p(np.exp(np.minimum(z, 0) - above))
+    return above + np.log1p(np.exp(np.minimum(z, 0) - above))
 
 
 def relu(z: Any) -> Any:
@@ -155,9 +155,9 @@ def rescued(fast: Callable[..., Any], careful: Callable[..., Any], *arguments: A
     except np.linalg.LinAlgError:
         return careful(*arguments)
     for result in results if isinstance(results, tuple) else (results,):
-        if isinstance(result, float | complex):
-            if result - result != 0:  # quicker than NumPy's test, for one number
+        if isinstance(result, np.ndarray):
+            if result.dtype.kind in "fc" and np.count_nonzero(np.isfinite(result)) < result.size:
                 return careful(*arguments)
-        elif isinstance(result, np.ndarray) and result.dtype.kind in "fc" and not np.isfinite(result).all():
+        elif isinstance(result, float | complex) and result - result != 0:  # quicker than NumPy's test
             return careful(*arguments)
     return results

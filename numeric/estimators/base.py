@@ -153,8 +153,9 @@ class Estimator:
         raise NotImplementedError
 
     def _check_parameters(self) -> None:
+        defaults = self._defaults()
         for name, value in self.get_params().items():
-            if name in _REQUIRED and not _REQUIRED[name][1](value):
+            if value is not defaults[name] and name in _REQUIRED and not _REQUIRED[name][1](value):
                 raise InputError(
                     Message(
                         "solvers.must-be", name=name, wanted=Message(_REQUIRED[name][0]), value=repr(value)
@@ -235,7 +236,8 @@ class Estimator:
         return self
 
     def _changed(self) -> dict[str, Any]:
-        values = ((name, value, self._defaults()[name]) for name, value in self.get_params().items())
+        defaults = self._defaults()
+        values = ((name, value, defaults[name]) for name, value in self.get_params().items())
         return {
             name: v for name, v, default in values if not (v is default or (np.isscalar(v) and v == default))
         }

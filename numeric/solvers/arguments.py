@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -62,7 +62,7 @@ def read(objective: Objective, data: Any, start: Any, sign: int) -> Task:
     designs = {name: value for name, value in given.items() if isinstance(value, DesignMatrix)}
     lazy = {name: value for name, value in given.items() if isinstance(value, blocks.Mapped)}
     lazy |= {k: blocks.Mapped(Design.plain(v.terms), v.data.X, v.shape[1:]) for k, v in designs.items()}
-    given |= {name: np.broadcast_to(0.0, value.shape) for name, value in lazy.items()}
+    given |= {name: _stand_in(value.shape) for name, value in lazy.items()}
     objective = objective.with_arrays(
         {k: v for k, v in given.items() if k not in chosen}, {k: given[k] for k in chosen}
     )
@@ -102,9 +102,16 @@ def named_start(objective: Objective, start: Any) -> dict[str, Any]:
     return named
 
 
+@lru_cache(maxsize=16)
+def _stand_in(shape: tuple[int, ...]) -> np.ndarray:
+    """It takes no memory."""
+    return np.broadcast_to(0.0, shape)
+
+
 def _numbers(given: Any, name: str) -> Any:
     """Real. An array of numbers is neither copied nor converted."""
-    if isinstance(given, int | np.integer | DesignMatrix | blocks.Mapped):
+    plain = type(given) is np.ndarray and given.dtype.kind in "biuf"
+    if plain or isinstance(given, (int, np.integer, DesignMatrix, blocks.Mapped)):
         return given
     if hasattr(given, "isna") and np.any(given.isna()):
         given = given.astype(object).where(given.notna(), np.nan)
@@ -140,10 +147,11 @@ def _with_shape(array: Any, name: str) -> Any:
 
 def _free_shapes(objective: Objective, free: list[Sym], given: dict[str, Any]) -> dict[Sym, tuple[int, ...]]:
     """The shapes of the variables that have no start, from the sizes of the other arrays."""
-    known = {name: shape for name, shape in objective.shapes.items() if name not in {v.name for v in free}}
+    names = {v.name for v in free}
+    known = {name: shape for name, shape in objective.shapes.items() if name not in names}
     dims = {dim for v in free for dim in declared(v) if isinstance(dim, str)}
     sizes = read_arrays({name: given[name] for name in known if name in given}, known, (), _with_shape)
-    numbers = {name: value for name, value in given.items() if isinstance(value, int | np.integer)}
+    numbers = {name: value for name, value in given.items() if isinstance(value, (int, np.integer))}
     sizes = by_own_names(numbers, {" ": tuple(dims)}) | sizes
     for dim in sorted(dims):
         if not sizes.get(dim, 0) >= 1:

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from math import sqrt
+from math import isfinite, sqrt
 
 import numpy as np
 from scipy.linalg import lapack
@@ -103,7 +103,7 @@ def relative_change(step: np.ndarray, x: np.ndarray) -> float:
 def inverse_root(matrix: np.ndarray) -> np.ndarray | None:
     """The upper triangular F with FF' the inverse of `matrix`, if that is positive definite."""
     factor, failed = lapack.dpotrf(matrix)
-    return None if failed or not np.isfinite(factor[-1, -1]) else lapack.dtrtri(factor, overwrite_c=True)[0]
+    return None if failed or not isfinite(factor[-1, -1]) else lapack.dtrtri(factor, overwrite_c=True)[0]
 
 
 def curvature(surface: Surface, point: Point) -> Curvature:
@@ -111,7 +111,7 @@ def curvature(surface: Surface, point: Point) -> Curvature:
         point.hessian, point.curvature = surface.constant.hessian, surface.constant.curvature
     elif point.curvature is None:
         point.curvature = (_dense if surface.dense else _projected)(surface, point)
-        if surface.dense and surface.quadratic and np.diag(surface.hessian(point)).all():
+        if surface.dense and surface.quadratic and surface.hessian(point).diagonal().all():
             surface.constant = point
     return point.curvature
 
@@ -132,7 +132,7 @@ def _scale(diagonal: np.ndarray, point: Point) -> np.ndarray:
 
 
 def _finite(array: np.ndarray) -> np.ndarray:
-    return array if np.isfinite(array.sum()) else np.where(np.isfinite(array), array, 0)
+    return array if isfinite(array.sum()) else np.where(np.isfinite(array), array, 0)
 
 
 def _dense(surface: Surface, point: Point) -> Curvature:
@@ -142,7 +142,7 @@ def _dense(surface: Surface, point: Point) -> Curvature:
     scale = _scale(np.abs(hessian.diagonal()), point)
     scaled = hessian / scale / scale[:, None]
     # Only an indefinite matrix can have an entry above its diagonal ones. Its rows are evened out.
-    if not max(scaled.max(), -scaled.min()) <= 1 + WEAK:
+    if not np.abs(scaled).max() <= 1 + WEAK:
         scale *= np.sqrt(np.maximum(np.abs(scaled).max(axis=0), 1))
         scaled = _finite(hessian / scale / scale[:, None])
     return Curvature(scale, lambda: np.linalg.eigh(scaled), scaled)

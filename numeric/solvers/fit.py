@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, Self
 
 import numpy as np
@@ -94,13 +94,16 @@ def conclude(
         method=method,
         iterations=run.iterations,
         findings=tuple(findings),
-        message=Message("solvers.converged", iterations=run.iterations)
-        if converged
-        else findings[-1].message,
+        message=_converged(run.iterations) if converged else findings[-1].message,
         shapes={name: caller.given[name].shape for name in caller.objective.shapes},
         maximized=caller.sign < 0,
         objective=caller.objective,
     )
+
+
+@lru_cache(maxsize=64)
+def _converged(iterations: int) -> Message:
+    return Message("solvers.converged", iterations=iterations)
 
 
 def _explain(run: Run, verdict: Verdict) -> Finding:

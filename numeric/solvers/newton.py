@@ -84,15 +84,17 @@ def _line_search(run: Run) -> tuple[Point, float] | None:
     model = curvature(surface, point)
     # Along a flat or falling direction the model has no minimum. Levenberg's damping keeps the step within
     # reach, and fades with the gradient, so that minima that are not isolated are still reached quickly.
-    damping = 0 if model.definite else np.divide(length(point.gradient / model.scale), model.reach(point))
-    step = model.step(point, damping=float(np.nan_to_num(damping)))
+    damping = 0.0
+    if not model.definite:
+        damping = float(np.nan_to_num(np.divide(length(point.gradient / model.scale), model.reach(point))))
+    step = model.step(point, damping=damping)
     slope, share = point.gradient @ step, 1.0
     costly = model.root is not None and (surface.large or step.size >= _COSTLY)
     if costly and (spared := _sparing_hessians(run, step)):
         return spared, share
     for attempt in range(200):
         x = point.x + share * step
-        if np.array_equal(x, point.x):
+        if not np.count_nonzero(x != point.x):
             break
         trial = surface.point(x, second_order=not attempt)
         if is_progress(point, trial, share * slope, model.scale):

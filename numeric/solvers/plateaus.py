@@ -100,9 +100,10 @@ def _fading(surface: Surface, point: Point) -> np.ndarray | None:
     model = curvature(surface, point)
     steps = -point.gradient / model.scale**2
     faint = (np.abs(point.x) + np.abs(steps)) * model.scale <= WEAK * model.reach(point)
-    step = np.where(faint & (np.abs(steps) > WEAK * np.abs(point.x)), steps, 0)
-    if not step.any() or not surface.dense or surface.quadratic:
+    moving = faint & (np.abs(steps) > WEAK * np.abs(point.x))
+    if not np.count_nonzero(moving) or not surface.dense or surface.quadratic:
         return None
+    step = np.where(moving, steps, 0)
     ahead = surface.point(point.x + _STEPS_AHEAD * step, second_order=True)
     if not ahead.finite:
         return None

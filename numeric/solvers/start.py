@@ -29,13 +29,20 @@ def guesses(task: Task, seed: int | None) -> Iterator[np.ndarray]:
 
 
 def first_point(
-    surface: Surface, starts: Iterable[np.ndarray], guessed: bool, check: Callable[[], Any]
+    surface: Surface,
+    starts: Iterable[np.ndarray],
+    guessed: bool,
+    check: Callable[[], Any],
+    curved: bool = False,
 ) -> Point:
-    """`check` is called if a start has no value, to raise where that is the fault of the data."""
+    """`check` is called if a start has no value, to raise where that is the fault of the data.
+
+    `curved` says that the Hessian there will be wanted.
+    """
     _check_assumptions(surface)
     fallback = None
     for count, x in enumerate(starts):
-        point = surface.point(x, second_order=surface.quadratic)
+        point = surface.point(x, second_order=surface.quadratic or (curved and not count))
         if point.finite and not (guessed and _may_be_trapped(surface, point)):
             return point
         if not (point.finite or count):
@@ -48,8 +55,9 @@ def first_point(
 
 def _may_be_trapped(surface: Surface, point: Point) -> bool:
     """A variable's gradient that is zero by symmetry would stay zero. Not so if it curves up."""
-    stuck = [span for span in surface.layout.spans if not point.gradient[span].any()]
-    if not stuck or surface.quadratic or (model := curvature(surface, point)).definite:
+    spans = () if surface.quadratic else surface.layout.spans
+    stuck = [span for span in spans if not point.gradient[span].any()]
+    if not stuck or (model := curvature(surface, point)).definite:
         return False
     curved = surface.dense and all(np.all(surface.hessian(point).diagonal()[span] > 0) for span in stuck)
     return not curved or model.values[0] < -WEAK

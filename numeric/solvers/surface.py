@@ -42,7 +42,7 @@ class Point:
 
     @cached_property
     def finite(self) -> bool:
-        return bool(math.isfinite(self.value) and np.isfinite(self.gradient).all())
+        return bool(math.isfinite(self.value) and np.count_nonzero(np.isfinite(self.gradient)) == self.x.size)
 
 
 class Surface:

@@ -20,7 +20,7 @@ from numeric.solvers.curvature import inverse_root
 from numeric.solvers.linear import rank
 from numeric.solvers.linear.bordered import Bordered
 from numeric.solvers.linear.dependencies import Dependencies
-from numeric.solvers.linear.design import Design, middle, reciprocal_power_of_two
+from numeric.solvers.linear.design import Design, middle, reciprocal_power_of_two, shifted
 from numeric.solvers.linear.features import Features, extremes
 from numeric.solvers.linear.terms import Terms
 
@@ -48,7 +48,7 @@ class Basis:
     in_place: bool = False
     in_memory: bool = False
 
-    @property
+    @cached_property
     def size(self) -> int:
         return self.design.width if self.mix is None else self.mix.shape[1]
 
@@ -78,7 +78,7 @@ class Basis:
     @cached_property
     def change(self) -> np.ndarray:
         """The matrix that turns θ into the user's coefficients."""
-        return self.design.to_user.hi if self.mix is None else self.design.change @ self.mix
+        return self.design.rounded if self.mix is None else self.design.change @ self.mix
 
     @cached_property
     def offsets(self) -> np.ndarray:
@@ -116,13 +116,13 @@ class Basis:
         return working if self.mix is None else _back_substituted(self.mix[self.kept], working[self.kept])
 
     def from_user(self, user: np.ndarray) -> np.ndarray:
-        return self.from_working(_back_substituted(self.design.to_user.hi, user))
+        return self.from_working(_back_substituted(self.design.rounded, user))
 
     def like(self, other: Basis, theta: np.ndarray) -> np.ndarray:
         """The working coefficients here of a θ in another basis."""
         if other.design is self.design:
             return other.working(theta)
-        return _back_substituted(self.design.to_user.hi, other.user(theta))
+        return _back_substituted(self.design.rounded, other.user(theta))
 
     def shorten(self, working: np.ndarray, user: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
         """The working and the user's coefficients of the shortest fit with the same predictions."""
@@ -139,10 +139,12 @@ def _back_substituted(upper: np.ndarray, right: np.ndarray) -> np.ndarray:
 
 def _offsets(data: Features, shift: np.ndarray, spreads: np.ndarray | None = None) -> np.ndarray:
     """How far each column lies from the origin, in its `spreads`: by default those of some rows."""
-    if not shift.any():
+    if not np.count_nonzero(shift):
         return np.zeros(len(shift))
     if spreads is None:
-        spreads = np.std(data.sample[:: len(data.sample) // _ROWS_FOR_SPREAD + 1], axis=0, dtype=float)
+        rows = shifted(data.sample[:: len(data.sample) // _ROWS_FOR_SPREAD + 1], shift)
+        shares = np.full(len(rows), 1 / len(rows))  # Products are far quicker than sums down short rows.
+        spreads = np.sqrt(shares @ np.square(rows - shares @ rows))
     return np.where(shift == 0, 0, np.abs(shift) / spreads).astype(float)
 
 
@@ -220,7 +222,7 @@ def factorised(basis: Basis, ridge: np.ndarray | None = None) -> Basis:
     relative = _of_terms(terms, np.where(constant, 0, np.minimum(share, _MOST_NOISE)))
     noise = (relative + _FACTORISATION) * rank.norms(factor, 0)
     if ridge is not None:
-        factor = rank.stacked(factor, ridge @ design.to_user.hi)
+        factor = rank.stacked(factor, ridge @ design.rounded)
         noise = _FACTORISATION * rank.norms(factor, 0)
     found = rank.reveal(factor, noise)
     dependencies = Dependencies.of(design, found) if found.null.size else None

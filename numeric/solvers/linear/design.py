@@ -105,11 +105,20 @@ class Design:
         return {field.name: getattr(self, field.name) for field in fields(self)}
 
     @cached_property
+    def rounded(self) -> np.ndarray:
+        """`to_user` in float64."""
+        if self.terms.products or self.scale is not None:
+            return self.to_user.hi
+        matrix = np.eye(len(self.terms))
+        matrix[: self.terms.first, self.terms.linear] = -self.shift.astype(float)
+        return matrix
+
+    @cached_property
     def change(self) -> Any:
-        """`to_user` in float64, and sparse if it is large."""
+        """The same, and sparse if it is large."""
         size = len(self.terms)
         if size <= _MOST_DENSE:
-            return self.to_user.hi
+            return self.rounded
         if self.terms.products or self.scale is not None:
             return sparse.csr_array(self.to_user.hi)
         shifts = np.append(np.zeros(self.terms.first), -self.shift.astype(float))

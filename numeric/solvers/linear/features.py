@@ -29,8 +29,8 @@ class Features:
     @classmethod
     def of(cls, X: Any, names: Sequence[str], types: Sequence[Any] = ()) -> Features:
         """`types` are those that the columns had in a data frame."""
-        epsilon = np.array([_epsilon(kind, X.dtype) for kind in types or [X.dtype]])
-        return cls(X, tuple(names), epsilon * np.ones(len(names)))
+        epsilon = [_epsilon(kind, X.dtype) for kind in types] or _epsilon(X.dtype, X.dtype)
+        return cls(X, tuple(names), np.full(len(names), epsilon))
 
     @property
     def rows(self) -> int:
@@ -44,7 +44,7 @@ class Features:
 
     @cached_property
     def sample(self) -> np.ndarray:
-        return np.asarray(self.X[self.sampled])
+        return np.array(self.X, order="C") if self.rows <= SAMPLE_ROWS else np.asarray(self.X[self.sampled])
 
 
 @dataclass(frozen=True)
@@ -73,8 +73,9 @@ def _epsilon(kind: Any, read: np.dtype) -> float:
 def extremes(array: Any, names: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
     """Each column's least and greatest value. Raises if one is not finite. A vector is y unless named."""
     found = fold(ends, [array], [np.minimum, np.maximum], SCAN if array.ndim == 1 else 0)
-    low, high = (np.atleast_1d(end).astype(float) for end in found)
-    for j in np.flatnonzero(~(np.isfinite(low) & np.isfinite(high)))[:1]:
+    low, high = both = np.array(found, dtype=float).reshape(2, -1)
+    if not (finite := np.isfinite(both)).all():
+        j = int(finite.all(axis=0).argmin())
         column = array[:, j] if array.ndim == 2 else array
         row = int(np.argmin(np.isfinite(column)))
         what = "NaN" if np.isnan(np.asarray(column[row])) else Message("fits.infinity")

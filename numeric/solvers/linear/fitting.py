@@ -67,7 +67,7 @@ class LinearFit(Fit):
             errors[carried(self.flat / scale[:, None]) > MOVED * carried(np.diag(1 / scale))] = np.nan
         if frame.basis.dependencies:
             errors[frame.basis.dependencies.undetermined] = np.nan
-        return frame.variables(errors, self.coordinate_errors(root))
+        return frame.variables(errors, self.coordinate_errors(root) if frame.structure.others else errors)
 
 
 @dataclass(frozen=True)
@@ -150,7 +150,7 @@ def _begin(task: Task, frame: Coordinates, settings: Settings) -> tuple[Coordina
     if frame.structure.sparse:
         return frame, _started(task, frame, settings)
     frame = frame.contrasted()
-    run = _started(task, frame, settings)
+    run = _started(task, frame, settings, curved=not frame.surface.large)
     if not run.surface.dense:
         return frame, run
     model = run.first_curvature
@@ -164,9 +164,9 @@ def _begin(task: Task, frame: Coordinates, settings: Settings) -> tuple[Coordina
     return surveyed, run if surveyed is frame else _started(task, surveyed, settings)
 
 
-def _started(task: Task, frame: Coordinates, settings: Settings) -> Run:
+def _started(task: Task, frame: Coordinates, settings: Settings, curved: bool = False) -> Run:
     data, starts = frame.basis.data, map(frame.from_caller, guesses(task, settings.seed))
-    point = first_point(frame.surface, starts, bool(task.free), lambda: extremes(data.X, data.names))
+    point = first_point(frame.surface, starts, bool(task.free), lambda: extremes(data.X, data.names), curved)
     return Run(frame.surface, settings, point)
 
 

@@ -15,7 +15,8 @@ _MOST_INFLATION = 1e6  # of a coefficient's variance, for a Gram matrix to be go
 def norms(matrix: np.ndarray, axis: int) -> np.ndarray:
     """Euclidean, without overflow."""
     plain = np.sqrt(np.einsum("ij,ij->j" if axis == 0 else "ij,ij->i", matrix, matrix))
-    if (unsafe := ~((plain > 1e-100) & (plain < 1e100))).any():
+    if np.count_nonzero(safe := (plain > 1e-100) & (plain < 1e100)) < safe.size:
+        unsafe = ~safe
         plain[unsafe] = np.hypot.reduce(matrix.compress(unsafe, 1 - axis), axis=axis, initial=0.0)
     return plain
 
@@ -27,10 +28,10 @@ def is_safe(squares: np.ndarray, root: np.ndarray, noise: np.ndarray, handled: A
     with `handled` times those squares.
     """
     # How many times each coefficient's variance exceeds what it would be with orthogonal columns.
-    inflation = np.einsum("ij,ij->i", root, root) * squares
+    inflation = np.vecdot(root, root) * squares
     in_range = squares.min() > 1e-100 and squares.max() < 1e100
     return bool(
-        in_range and np.max(inflation * handled) < _MOST_INFLATION and inflation @ noise**2 < 1e-2 / len(root)
+        in_range and (inflation * handled).max() < _MOST_INFLATION and inflation @ noise**2 < 1e-2 / len(root)
     )
 
 

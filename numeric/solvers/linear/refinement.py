@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from math import sqrt
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from derive import Objective
 from derive.codegen.blocks import Mapped
 from derive.codegen.program import Program
 from numeric.doubledouble import DoubleDouble
-from numeric.solvers.curvature import WEAK, curvature, inverse_root
+from numeric.solvers.curvature import WEAK, curvature, inverse_root, length
 from numeric.solvers.formulas import formulas
 from numeric.solvers.linear import rank
 from numeric.solvers.linear.basis import LARGE
@@ -73,8 +74,8 @@ def refine(run: Run, frame: Coordinates, measures: tuple[Objective, ...]) -> Ref
     small = max(basis.data.rows, basis.size) * basis.size < LARGE
     allowed = np.abs(found.user) * (_TOLERANCE if small else _TOLERANCE_OF_LARGE)
     # Residuals that are all but rounding say nothing of the value, or of the last digits of an exact fit.
-    exact = small and np.sqrt(abs(value)) < WEAK * np.linalg.norm(point.x * model.scale)
-    if exact or basis.mix is not None or np.any(_rounding(frame, root, point) > allowed):
+    exact = small and np.sqrt(abs(value)) < WEAK * length(point.x * model.scale)
+    if exact or basis.mix is not None or (_rounding(frame, root, point) > allowed).any():
         try:
             found, value = _in_double_double(frame, program, root, point)
         except TypeError:  # The formula has an operation that double-double lacks.
@@ -90,11 +91,12 @@ def _rounding(frame: Coordinates, root: np.ndarray, point: Point) -> np.ndarray:
     """
     basis, rows = frame.basis, frame.basis.data.rows
     sizes, carried = point.curvature.scale * np.sqrt(basis.handled), basis.user(root)
-    residual = np.sqrt(2 * abs(point.value) / rows)
-    in_residual = np.linalg.norm(sizes * point.x) / np.sqrt(rows) + residual
-    in_gradient = residual * np.linalg.norm(carried @ (root.T * sizes), axis=1)
+    residual = sqrt(2 * abs(point.value) / rows)
+    in_residual = length(sizes * point.x) / sqrt(rows) + residual
+    both = np.array([carried, carried @ (root.T * sizes)])
+    by_residual, by_gradient = np.sqrt(np.vecdot(both, both))
     in_change = abs(basis.design.change) @ np.abs(point.x)
-    return _EPS * (in_residual * np.linalg.norm(carried, axis=1) + in_gradient + in_change)
+    return _EPS * (in_residual * by_residual + residual * by_gradient + in_change)
 
 
 def _exact_arrays(frame: Coordinates) -> dict[Any, Any]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from numbers import Integral
 from typing import Any
 
@@ -56,21 +56,27 @@ def expand(columns: Sequence[str], degree: Any, intercept: bool, indicators: Ite
     """Lowest degree first. No monomial has two factors from one of `indicators`: a column or a list."""
     if not isinstance(degree, Integral) or not 1 <= int(degree) <= MOST_DEGREE:
         raise InputError(Message("fits.degree", most=MOST_DEGREE, value=repr(degree)))
-    group = {j: g for g, item in enumerate(indicators) for j in _positions(item, columns)}
+    groups = tuple((j, g) for g, item in enumerate(indicators) for j in _positions(item, columns))
+    return _expanded(tuple(columns), int(degree), bool(intercept), groups)
+
+
+@lru_cache(maxsize=8)
+def _expanded(columns: tuple[str, ...], degree: int, intercept: bool, groups: tuple[Any, ...]) -> Terms:
+    """`groups` pairs the position of each indicator with the number of its category."""
     level: list[tuple[int, ...]] = [()]
-    monomials = level * bool(intercept)
-    for _ in range(int(degree)):
+    monomials, group = level * intercept, dict(groups)
+    for _ in range(degree):
         lower, level = level, []
         for monomial in lower:
             taken = {group[j] for j in monomial if j in group}
             start = monomial[-1] if monomial else 0
             level += [(*monomial, j) for j in range(start, len(columns)) if group.get(j) not in taken]
-            if len(monomials) + len(level) > MOST_TERMS + bool(intercept):
+            if len(monomials) + len(level) > MOST_TERMS + intercept:
                 raise InputError(
                     Message("fits.many-terms", columns=len(columns), degree=degree, most=MOST_TERMS)
                 )
         monomials += level
-    return Terms(tuple(columns), tuple(monomials))
+    return Terms(columns, tuple(monomials))
 
 
 def _positions(item: Any, columns: Sequence[str]) -> list[int]:
