@@ -18,6 +18,7 @@ _MARGIN = 100
 _SUFFICIENT = 1e-4  # the share of the promised decrease that a step must bring
 _COSTLY = 150  # coordinates, from which a Hessian costs many gradients
 NEGLIGIBLE = 1e-7  # a step of this relative length leaves the Hessian as it was
+_NEGLIGIBLE_IF_THINNED = 1e-2  # and this changes it by less than the choice of rows does
 
 
 def newton(run: Run, most: float = np.inf, escape: bool = True) -> None:
@@ -67,7 +68,8 @@ def is_progress(point: Point, trial: Point, promised: float, scale: Any) -> bool
 def _sparing_hessians(run: Run, step: np.ndarray) -> Point | None:
     """A negligible step keeps this Hessian, and with many coordinates it serves for several steps."""
     surface, point, model = run.surface, run.point, run.point.curvature
-    if length(step * model.scale) <= NEGLIGIBLE * length(point.x * model.scale):
+    negligible = NEGLIGIBLE if surface.stride == 1 else _NEGLIGIBLE_IF_THINNED
+    if length(step * model.scale) <= negligible * length(point.x * model.scale):
         trial = replace(surface.point(point.x + step), hessian=point.hessian, curvature=model)
     elif step.size >= _COSTLY:
         x = bfgs(surface, point.x, point.gradient, model, max(run.settings.tolerance, NEGLIGIBLE / 4))

@@ -30,7 +30,7 @@ def warm_start(run: Run) -> None:
     if model and model.root is not None:
         starts = (x, surface.gradient(x)), (start.x, start.gradient)
         nearer = min(starts, key=lambda each: np.linalg.norm(each[1] / model.scale @ model.root))
-        x = bfgs(surface, *nearer, model, max(run.settings.tolerance, NEGLIGIBLE / 4))
+        x = bfgs(surface, *nearer, model, max(run.settings.tolerance, NEGLIGIBLE / 2))
     point = surface.point(x, second_order=not sparse)
     if point.finite and point.value < start.value:
         run.advance(point)
