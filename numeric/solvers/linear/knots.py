@@ -1,4 +1,4 @@
-"""Rows whose loss is linear on both sides of a knot, as in quantile regression, or of Huber's rounded one.
+"""Rows whose loss is linear between knots, as in quantile regression, or beside Huber's rounded one.
 
 That is a linear or quadratic program. Of many rows only those near their knots take part in it, as Portnoy
 and Koenker have it: the rest are linear for as long as they keep their sides.
@@ -6,96 +6,28 @@ and Koenker have it: the rest are linear for as long as they keep their sides.
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
-from functools import lru_cache, partial
+from dataclasses import replace
+from functools import partial
 from operator import add
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from derive.calculus.direct import slope
 from derive.codegen.blocks import fold
-from derive.codegen.program import Program
-from derive.core import nodes
 from numeric.solvers.curvature import inverse_root
-from numeric.solvers.formulas import formulas
 from numeric.solvers.linear.coordinates import Coordinates
 from numeric.solvers.linear.interior import Hinges, damped
-from numeric.solvers.linear.rows import OnRows, Rows, row_loss
-from numeric.solvers.linear.structure import Structure
+from numeric.solvers.linear.pieces import SAME, NotOfThisKind, Reader, kinks_of
+from numeric.solvers.linear.rows import Rows
 from numeric.solvers.proximal import kink_slopes, split
 from numeric.solvers.result import Verdict
 from numeric.solvers.run import Run
-from numeric.solvers.smoothing import argument, kinks
+from numeric.solvers.smoothing import kinks
 
 _THINNING = 4
 # The fit to a quarter of n rows misplaces about √(nd) of them. This many times that are kept near.
 _BAND, _WIDENING = 4.5, 1.2
 _SAMPLED_NEAR = 300  # rows within the band, in the sample that sets its width
-_SAME = 1e-9  # the relative difference within which two knots, or the two sides of one, meet
-_FAR = 1e3  # times a knot's size: where a rounded one has surely ended
-
-
-class _NotOfThisKind(Exception):
-    """On the data, the loss has several knots, a jump or a peak, or it curves on for ever."""
-
-
-@lru_cache(maxsize=32)
-def _kinks_of(found: Structure) -> tuple[Program, bool] | None:
-    """The arguments of the kinks that are linear in the score, then their slopes; and if the loss curves."""
-    loss = row_loss(found).objective
-    slopes = {u: slope(loss.problem, u) for u in map(argument, kinks(loss)) if u is not None}
-    linear = {u: s for u, s in slopes.items() if s is not None and found.scores not in s.symbols}
-    curves = not nodes.is_zero(formulas(loss).formulas("hvp")[0])
-    if not linear or (len(linear) < len(slopes) and not curves):
-        return None
-    return Program([*linear, *linear.values()]), curves
-
-
-class _Knots(NamedTuple):
-    """Each row's slope is `low` up to `begin`, and rises evenly to `high` at `end`."""
-
-    begin: np.ndarray
-    end: np.ndarray
-    low: np.ndarray
-    high: np.ndarray
-
-
-@dataclass(frozen=True)
-class _Reader:
-    """Reads the knots of a block of rows from the loss and its derivatives."""
-
-    arguments: OnRows
-    loss: OnRows
-    direction: str
-    curves: bool
-    sign: int
-
-    def __call__(self, count: int, block: tuple[Any, ...]) -> _Knots:
-        along = {self.direction: np.ones(count)}
-        at_zero, rates = np.reshape(self.arguments(np.zeros(count), block, **along), (2, -1, count))
-        each = np.where(rates != 0, -at_zero / rates, np.nan)
-        first, last = np.nan_to_num(np.fmin.reduce(each)), np.nan_to_num(np.fmax.reduce(each))
-        knot = (first + last) / 2
-        gap = (1 + np.abs(first) + np.abs(last)) * (_FAR if self.curves else 1)
-
-        def at(scores: np.ndarray) -> list[Any]:
-            return [self.sign * result for result in self.loss(scores, block, **along)]
-
-        (below, low, bent), (above, high, bending) = at(knot - gap), at(knot + gap)
-        if not np.all(low <= high) or bent.any() or bending.any():
-            raise _NotOfThisKind
-        if self.curves:
-            inside = np.nextafter(knot, np.inf)
-            _, middle, curvature = at(inside)
-            if not np.all((curvature > 0) | (low == high)):
-                raise _NotOfThisKind
-            begin, end = (inside + np.nan_to_num((side - middle) / curvature) for side in (low, high))
-            return _Knots(begin, end, low, high)
-        jump = abs(above - below - (low + high) @ gap) > _SAME * (np.abs(low) + np.abs(high)) @ gap
-        if jump or np.any(last - first > _SAME * np.abs(knot)):
-            raise _NotOfThisKind
-        return _Knots(knot, knot, low, high)
 
 
 def _beyond(scores: np.ndarray, begin: np.ndarray, end: np.ndarray) -> np.ndarray:
@@ -108,31 +40,39 @@ def _distances(X: Any, beyond: np.ndarray, root: np.ndarray) -> np.ndarray:
     return np.nan_to_num(np.abs(beyond) / np.sqrt(np.einsum("ij,ij->i", whitened, whitened)))
 
 
-def _select(read: _Reader, x: np.ndarray, root: Any, reach: float, X: Any, *block: Any) -> tuple[Any, ...]:
-    """The rows within `reach` of their knots, as A, b and κ; and the gradient of all that is linear."""
+def _select(read: Reader, x: np.ndarray, root: Any, reach: float, X: Any, *block: Any) -> tuple[Any, ...]:
+    """The knots within `reach` of their scores, as A, b and κ; and the gradient of all that is linear."""
     begin, end, low, high = read(len(X), block)
     beyond = _beyond(X @ x, begin, end)
     near = (high > low) & (_distances(X, beyond, root) <= reach if reach < np.inf else True)
-    rises, linear = (high - low)[near], X.T @ np.where(near | (beyond < 0), low, high)
-    return [X[near] * rises[:, None]], [begin[near] * rises], [(end - begin)[near] * rises], linear
+    rises, linear = (high - low)[near], X.T @ np.where(near | (beyond < 0), low, high).sum(axis=0)
+    return (
+        [X[near.nonzero()[1]] * rises[:, None]],
+        [begin[near] * rises],
+        [(end - begin)[near] * rises],
+        linear,
+    )
 
 
 def _crossings(
-    read: _Reader, x: np.ndarray, root: np.ndarray, reach: float, moved: np.ndarray, X: Any, *block: Any
+    read: Reader, x: np.ndarray, root: np.ndarray, reach: float, moved: np.ndarray, X: Any, *block: Any
 ) -> tuple[int]:
     """The rows that were left out, and are no longer on their side."""
     begin, end, low, high = read(len(X), block)
-    before, after = _beyond((X @ np.column_stack([x, moved])).T, begin, end)
+    before, after = _beyond((X @ np.column_stack([x, moved])).T[:, None], begin, end)
     crossed = (high > low) & (np.sign(before) != np.sign(after))
-    return (int(np.sum(_distances(X[crossed], before[crossed], root) > reach)),)
+    return (int(np.sum(_distances(X[crossed.nonzero()[1]], before[crossed], root) > reach)),)
 
 
-def _sampled(read: _Reader, X: Any, *block: Any) -> tuple[list[np.ndarray]]:
-    return ([np.column_stack([np.asarray(X), *read(len(X), block)[:2]])],)
+def _sampled(read: Reader, x: np.ndarray, X: Any, *block: Any) -> tuple[list[np.ndarray]]:
+    """Each row, and the ends of its nearest knot."""
+    begin, end, low, high = read(len(X), block)
+    nearest = np.where(high > low, np.abs(_beyond(X @ x, begin, end)), np.inf).argmin(axis=0), range(len(X))
+    return ([np.column_stack([np.asarray(X), begin[nearest], end[nearest]])],)
 
 
 def _solve(
-    read: _Reader, arrays: list[Any], weight: float, penalty: Hinges, x: np.ndarray
+    read: Reader, arrays: list[Any], weight: float, penalty: Hinges, x: np.ndarray
 ) -> tuple[Any, bool]:
     """The minimum if each row counts `weight` times, or None; and whether all the rows went into it.
 
@@ -156,12 +96,12 @@ def _solve(
     if rough is None:
         return within(np.inf, x, None), True
     stride = max(1, int(rows * share) // (_SAMPLED_NEAR + len(x)))
-    sample = np.vstack(fold(partial(_sampled, read), [array[::stride] for array in arrays], [add])[0])
+    sample = np.vstack(fold(partial(_sampled, read, rough), [array[::stride] for array in arrays], [add])[0])
     X, (begin, end) = sample[:, :-2], sample[:, -2:].T
     inside = np.mean((begin < X @ rough) & (X @ rough < end))
     if inside > share:
         return rough, False
-    root = inverse_root(damped(X.T @ X, _SAME))
+    root = inverse_root(damped(X.T @ X, SAME))
     while share < 1 / 2 and root is not None:
         reach = float(np.quantile(_distances(X, _beyond(X @ rough, begin, end), root), share + inside))
         moved, crossed = within(reach, rough, root), rows
@@ -189,7 +129,7 @@ def _penalty(frame: Coordinates) -> Hinges | None:
             return None
         origin = surface.point(np.zeros(size))
         Q, g = surface.hessian(origin), g + origin.gradient
-        if np.linalg.eigvalsh(Q)[0] < -_SAME * np.abs(Q).max():
+        if np.linalg.eigvalsh(Q)[0] < -SAME * np.abs(Q).max():
             return None
     return Hinges(Q, g, A, np.zeros(len(A)), np.zeros(len(A)))
 
@@ -202,19 +142,19 @@ def through_knots(run: Run, frame: Coordinates) -> Verdict | None:
     found = frame.structure
     if found.others or found.by_class or run.over or not kinks(found.objective):
         return None
-    if not (kinked := _kinks_of(found)) or not (penalty := _penalty(frame)):
+    if not (kinked := kinks_of(found)) or not (penalty := _penalty(frame)):
         return None
-    rows, (arguments, curves) = Rows(found, run.surface, run.point.x), kinked
+    rows, (arguments, nested, curves) = Rows(found, run.surface, run.point.x), kinked
     loss = rows.on_block("value", "gradient", "hvp")
-    read = _Reader(rows.bound(arguments), loss, rows.direction, curves, rows.sign)
+    read = Reader(rows.bound(arguments), loss, rows.direction, nested, curves, rows.sign)
     try:
         x, run.warm = _solve(read, [rows.design, *rows.arrays], 1, penalty, run.point.x)
-    except _NotOfThisKind:
+    except NotOfThisKind:
         return None
     if x is None:
         return None
     sizes = np.abs(x) * frame.basis.typical_sizes() if found.sparse else np.abs(x)
-    point = run.surface.point(np.where(penalty.A.any(axis=0) & (sizes < _SAME * (sizes.max() or 1)), 0, x))
+    point = run.surface.point(np.where(penalty.A.any(axis=0) & (sizes < SAME * (sizes.max() or 1)), 0, x))
     if not curves:
         run.advance(replace(point, gradient=np.zeros(x.size)))  # the subgradient that the dual solution gives
         return Verdict("minimum", 0)

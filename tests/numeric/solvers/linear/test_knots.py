@@ -44,6 +44,44 @@ def test_quantiles_are_exact(seed, loss, rows, discrete):
     assert result.value / units[3] == pytest.approx(least_pinball(X, y, weights, tau), rel=1e-9, abs=1e-9)
 
 
+# Each loss of r = y - X*w, with the places of its knots, the rise of its slope at each, and its first slope.
+SEVERAL = {
+    "sum(relu(abs(y - X*w) - 0.5))": ([-0.5, 0.5], [1, 1], -1),
+    "sum(abs(y - X*w) + 2*relu(y - X*w - 1))": ([0, 1], [2, 2], -1),
+    "sum(relu(relu(abs(y - X*w) - 0.5) - 1) + abs(y - X*w))": ([-1.5, 0, 1.5], [1, 2, 1], -2),
+}
+
+
+@settings(max_examples=20)
+@given(
+    st.integers(0, 2**32 - 1), st.sampled_from(list(SEVERAL)), st.sampled_from([6, 60, 1500]), st.booleans()
+)
+def test_several_knots_in_a_row_are_exact(objective, seed, text, rows, discrete):
+    random, (places, rises, first) = np.random.default_rng(seed), SEVERAL[text]
+    X = np.c_[np.ones(rows), random.normal(size=(rows, 3))]
+    y = X.sum(axis=1) + random.choice([0.1, 0.3, 1, 30]) * random.normal(size=rows)
+    X, y = (X.round(), y.round()) if discrete else (X, y)
+    result = minimize(objective(text), {"X": X * 10.0 ** random.integers(-3, 4, 4), "y": y})
+    dual = linprog(
+        np.concatenate([place - y for place in places]),
+        A_eq=np.tile(X.T, len(places)),
+        b_eq=-first * X.sum(axis=0),
+        bounds=np.outer(np.repeat(rises, rows), [0, 1]),
+    )
+    least = objective(text).compile().value(X=X, y=y, w=-dual.eqlin.marginals)
+    assert result.converged and result.iterations == 1
+    assert result.value == pytest.approx(least, rel=1e-9, abs=1e-9)
+
+
+@pytest.mark.parametrize(("unit", "origin", "error"), [(1e-12, 0, 1e-9), (1, 1e10, 1e-4)])
+def test_two_knots_stay_apart_in_any_units(objective, sample, unit, origin, error):
+    loss, X = objective("sum(relu(abs(X*w - y) - s))"), np.c_[np.ones(len(sample.y)), sample.X]
+    plain = minimize(loss, {"X": X, "y": sample.y, "s": 0.1})
+    result = minimize(loss, {"X": X, "y": sample.y * unit + origin, "s": 0.1 * unit})
+    assert result.converged
+    assert_allclose(result.solution["w"][1:] / unit, plain.solution["w"][1:], atol=error)
+
+
 def test_a_median_with_a_lasso_penalty_has_exact_zeros(objective, sample):
     result = minimize(objective("norm1(X*w - y)/(2*n) + lam*norm1(w)"), sample.data | {"lam": 0.1})
     peer = QuantileRegressor(alpha=0.1, fit_intercept=False).fit(sample.X, sample.y)
@@ -54,12 +92,12 @@ def test_a_median_with_a_lasso_penalty_has_exact_zeros(objective, sample):
 @pytest.mark.parametrize(
     "text",
     [
-        "sum(relu(abs(X*w - y) - 0.2))",
-        "norm1(X*w - y) + norm1(X*w - 2*y)/2",
+        "norm1(X*w - y) + sum(step(abs(X*w - y) - 1))",
+        "norm1(X*w - y) + sum(step((X*w - y).^2 - 1))",
         "norm1(X*w - y) + sum(step(X*w - y))",
     ],
 )
-def test_other_knots_and_jumps_are_not_taken_for_one_knot(objective, sample, text):
+def test_peaks_and_jumps_are_not_taken_for_knots(objective, sample, text):
     loss, random = objective(text), np.random.default_rng(0)
     result = minimize(loss, sample.data)
     assert result.iterations > 1
