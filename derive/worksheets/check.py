@@ -20,7 +20,7 @@ from derive.encoding import text_of
 from derive.errors import InputError
 from derive.marking import Chain, Mark, Marker
 from derive.marking.chain import shown
-from derive.message import Math, Message
+from derive.message import Code, Math, Message
 from derive.proof import Proof
 from derive.step import Remark, Step
 from derive.worksheets import limits
@@ -79,6 +79,7 @@ def _marked(meaning: Meaning, chains: Chains, salvage: Salvage, source: Source) 
     marker = Marker(meaning.variables, _assumed(meaning, chains), meaning.domain)
     for statement, chain in chains:
         marks = [_tempered(mark, statement, chain, salvage) for mark in marker.marks(chain)]
+        marks = [_unless_glued(mark, chain, meaning) for mark in marks]
         if statement.defines and _is_loose(statement, chain, meaning):
             marks[0] = Mark("not checked", note=Message("worksheets.loose", name=shown(chain.sides[0])))
         yield from _lines(statement, chain, marks, source, meaning.outline.reading.reasons)
@@ -175,6 +176,21 @@ def _tempered(mark: Mark, statement: Statement, chain: Chain, salvage: Salvage) 
         return Mark(
             "not checked", note=Message("worksheets.doubted", numbers=[f.number for f in salvage.faults])
         )
+    return mark
+
+
+def _unless_glued(mark: Mark, chain: Chain, meaning: Meaning) -> Mark:
+    """Xw is one name here. Where X times w may be meant, no slip rests on that, nor a gradient of 0."""
+    formed = [side for side in (*chain.sides, chain.objective) if isinstance(side, Node)]
+    names = {node.name for node in nodes.walk(*formed) if isinstance(node, Sym)} & meaning.inferred.keys()
+    for variable in meaning.variables if mark.status in ("checked", "failed") else ():
+        absent = chain.objective is not None and variable not in chain.objective.symbols
+        for name in sorted(names - {variable.name}):
+            factor = name.removesuffix(variable.name)
+            known = factor in meaning.arrays and mark.status == "failed"
+            if factor != name and not factor.endswith("_") and (absent or known):
+                note = Message("worksheets.glued", name=name, product=Code(f"{factor}*{variable.name}"))
+                return Mark("not checked", note=note)
     return mark
 
 

@@ -5,6 +5,7 @@ import pytest
 
 from derive import InputError, Objective
 from derive.message import translate
+from derive.notes.sheets import mark
 from derive.worksheets import check_file, check_text, limits
 from tests.cases import OBJECTIVES, pitfalls
 
@@ -382,3 +383,18 @@ def test_an_unknown_name_gets_the_likely_mend(line, said):
 @pytest.mark.parametrize("condition", ["", "X has full column rank", "X: n x d\nn > d"])
 def test_a_condition_is_not_taken_for_the_objective_of_an_update(condition):
     assert marks(f"{condition}\nwrt w\nsolve X'*X*w = X'*y\nw = w + 2*(X'*X*w - X'*y)") == "=+"
+
+
+@pytest.mark.parametrize(
+    ("text", "in_a_file", "as_marked"),
+    [
+        ("J(w) = norm2(Xw - y)^2\ndJ/dw = 2*X'*(Xw - y)", None, True),
+        ("J(w) = norm2(Xw - y)^2\ndJ/dw = X'*(Xw - y)", None, False),
+        ("J(w) = norm2(Xw - y)^2\ndJ/dw = 0", None, None),
+        ("J(b) = norm2(Ab - y)^2 + b'*b\ndJ/db = 2*A'*(Ab - y) + 2*b", None, True),
+        ("J(w) = w'*S*w + w'*Sw*w\ndJ/dw = (S + S' + Sw + Sw')*w", True, True),
+        ("J(w) = w'*Sb*w + w'*Sw*w\ndJ/dw = (Sb + Sw)*w", False, False),
+    ],
+)
+def test_no_verdict_rests_on_a_product_that_was_read_as_one_name(text, in_a_file, as_marked):
+    assert (check_text(text).correct, mark(text, "homework.txt").correct) == (in_a_file, as_marked)
