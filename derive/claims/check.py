@@ -86,6 +86,7 @@ def _judged(objective: Optimisable, claim: Claim, wrt: Any, of: str, maximize: b
         source = Grad(nodes.inner(source, direction), variable)
         expected = _derived(objective.hessian(wrt), source)
     typed = claim.read(replace(objective.scope, names=names), expected.shape)
+    typed = problem.spelled(typed) if isinstance(typed, Node) else typed
     if of == "solution":
         known = Checker(problem.expression, unknowns=(variable,))
         verdict = Equation(expected, variable, known, problem.expression).verdict(typed)

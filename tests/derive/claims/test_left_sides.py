@@ -73,3 +73,8 @@ def test_it_may_be_all_that_shows_latex():
 def test_an_error_shows_the_claim_as_typed():
     with pytest.raises(InputError, match=r"dJ/dtheta = z\n {16}\^"):
         LOSS.check("dJ/dtheta = z")
+
+
+def test_a_claim_in_matrices_keeps_its_capital_letter():
+    verdict = Objective("sum_i y_i*w'*x_i - exp(w'*x_i)", "w").check("dJ/dw = X'*(y + exp(X*w))")
+    assert (verdict.claim, verdict.mend) == ("X'*(y + exp(X*w))", "X'*(y - exp(X*w))")
