@@ -33,7 +33,7 @@ def first_change(surface: Surface, point: Point, direction: np.ndarray) -> tuple
         if abs(change := value - point.value) > _noise(surface, point, length * direction):
             # A slight fall where the gradient says that it rises is such rounding too.
             slight = -HIDDEN * abs(point.value) < change < 0 and surface.gradient(x) @ direction > 0
-            if not (slight or (not kinks(surface.objective) and _is_blurred(surface, x, value, change))):
+            if not (slight or (not kinks(surface.objective) and is_blurred(surface, x, value, change))):
                 return change, x
             found = np.nan
     return found, x
@@ -55,7 +55,7 @@ def has_underflowed(surface: Surface, point: Point, direction: np.ndarray) -> bo
     return False
 
 
-def _is_blurred(surface: Surface, x: np.ndarray, value: float, change: float) -> bool:
+def is_blurred(surface: Surface, x: np.ndarray, value: float, change: float) -> bool:
     """Does the value vary by as much as `change` when x does in its last digits?"""
     nearby = (surface.value(x * (1 + k * _NUDGE)) for k in (-2, -1, 1, 2))
     return np.isfinite(value) and abs(change) <= 4 * max(abs(other - value) for other in nearby) < np.inf
@@ -73,7 +73,7 @@ def endless(surface: Surface, point: Point, direction: np.ndarray) -> Verdict | 
             break
         # Far out, terms that cancel can leave nothing but their rounding.
         slowed = length > 100 and 0 <= before - last < (point.value - last) / 10
-        if slowed and not kinks(surface.objective) and _is_blurred(surface, there, value, value - last):
+        if slowed and not kinks(surface.objective) and is_blurred(surface, there, value, value - last):
             return Verdict("asymptote", np.inf, direction)
         if value == np.inf or not value <= last + slack * (1 + min(length, 100)):
             return None

@@ -85,5 +85,6 @@ def _explained(objective: Objective, task: Task, outcome: Outcome, settings: Set
         key = "constrained.infeasible" if at.programme.linear else "constrained.none-feasible"
         return Finding("infeasible", (), Message(key, constraints=listed))
     names = task.surface.layout.names(evidence)
-    message = Message(f"constrained.{outcome.status}", goal=goal, names=names)
+    key = "solvers.plateau" if outcome.status == "plateau" else f"constrained.{outcome.status}"
+    message = Message(key, goal=goal, names=names)
     return Finding("unbounded" if outcome.status == "unbounded" else "not-converged", names, message)

@@ -4,16 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import islice
+from itertools import chain, islice
 
 import numpy as np
 from scipy import optimize
 
+from numeric.solvers.constrained.convexity import is_convex
 from numeric.solvers.constrained.kkt import Iterate, set_scale
+from numeric.solvers.constrained.neighbourhood import Neighbourhood
 from numeric.solvers.constrained.programme import Programme, Trial
 from numeric.solvers.constrained.sqp import Outcome, Sqp, downhill
 
-_STARTS = 5  # for a problem that has shown that it is not convex, or on which a start has failed
+_STARTS = 5  # for a problem that is not shown to be convex, or on which a start has failed
 _MOST_FOR_SLSQP = 150  # coordinates: its steps cost their cube
 _ESCAPES = 10
 _NUDGE = 0.1  # the share of the point's length by which a saddle is left
@@ -26,8 +28,8 @@ def search(sqp: Sqp, starts: Iterable[Trial], settled: bool) -> Outcome:
     for start in islice(starts, _STARTS):
         set_scale(sqp.programme, start)
         ends.append(end := _from(sqp, start))
-        final = end.status == "converged" and (settled or _looks_convex(start, end.iterate))
-        final |= sqp.programme.quadratic and end.iterate.finite and _looks_convex(start, end.iterate)
+        final = end.status == "converged" and (settled or is_convex(end.iterate))
+        final |= sqp.programme.quadratic and end.iterate.finite and is_convex(end.iterate)
         if final or end.status in ("infeasible", "unbounded"):
             return end
     if not any(end.iterate.finite and end.iterate.infeasibility <= sqp.tolerance for end in ends):
@@ -38,35 +40,55 @@ def search(sqp: Sqp, starts: Iterable[Trial], settled: bool) -> Outcome:
     return ends[-1] if ends[-1].status == "infeasible" else min(ends, key=lambda end: end.iterate.error)
 
 
-def _looks_convex(start: Trial, at: Iterate) -> bool:
-    """Where the Lagrangian is convex, its stationary point is the global minimum."""
-    programme = at.programme
-    if at.hessian.convex is not at.hessian or programme.surface.quadratic:
-        return at.hessian.convex is at.hessian
-    first = Iterate(programme, start, at.y)
-    flat = all(part.code.linear for part in programme.parts if part.constraint.is_equation)
-    return flat and first.finite and first.hessian.convex is first.hessian
-
-
 def _from(sqp: Sqp, start: Trial) -> Outcome:
+    """A point that meets the KKT conditions is left for as long as there is a way down from it."""
     end = _descended(sqp, start)
-    for _ in range(_ESCAPES):
+    for escapes in range(_ESCAPES + 1):
         at = end.iterate
-        if end.status != "converged" or (direction := downhill(at)) is None:
+        if end.status != "converged" and not _has_crept(sqp, start, end):
             return end
-        length = _NUDGE * (np.linalg.norm(at.x / at.units) or 1)
-        beside = (sqp.programme.at(at.x + sign * length * direction) for sign in (1, -1))
-        others = (_descended(sqp, trial) for trial in beside if trial.finite)
-        lower = at.trial.value - _LOWER * abs(at.trial.value)
-        ended = (
-            o for o in others if o.status in ("converged", "unbounded") and o.iterate.trial.value < lower
-        )
-        if (better := next(ended, None)) is None:
+        around = Neighbourhood(at, start)
+        lower = None if is_convex(at) else around.lower()
+        beside = chain([lower] if lower else [], _beside_saddle(at))
+        if escapes == _ESCAPES or (better := _better(sqp, at, beside)) is None:
             break
         end = replace(better, path=end.path + better.path)
+    if end.status != "converged":
+        return end
+    if lower:
+        return replace(end, status="saddle", evidence=lower.x - at.x)
     # An inequality that holds with equality, though it has no multiplier, may bar the way down.
-    barred = (~end.iterate.binding & (end.iterate.relative_gaps > -sqp.tolerance)).any()
-    return end if barred or end.status != "converged" else replace(end, status="saddle", evidence=direction)
+    barred = (~at.binding & (at.relative_gaps > -sqp.tolerance)).any()
+    if not barred and (direction := downhill(at)) is not None:
+        return replace(end, status="saddle", evidence=direction)
+    level = around.plateau()
+    return end if level is None else replace(end, status="plateau", evidence=level)
+
+
+def _has_crept(sqp: Sqp, start: Trial, end: Outcome) -> bool:
+    """Towards a point of inflection the steps shrink with the gradient, and so never pass it."""
+    at = end.iterate
+    if end.status not in ("limit", "stalled") or not at.finite or at.infeasibility > sqp.tolerance:
+        return False
+    residual = at.trial.gradient + at.y @ at.jacobian
+    return bool(np.abs(residual).max() <= sqp.tolerance * np.abs(start.gradient).max())
+
+
+def _beside_saddle(at: Iterate) -> Iterator[Trial]:
+    if (direction := downhill(at)) is not None:
+        length = _NUDGE * (np.linalg.norm(at.x / at.units) or 1)
+        yield from (at.programme.at(at.x + sign * length * direction) for sign in (1, -1))
+
+
+def _better(sqp: Sqp, at: Iterate, starts: Iterable[Trial]) -> Outcome | None:
+    lower = at.trial.value - _LOWER * abs(at.trial.value)
+    for start in (trial for trial in starts if trial.finite):
+        set_scale(sqp.programme, start)
+        end = _descended(sqp, start)
+        ended = end.status in ("converged", "unbounded") or _has_crept(sqp, start, end)
+        if ended and end.iterate.trial.value < lower:
+            return end
+    return None
 
 
 def _descended(sqp: Sqp, start: Trial) -> Outcome:

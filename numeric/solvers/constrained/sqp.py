@@ -24,7 +24,7 @@ _RAY = 10.0 ** np.arange(1, 16)  # multiples of a step, along which the value mu
 _KEPT_UP = 0.9  # the share of the last fall that counts as no less: a logarithm falls equally each time
 _NEGATIVE = 1e-7  # a curvature along the constraints, as a share of the largest, that is not rounding
 
-Status = Literal["converged", "infeasible", "unbounded", "saddle", "stalled", "limit"]
+Status = Literal["converged", "infeasible", "unbounded", "saddle", "plateau", "stalled", "limit"]
 
 
 @dataclass(frozen=True)
