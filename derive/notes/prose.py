@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 
 from derive.notation.syntax.tree import Syntax
 from derive.notes.reading.symbols import is_symbol, name_of, stem, subscripts_of
@@ -42,6 +43,7 @@ _SUGGESTED = {
     r"|正交|单位向量|奇异值",
     "positive": "",  # under a root, it goes without saying
 }
+_JOINT = re.compile(r"[\s,，、]*(?:and|和|与)?\s*")
 _KINDS = ((r"matri(?:x|ces)|矩阵", (2,)), (r"vectors?|向量", (1, 2)), (r"scalars?|标量", (0,)))
 
 
@@ -83,14 +85,20 @@ def suggests(text: str, name: str, assumption: str) -> bool:
 
 def stated_ranks(section: Section) -> Ranks:
     """From "the matrix A", "x is a vector" and X ∈ ℝ^{n×d}."""
-    ranks = Ranks()
-    for statement in section.statements:
-        first, last = statement.sides[0], statement.sides[-1]
-        if len(first.text) > 40 or not (found := _stated(statement, last)) or not first.tree:
-            continue
-        if is_symbol(first.tree):
-            ranks[name_of(first.tree), len(subscripts_of(first.tree))] = found
-    return ranks
+    statements = section.statements
+    said = [_stated(each, each.sides[-1]) if len(each.sides[0].text) <= 40 else None for each in statements]
+    # What is said of one name in "A, B and C" is said of all.
+    joined = [
+        k
+        for k, (one, other) in enumerate(pairwise(statements))
+        if not one.signs and (one.sides[0].piece is other.sides[0].piece or _JOINT.fullmatch(one.after))
+    ]
+    for k in joined:
+        said[k + 1] = said[k + 1] or (None if statements[k + 1].signs else said[k])
+    for k in reversed(joined):
+        said[k] = said[k] or said[k + 1]
+    trees = ((each.sides[0].tree, found) for each, found in zip(statements, said, strict=True) if found)
+    return {(name_of(t), len(subscripts_of(t))): found for t, found in trees if t and is_symbol(t)}
 
 
 def _stated(statement: Statement, last: Side) -> tuple[int, ...] | None:
@@ -103,7 +111,7 @@ def _stated(statement: Statement, last: Side) -> tuple[int, ...] | None:
         )
         return None if sizes is None else ((0,), (1, 2), (2,))[min(len(sizes), 2)]
     for words, ranks in _KINDS if not statement.signs and not statement.display else ():
-        after = rf"\s*(?:(?:is|be) an? (?:\w+ )?|[是为](?:一个)?[列行]?)(?:{words})"
+        after = rf"\s*(?:(?:(?:is|be) an?|are|be) (?:\w+ )?|[是为](?:一个)?[列行]?)(?:{words})"
         if re.search(rf"(?i)(?:{words})\s*$", statement.before) or re.match(after, statement.after):
             return ranks
     return None

@@ -237,7 +237,7 @@ class Names(Expressions):
         firm = bold and not count and ((2, 1) if written[0].isupper() else (1, 2))
         if members := firm or (
             self.context.ranks.get((written, count))
-            and not self.choose("shapes")
+            and ((written, count) in self.context.matrices or not self.choose("shapes"))
             and self.context.ranks[written, count]
         ):
             ranks = {count + rank for rank in members}

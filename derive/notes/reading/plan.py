@@ -57,6 +57,7 @@ class Context:
     unknowns: set[str] = field(default_factory=set)  # what equations are solved for
     square: frozenset[str] = frozenset()
     logistic: bool = False  # the document speaks of the sigmoid
+    matrices: frozenset[tuple[str, int]] = frozenset()  # this very section says so, so no reading doubts it
 
     def is_near(self, meaning: Meaning) -> bool:
         """Headings end a symbol's scope, though not at once."""

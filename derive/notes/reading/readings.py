@@ -33,6 +33,7 @@ _EFFORT, _SURELY = 450, 4  # parts that are resolved for one step, unless fewer 
 _MEANINGS = ("definitions", "meaning")
 _RENAMING = (*_MEANINGS, "product rule", "prime", "variable")  # choices that bring in other names
 _MATRICES = (*"ABHPQSUVWX", "Sigma", "Lambda", "Theta", "Phi")  # among arrays, these are never numbers
+_VECTORS = (*"huvwxz", "theta")
 _ON_ARRAYS = ("'", "inner", "identity", "ones", "matrix", ".*")
 _ARRAYS = ("tr", "det", "logdet", "inv", "diag", "norm2", "norm1", "softmax", "sum", "mean", "logsumexp")
 
@@ -126,6 +127,8 @@ class Wording:
             parts.results()
         except (TypeError, KeyError):  # operands that the rules of shape allow, and the expressions do not
             return None
+        if any(_scales_a_capital(tree, parts.values) for tree in parts.values):
+            return None
         sides = [(parts.values[left], parts.values[right]) for left, right in self.equations]
         if any(a.shape != b.shape and ZERO not in (a, b) for a, b in sides):
             return None
@@ -166,6 +169,15 @@ class Reading:
             )
             for node in nodes.walk(self.left, self.right)
         )
+
+
+def _scales_a_capital(tree: Syntax, values: Mapping[Syntax, Node]) -> bool:
+    """Nobody writes Wx for a vector W times a number x."""
+    if tree.kind != "*" or any(part.kind != "name" for part in tree.parts):
+        return False
+    (left, right), (first, second) = tree.parts, (values[part] for part in tree.parts)
+    column = first.shape[-1] == 1 and not first.scalar
+    return column and second.scalar and stem(left.token) in _MATRICES and stem(right.token) in _VECTORS
 
 
 def _whole(node: Node) -> Node:

@@ -5,12 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
-from derive.message import Message
+from derive.core import nodes
+from derive.message import Code, Message
 from derive.notation.syntax.tree import Syntax
 from derive.notes import prose
 from derive.notes.reading.glossary import can_be_defined, key_of, keys_in
 from derive.notes.reading.plan import ESTIMATES, family
-from derive.notes.reading.symbols import spelled
+from derive.notes.reading.symbols import spelled, stem
+from derive.notes.steps.comparison import Comparison
 from derive.notes.steps.finding import CONDITION, Finding, Sign
 from derive.notes.steps.identities import checked, diagnosed, under
 from derive.notes.steps.record import Fact
@@ -34,6 +36,9 @@ def consequence(sign: Sign, left: Syntax, right: Syntax) -> Finding | None:
                 Search([(left, right)], Sense(), sign.context, sign.assume, consequence=True), [fact]
             )
             if found := search.found or next(search.under_usual_conditions("symmetric"), None):
+                if fact.stationary and (data := _inverted_data(found)):
+                    note = Message("notes.if-square", name=Code(data))
+                    return Finding("not checked", "consequence", note, rests_on=(fact,))
                 return checked(found, [fact], "consequence")
             failed.append((fact, search))
     if not failed:
@@ -49,6 +54,15 @@ def consequence(sign: Sign, left: Syntax, right: Syntax) -> Finding | None:
             "not checked", "consequence", Message("notes.does-not-follow", line=fact.line), rests_on=(fact,)
         )
     return None
+
+
+def _inverted_data(found: Comparison) -> str:
+    """A matrix of data that the step inverts, though nothing in the equation made it square."""
+    step, *premises = (set(nodes.walk(*sides)) for sides in found.reading.equations)
+    inverted = (node.arg for node in step.difference(*premises) if isinstance(node, nodes.Inverse))
+    return min(
+        (a.name for a in inverted if isinstance(a, nodes.Sym) and stem(a.name) in ("X", "Phi")), default=""
+    )
 
 
 def _candidates(sign: Sign, left: Syntax, right: Syntax) -> Iterator[Fact]:

@@ -48,8 +48,10 @@ class Passages:
         for each in section.statements:
             self._note_density(each)
         self.logistic |= prose.speaks_of_the_sigmoid(section)
-        self.stated |= prose.stated_ranks(section)
-        ranks, repeated = self.stated | prose.transposed_ranks(section), prose.sums_repeated_indices(section)
+        self.stated |= (own := prose.stated_ranks(section))
+        matrices = {key: axes for key, axes in own.items() if axes == (2,)}
+        ranks = self.stated | prose.transposed_ranks(section) | matrices
+        repeated = prose.sums_repeated_indices(section)
         found, text = list[Judged](), self.previous + section.text
         for k, statement in enumerate(statements):
             self._look_ahead(statement, statements[k + 1 : k + 1 + _AHEAD])
@@ -70,6 +72,7 @@ class Passages:
                     self.unknowns,
                     frozenset(name for name, kind in assume.items() if is_square(kind)),
                     self.logistic,
+                    frozenset(matrices),
                 )
                 findings[number] = judge(
                     Sign(statement, number, dict(findings), self.record, context, assume, text)
