@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 from derive.calculus.hessian import directions
 from derive.check.checker import Checker
 from derive.claims.claim import Claim
+from derive.claims.joint import about, joint_solution, listed
 from derive.claims.judge import Judge, Misfit, remarked
 from derive.claims.left_side import LeftSide, left_side
-from derive.claims.optima import among_solutions, constrained_solution, dual_verdict
+from derive.claims.optima import among_solutions, constrained_solution, dual_verdict, other_direction
+from derive.claims.parts import parts
 from derive.claims.solutions import Equation
 from derive.core import nodes
 from derive.core.nodes import Grad, Node, Sym
@@ -18,6 +21,7 @@ from derive.derivation import Derivation
 from derive.errors import InputError, NotationError
 from derive.message import Code, Message
 from derive.notation.latex import math
+from derive.notation.parse import Scope
 from derive.optima.optimisable import Optimisable
 from derive.verdict import Verdict
 
@@ -28,33 +32,98 @@ def check_claim(
     objective: Optimisable, claim: Any, wrt: Any = None, of: str | None = None, maximize: bool | None = None
 ) -> Verdict:
     """A verdict on a claimed gradient, Hessian, stationary point or dual, given as text or in SymPy."""
-    of, wrt, left = subject(objective, claim, wrt, of)
-    claim = Claim(claim, left)
-    verdict = _judged(objective, claim, wrt, of, maximize)
+    verdict = _verdict(objective, objective, claim, wrt, of, maximize)
     for name, rival in objective.rivals.items() if verdict.correct else ():
-        if not objective.shapes.get(name) and _judged(rival, claim, wrt, of, maximize).correct is False:
+        if (
+            not objective.shapes.get(name)
+            and _verdict(objective, rival, claim, wrt, of, maximize).correct is False
+        ):
             return replace(verdict, correct=None, message=Message("claims.if-scalar", name=name))
     return verdict
+
+
+def _verdict(
+    objective: Optimisable, reading: Optimisable, claim: Any, wrt: Any, of: str | None, maximize: bool | None
+) -> Verdict:
+    """`reading` is the objective, or a rival reading of its shapes."""
+    if not (found := claimed_parts(objective, claim, wrt, of)):
+        of, wrt, left = subject(objective, claim, wrt, of)
+        return _judged(reading, Claim(claim, left), wrt, of, maximize)
+    solved = [(part, left) for part, left in found if left.of == "solution"]
+    verdicts = [
+        about(
+            part[left.start : left.end],
+            _judged(reading, Claim(part, left), left.wrt or wrt, left.of, maximize),
+        )
+        for part, left in found
+        if left.of != "solution"
+    ]
+    if solved:
+        scope = _with_multipliers(reading.explicit)
+        unknowns = {s.name: s for s in _unknowns(reading.explicit)}
+        symbols = [unknowns[str(left.wrt)] for _, left in solved]
+        claims = {s: Claim(*pair).read(scope, s.shape) for s, pair in zip(symbols, solved, strict=True)}
+        verdicts.append(joint_solution(reading.explicit, claims, maximize))
+    worst = min(verdicts, key=lambda each: (False, None, True).index(each.correct))
+    if worst and len(verdicts) > 1:
+        worst = Verdict(True, None, Message("claims.sentences", parts=[each.message for each in verdicts]))
+    shown = listed([each.claim for each in verdicts if each.claim])
+    return replace(worst, claim=shown, objective=math(reading.problem.expression))
+
+
+def _unknowns(objective: Optimisable) -> list[Sym]:
+    return [*objective.problem.variables, *(each.multiplier for each in objective.constraints)]
+
+
+def _with_multipliers(objective: Optimisable) -> Scope:
+    multipliers = {each.multiplier.name: each.multiplier for each in objective.constraints}
+    return replace(objective.scope, names={**objective.scope.names, **multipliers})
+
+
+def claimed_parts(
+    objective: Optimisable, claim: Any, wrt: Any = None, of: str | None = None
+) -> list[tuple[str, LeftSide]]:
+    """Those of a claim that has several. Where derivatives are asked for, `a = ...` is the one by a."""
+    if of is not None and of not in SUBJECTS:
+        raise InputError(Message("claims.no-subject", subject=repr(of), subjects=", ".join(SUBJECTS)))
+    names, label = _with_multipliers(objective.explicit).names, objective.problem.label
+    found, unknowns = list[tuple[str, LeftSide]](), [s.name for s in _unknowns(objective.explicit)]
+    for part in parts(claim, names, label):
+        if (left := left_side(part, names, label)) is None:
+            raise InputError(Message("claims.left-side"))
+        if left.of == "solution" and of in ("gradient", "hessian"):
+            left = replace(left, of=of)
+        _agree(part, left, of, unknowns if left.of == "solution" else objective.wrt)
+        if any((left.of, left.wrt) == (other.of, other.wrt) for _, other in found):
+            said = Code(part[left.start : left.end])
+            raise NotationError(Message("claims.twice", name=said), part, left.start, left.end)
+        found.append((part, left))
+    if found and wrt is not None and all(left.wrt not in (None, str(wrt)) for _, left in found):
+        _agree(*found[0], None, [str(wrt)])
+    return found
 
 
 def subject(
     objective: Optimisable, claim: Any, wrt: Any = None, of: str | None = None
 ) -> tuple[str, Any, LeftSide | None]:
     """What is claimed, and for which variable: as the caller says, or else as the claim's left side does."""
-    if of is not None and of not in SUBJECTS:
-        raise InputError(Message("claims.no-subject", subject=repr(of), subjects=", ".join(SUBJECTS)))
+    if found := claimed_parts(objective, claim, wrt, of):
+        return found[0][1].of, None, found[0][1]
     if (left := left_side(claim, objective.scope.names, objective.problem.label, of == "dual")) is None:
         return of or SUBJECTS[0], wrt, None
-    problem = None
+    _agree(claim, left, of, objective.wrt if wrt is None else [str(wrt)])
+    return left.of, left.wrt or wrt, left
+
+
+def _agree(claim: str, left: LeftSide, of: str | None, variables: Sequence[str]) -> None:
     if of not in (None, left.of):
         said, asked = (Message(f"claims.subject-{each}") for each in (left.of, of))
         problem = Message("claims.other-subject", said=said, asked=asked)
-    elif left.wrt not in (None, *(objective.wrt if wrt is None else [str(wrt)])):
-        asked_for = list(map(Code, objective.wrt if wrt is None else [str(wrt)]))
-        problem = Message("claims.other-variable", said=Code(left.wrt), asked=asked_for)
-    if problem:
-        raise NotationError(problem, claim, left.start, left.end)
-    return left.of, left.wrt or wrt, left
+    elif left.wrt not in (None, *variables):
+        problem = Message("claims.other-variable", said=Code(left.wrt), asked=list(map(Code, variables)))
+    else:
+        return
+    raise NotationError(problem, claim, left.start, left.end)
 
 
 def worked(objective: Optimisable, of: str, wrt: Any, maximize: bool | None) -> Derivation | None:
@@ -90,8 +159,12 @@ def _judged(objective: Optimisable, claim: Claim, wrt: Any, of: str, maximize: b
     if of == "solution":
         known = Checker(problem.expression, unknowns=(variable,))
         verdict = Equation(expected, variable, known, problem.expression).verdict(typed)
-        if not verdict and len(objective.wrt) > 1:  # it may have had the others' solutions put in
-            verdict = among_solutions(objective, variable, typed, maximize) or verdict
+        found = None
+        if verdict and isinstance(typed, Node):
+            found = other_direction(objective, {variable: typed}, maximize)
+        elif len(objective.wrt) > 1:  # it may have had the others' solutions put in
+            found = among_solutions(objective, {variable: typed}, maximize)
+        verdict = verdict if found is None else replace(found, claim=verdict.claim)
     else:
         judge = Judge(source, expected, (variable,), Checker(problem.expression, thorough=True))
         verdict = along_symmetric_directions(judge, typed, variable) or judge.verdict(typed)
@@ -100,11 +173,7 @@ def _judged(objective: Optimisable, claim: Claim, wrt: Any, of: str, maximize: b
 
 def _of_optimum(objective: Optimisable, claim: Claim, wrt: Any, of: str, maximize: bool | None) -> Verdict:
     """The claim may name the multipliers."""
-    names = {
-        **objective.scope.names,
-        **{each.multiplier.name: each.multiplier for each in objective.constraints},
-    }
-    scope = replace(objective.scope, names=names)
+    scope = _with_multipliers(objective)
     if of == "dual":
         return dual_verdict(objective, claim.read(scope, nodes.SCALAR), bool(maximize))
     variable = objective.variable(wrt)

@@ -14,9 +14,10 @@ from derive.notation.syntax.commands import GREEK
 _SIGNS = re.compile(
     r"(?P<open>[(\[{](?<!\\[(\[])|\\begin\{(?:d?cases|array|\w?matrix)\})"
     r"|(?P<close>[)\]}](?<!\\[)\]])|\\end\{(?:d?cases|array|\w?matrix)\})"
-    r"|(?P<equals>:?(?<![<>!=~])=(?!=))|(?P<end>(?<!\\)[;,]|\n|(?:\\text\w*\{\s*)(?:where|with)\s*\})"
+    r"|(?P<equals>:?(?<![<>!=~])=(?!=))|(?P<end>(?<!\\)[;,]|\n|\\\\|(?:\\text\w*\{\s*)(?:where|with|and)\s*\})"
 )
-_LEAD = re.compile(r"(?:\s|\$|\\[(\[]|\\begin\{\w+\*?\}|\\displaystyle)*")
+_LEAD = re.compile(r"(?:\s|\$|\\[(\[]|\\begin\{\w+\*?\}|\\displaystyle|\\q?quad|\\[,;! ])*")
+_TRIM = re.compile(r"\\(?:begin|end)\{\w+\*?\}|\\displaystyle|\\q?quad")
 _STYLE = (
     r"\\(?:math[a-z]+|boldsymbol|bm|vec|text(?:rm|bf)?|operatorname|left|right|rm)(?![A-Za-z])|\\[,;! ]|&"
 )
@@ -63,14 +64,14 @@ def left_side(claim: object, names: Collection[str], label: str = "J", dual: boo
     """`names` and `label` are the objective's. A left side that does more than name the claim is refused."""
     if not isinstance(claim, str):
         return None
-    equations = list(_equations(claim))
+    equations = [each for each in statements(claim) if each[1]]
     if equations and re.match(r";\s*\S", claim[equations[-1][2] :]):
         return None  # they are definitions, and the claim follows them
     # A bare name may be a definition, so any other left side comes first.
     equations.sort(key=lambda each: claim[each[0] :].partition("=")[0].strip() in names)
     for start, signs, stop in equations:
         end, rest = signs[0]
-        head = _flattened(claim[start:end]) if end - start <= _LONGEST else ""
+        head = flattened(claim[start:end]) if end - start <= _LONGEST else ""
         elsewhere = claim[:start] + claim[rest:]
         if meaning := _Head(head, names, label, elsewhere, dual).meaning():
             if signs[1:]:
@@ -92,15 +93,15 @@ def claimed_variable(claim: str, names: Collection[str]) -> str | None:
     return left.wrt if left else None
 
 
-def _equations(text: str) -> Iterator[tuple[int, list[tuple[int, int]], int]]:
-    """For each statement with equals signs outside all brackets: its start, their places, and its end."""
+def statements(text: str) -> Iterator[tuple[int, list[tuple[int, int]], int]]:
+    """For each one: its start, the places of its equals signs outside all brackets, and its end."""
     depth, start, signs = 0, 0, list[tuple[int, int]]()
     for found in _SIGNS.finditer(text + ";"):
         depth += bool(found["open"]) - bool(found["close"])
         if found["equals"] and not depth:
             signs.append(found.span())
         elif found["end"] and not depth:
-            if signs:
+            if signs or re.search(r"\w", _TRIM.sub("", text[start : found.start()])):
                 yield _after_lead(text, start), signs, found.start()
             start, signs = found.end(), []
 
@@ -110,7 +111,7 @@ def _after_lead(text: str, start: int) -> int:
     return lead.end() if lead else start
 
 
-def _flattened(text: str) -> str:
+def flattened(text: str) -> str:
     text = "".join(map(_letter, unicodedata.normalize("NFD", text)))
     for pattern, spelling in _SPELLINGS:
         text = re.sub(pattern, spelling, text)
@@ -134,8 +135,8 @@ class _Head:
 
     def __init__(self, text: str, names: Collection[str], label: str, elsewhere: str, dual: bool) -> None:
         self.text, self.elsewhere, self.dual = text, elsewhere, dual
-        self.names = {_flattened(name): name for name in names if name != label}
-        self.word = rf"(?:{re.escape(_flattened(label))}|{_OBJECTIVES})(?:_(?:[^\W\d_]{{2,}}|[A-Z]))?"
+        self.names = {flattened(name): name for name in names if name != label}
+        self.word = rf"(?:{re.escape(flattened(label))}|{_OBJECTIVES})(?:_(?:[^\W\d_]{{2,}}|[A-Z]))?"
         self.name = "(?:" + "|".join(map(re.escape, sorted(self.names, key=len, reverse=True))) + ")"
 
     def meaning(self) -> Meaning | None:

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import combinations
+from itertools import combinations, islice
 
-from derive.check.checker import POINTS, Checker
+from derive.check.checker import POINTS, Checker, combine
 from derive.claims.judge import Judge, Misfit, Side, remarked
 from derive.claims.solutions import Equation
 from derive.core import indices, nodes
@@ -15,17 +15,27 @@ from derive.message import Message
 from derive.notation.latex import math
 from derive.optima.eigenproblems import Eigenproblem
 from derive.optima.optimisable import Optimisable
-from derive.optima.solution import Point
+from derive.optima.search import is_beaten
+from derive.optima.solution import Point, Solution
+from derive.optima.system import symbols_of
 from derive.verdict import Verdict
 
 
-def _points(objective: Optimisable, variable: Sym, maximize: bool | None) -> Iterator[Point]:
-    """With the other variables held fixed, and then with all of them solved for."""
+def solutions(objective: Optimisable, variables: Sequence[Sym], maximize: bool | None) -> Iterator[Solution]:
+    """With the other variables held fixed, and then with all of them solved for.
+
+    Under inequalities and with no direction, a maximum is sought only if no minimum is found.
+    """
     bounded = any(not each.is_equation for each in objective.constraints)
-    for sense in (False, True) if bounded and maximize is None else (maximize,):
-        for names in dict.fromkeys([(variable.name,), objective.wrt]):
-            solution = objective.stationary_point(names, maximize=sense)
-            yield from solution.points if solution and solution.verified else ()
+    own = tuple(v.name for v in objective.problem.variables if v in variables)
+    for names in dict.fromkeys([own, objective.wrt]):
+        senses = (False, True) if bounded and maximize is None else (maximize,)
+        found = (objective.stationary_point(names, maximize=sense) for sense in senses)
+        yield from islice((each for each in found if each and each.verified), 1)
+
+
+def _points(objective: Optimisable, variable: Sym, maximize: bool | None) -> Iterator[Point]:
+    return (point for each in solutions(objective, [variable], maximize) for point in each.points)
 
 
 def _judge(objective: Optimisable, variable: Sym, point: Point) -> Judge:
@@ -36,15 +46,91 @@ def _judge(objective: Optimisable, variable: Sym, point: Point) -> Judge:
 
 
 def among_solutions(
-    objective: Optimisable, variable: Sym, claim: Side, maximize: bool | None
+    objective: Optimisable, claims: Mapping[Sym, Side], maximize: bool | None
 ) -> Verdict | None:
-    """Right, if it equals a closed form that was derived and put back."""
-    if isinstance(claim, Misfit) or variable in claim.symbols:
+    """If all its parts equal one closed form that was derived and put back: right, if that is an optimum."""
+    values = {s: claim for s, claim in claims.items() if isinstance(claim, Node) and s not in claim.symbols}
+    if len(values) < len(claims):
         return None
-    for point in _points(objective, variable, maximize):
-        if not point.eigenproblem and (check := _judge(objective, variable, point).check(claim)).passed:
-            return Verdict(True, None, Message("optima.claim-solves", points=check.points), claim=math(claim))
+    for solution in solutions(objective, list(values), maximize):
+        for point in solution.points:
+            if point.eigenproblem or not values.keys() <= point.values.keys():
+                continue
+            check = combine(*(_judge(objective, s, point).check(value) for s, value in values.items()))
+            if check.passed:
+                whole = {v: point.values[v] for v in objective.problem.variables if v in point.values}
+                fault = _no_optimum(objective, solution, point, whole, maximize)
+                right = Verdict(True, None, Message("optima.claim-solves", points=check.points))
+                return replace(right if fault is None else fault, claim=math(next(iter(values.values()))))
     return None
+
+
+def _no_optimum(
+    objective: Optimisable,
+    solution: Solution,
+    point: Point,
+    values: Mapping[Sym, Node],
+    maximize: bool | None,
+) -> Verdict | None:
+    """With no direction, a problem under constraints is for a minimum, unless its only point is a maximum."""
+    if not objective.constraints:
+        return other_direction(objective, values, maximize)
+    alone = len(solution.points) == 1 and solution.complete
+    senses = [maximize] if maximize is not None else [False, True] if alone else [False]
+    if point.nature and point.is_global:
+        opposite = any(each.nature and each.nature.kind == "minimum" for each in solution.points)
+        senses = [True] if maximize is None and not opposite and point.nature.kind == "maximum" else senses
+        if (point.nature.kind == "maximum") in senses:
+            return None
+    elif not all(is_beaten(objective.problem.expression, objective.constraints, values, s) for s in senses):
+        return None
+    return Verdict(False, "other", Message("optima.claim-beaten", kind=_kind(maximize)))
+
+
+def other_direction(
+    objective: Optimisable, values: Mapping[Sym, Node], maximize: bool | None
+) -> Verdict | None:
+    """Without constraints, a stationary point is wrong only if it is not the local optimum asked for."""
+    if maximize is None:
+        return None
+    expression = objective.problem.expression
+    # Data of which nothing is assumed may turn the curvature over, so what was shown comes first.
+    for solution in solutions(objective, list(values), maximize):
+        for point in (each for each in solution.points if each.nature):
+            if all(_judge(objective, s, point).check(value).passed for s, value in values.items()):
+                if point.nature and (point.nature.kind == "maximum") == maximize:
+                    return None
+                return Verdict(False, "other", Message("optima.claim-beaten", kind=_kind(maximize)))
+    if not is_beaten(expression, (), values, maximize, nearby=True):
+        return None
+    return Verdict(False, "other", Message("optima.claim-beaten", kind=_kind(maximize)))
+
+
+def _kind(maximize: bool | None) -> Message:
+    return Message("optima.maximum" if maximize else "optima.minimum")
+
+
+def unlisted(objective: Optimisable, values: Mapping[Sym, Node], maximize: bool | None) -> Verdict | None:
+    """On a claim under constraints that is none of the derived points, where those do not settle it."""
+    if (broken := infeasible(objective, values)) is not None:
+        return broken
+    expression, variables = objective.problem.expression, objective.problem.variables
+    found = list(solutions(objective, list(values), maximize))
+    first = found[-1].points[0] if found else None
+    sense = (
+        maximize if maximize is not None else bool(first and first.nature and first.nature.kind == "maximum")
+    )
+    own = {v: value for v, value in values.items() if v in variables}
+    if is_beaten(expression, objective.constraints, own, sense):
+        return Verdict(False, "other", Message("optima.claim-bettered", kind=_kind(sense)))
+    if first and not first.eigenproblem and found[-1].complete:
+        return None
+    if first and first.is_global and len(own) == len(values) == len(variables):
+        there, here = (nodes.replace(expression, each) for each in (first.values, own))
+        if not (check := Checker(there, here).equal(there, here)).passed:
+            return None
+        return Verdict(True, None, Message("optima.claim-ties", points=check.points))
+    return None if first and first.is_global else Verdict(None, None, Message("optima.claim-undecided"))
 
 
 def constrained_solution(
@@ -59,8 +145,8 @@ def constrained_solution(
             claim
         )
         return remarked(verdict, Message("optima.claim-lagrangian", lagrangian=math(expression)))
-    if right := among_solutions(objective, variable, claim, maximize):
-        return right
+    if (listed := among_solutions(objective, {variable: claim}, maximize)) is not None:
+        return listed
     points = list(_points(objective, variable, maximize))
     closed = [_judge(objective, variable, point).verdict(claim) for point in points if not point.eigenproblem]
     wrong = next((verdict for verdict in closed if verdict.mend), closed[-1] if closed else None)
@@ -72,16 +158,23 @@ def constrained_solution(
         )
     if variable in claim.symbols:
         return Verdict(False, "other", Message("claims.not-closed", name=math(variable)), claim=math(claim))
-    if (broken := _broken(objective, variable, claim)) is not None:
+    if (broken := infeasible(objective, {variable: claim})) is not None:
         cause = broken.message
         return (
-            broken
+            replace(broken, claim=math(claim))
             if wrong is None
             else replace(wrong, message=Message("claims.sentences", parts=[cause, wrong.message]))
         )
     eigenproblems = (p.eigenproblem for p in points if p.eigenproblem and p.eigenproblem.vector is variable)
     if wrong is None and (found := next(eigenproblems, None)) and found.value.scalar:
         return _as_eigenvector(found, claim)
+    if wrong is not None and not any(point.is_global for point in points):  # it may be at an unlisted root
+        other = unlisted(objective, {variable: claim}, maximize)
+        wrong = (
+            wrong
+            if other is None or (other.correct is False and wrong.mend)
+            else replace(other, claim=math(claim))
+        )
     return (
         wrong
         if wrong is not None
@@ -89,16 +182,18 @@ def constrained_solution(
     )
 
 
-def _broken(objective: Optimisable, variable: Sym, claim: Node) -> Verdict | None:
-    """A constraint on this variable alone that the claim fails."""
-    others = set(objective.problem.variables) - {variable}
-    checker = Checker(objective.problem.expression, given=[Relation("=", variable, claim)])
+def infeasible(objective: Optimisable, values: Mapping[Sym, Node]) -> Verdict | None:
+    """A constraint on these variables alone that the claim fails."""
+    others = set(objective.problem.variables) - set(values)
+    given = [Relation("=", s, value) for s, value in values.items()]
+    checker, held = Checker(objective.problem.expression, given=given), symbols_of(*values.values())
     for each in objective.constraints:
-        if variable in each.gap.symbols and others.isdisjoint(each.gap.symbols | claim.symbols):
+        if not each.gap.symbols.isdisjoint(values) and others.isdisjoint([*each.gap.symbols, *held]):
             check = checker.holds(Relation("=" if each.is_equation else "<=", each.array, nodes.ZERO))
             if check.status == "failed":
-                message = Message("optima.claim-infeasible", constraint=math(each.relation))
-                return Verdict(False, "other", message, claim=math(claim))
+                return Verdict(
+                    False, "other", Message("optima.claim-infeasible", constraint=math(each.relation))
+                )
     return None
 
 

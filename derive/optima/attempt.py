@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import cached_property
 
 from derive.algebra import canonical as c
-from derive.algebra.signs import definiteness
+from derive.algebra.signs import definiteness, is_positive
 from derive.calculus.passage import by_index
 from derive.calculus.problem import COMMA, EMPTY, EQUALS, Claim, Piece, Writer, sentences
 from derive.core import nodes
@@ -19,6 +19,7 @@ from derive.optima.constraints import Lagrangian
 from derive.optima.elimination import Branch, Elimination
 from derive.optima.nature import nature
 from derive.optima.obstacles import obstacle
+from derive.optima.ranking import ranked
 from derive.optima.solution import Point, Solution, Unsolved
 from derive.optima.system import Line, Root, System, put_in
 
@@ -90,15 +91,7 @@ class Attempt:
             return Point(ordered | {eigen.vector: eigen.vector}, eigen)
         if self.linear:
             return Point(ordered)
-        later = ((root, branch.roots[k + 1 :]) for k, root in enumerate(branch.roots))
-        coupled = any(
-            r.unknown in root.value.symbols
-            for root, rest in later
-            for r in rest
-            if r.unknown in self.variables
-        )
-        problem = replace(self.lagrangian.problem, variables=tuple(self.variables))
-        return Point(ordered, None, nature(problem, ordered, not coupled, bool(self.lagrangian.constraints)))
+        return Point(ordered, None, nature(self.lagrangian, self.variables, ordered))
 
     def _stated(self, branch: Branch) -> list[Relation]:
         """The variables' formulas, after those of the multipliers that they still name."""
@@ -137,6 +130,19 @@ class Attempt:
         pieces: list[Piece] = [piece for each in others for piece in (COMMA, each)]
         return (*branch.lines, Line(reason, first.left, (EQUALS, first.right, *pieces), claims, given))
 
+    def _named(self, branch: Branch, unknowns: Sequence[Sym]) -> list[Piece]:
+        roots = (root for unknown in unknowns for root in branch.roots if root.unknown is unknown)
+        return [self.system.math(Relation("=", root.target, root.value)) for root in roots]
+
+    def _divisors(self) -> list[Piece]:
+        """Those that hold an unknown: the equations may have further roots where one is 0 or singular."""
+        parts = (part for end in self.ends for root in end.roots for part in root.system[:2])
+        free = set(self.system.unknowns) - self.system.positive
+        doubtful = (part for part in parts if part.symbols & free and definiteness(c.canonical(part)) < 2)
+        return [
+            self.system.math(part) for part in dict.fromkeys(doubtful) if not is_positive(c.canonical(part))
+        ]
+
     def _writer(self, lines: Sequence[Line]) -> Writer:
         writer = Writer(self.system.problem)
         writer.defined.add(self.lagrangian.objective.label)
@@ -146,16 +152,34 @@ class Attempt:
         return writer
 
     def solution(
-        self, title: Message, notes: Sequence[Message] = (), wanted: Callable[[Point], bool] = bool
+        self,
+        title: Message,
+        notes: Sequence[Message] = (),
+        wanted: Callable[[Point], bool] = bool,
+        maximize: bool | None = None,
     ) -> Solution | None:
-        """All the solutions are written out. The result is the first that is `wanted`."""
+        """All the solutions are written out. The result is the best that is `wanted`."""
         ends = [(end, self.point(end)) for end in self.ends]
         if not (kept := [pair for pair in ends if wanted(pair[1])]):
             return None
+        kept, remarks = ranked(self.lagrangian, self.variables, kept, maximize)
         points, first = [point for _, point in kept], kept[0][0]
-        writer = self._writer(list(dict.fromkeys(line for end in self.ends for line in self._put_back(end))))
-        notes = [*notes, *(note for end in self.ends for root in end.roots for note in root.notes)]
-        notes += [point.nature.argument for _, point in ends if point.nature]
+        # Under an inequality the others break a condition, so they are no solutions.
+        written = kept if self.lagrangian.inequalities else ends
+        writer = self._writer(list(dict.fromkeys(line for end, _ in written for line in self._put_back(end))))
+        notes = [*notes, *(note for end, _ in written for root in end.roots for note in root.notes)]
+        notes += [
+            Message("optima.discarded", root=self._named(end, self.lagrangian.multipliers))
+            for end, point in ends
+            if (end, point) not in written
+        ]
+        gaps = self._divisors()
+        notes += [Message("optima.incomplete", divisors=gaps)] if gaps and not points[0].is_global else []
+        notes += remarks
+        for end, point in written:
+            if found := point.nature:
+                named = Message("optima.at-root", root=self._named(end, self.variables), note=found.argument)
+                notes.append(named if len(ends) > 1 and found.is_global else found.argument)
         variable, eigen = self.variables[0], points[0].eigenproblem
         stated = self._stated(first)
         whole = len(stated) == 1 and stated[0].left is variable
@@ -177,7 +201,9 @@ class Attempt:
         done = writer.finish(title, variable, points[0].values[variable], list(dict.fromkeys(notes)))
         system = first.roots[0].system if len(first.roots) == 1 else ()
         shown = tuple(map(self.system.problem.definitions.show, system))
-        return Solution(**vars(done), statements=statements, system=shown, points=tuple(points))
+        return Solution(
+            **vars(done), statements=statements, system=shown, points=tuple(points), complete=not gaps
+        )
 
     def unsolved(self, title: Message, reason: Message | None = None) -> Unsolved:
         """As far as the equations go, if that is short enough to help, and why they go no further."""

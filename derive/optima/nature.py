@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Literal
@@ -25,6 +25,7 @@ from derive.notation.latex import math
 from derive.optima.constraints import Lagrangian
 from derive.optima.domain import positive_variables
 from derive.optima.rearranging import multiplied_out
+from derive.optima.search import is_beaten
 
 Kind = Literal["minimum", "maximum"]
 _KINDS: dict[int, Kind] = {1: "minimum", -1: "maximum"}
@@ -139,13 +140,9 @@ def _inverted(expression: Node, variable: Sym) -> Node:
     return c.canonical(changed)
 
 
-def nature(
-    problem: Problem, values: Mapping[Sym, Node], separately: bool, constrained: bool
-) -> Nature | None:
-    """`problem` is the Lagrangian, and `values` are complete formulas for its variables and multipliers.
-
-    With `separately`, each variable's formula was found with those after it left free.
-    """
+def nature(lagrangian: Lagrangian, solved: Sequence[Sym], values: Mapping[Sym, Node]) -> Nature | None:
+    """`values` are complete formulas for the variables that were `solved` for, and for the multipliers."""
+    problem = replace(lagrangian.problem, variables=tuple(solved))
     variables = [v for v in values if v in problem.variables]
     written = problem.expression
     if any(isinstance(node, ProductOver) for node in nodes.walk(written)):
@@ -160,25 +157,51 @@ def nature(
     # A multiplier is no datum, so nothing may be assumed of it.
     fixed = (*own, *(s for s in values if s not in variables))
     argued = replace(problem, expression=nodes.replace(problem.expression, signed), variables=fixed)
-    if separately or len(own) == 1:
-        shapes = [_simplest(argued, variable) for variable in own]
-    else:
-        shapes = [shape_in(argued, own)]
-    found = [shape for shape in shapes if shape]
-    if (
-        len(found) == len(shapes)
-        and len(signs := {shape.sign for shape in found}) == 1
-        and (sign := signs.pop())
-    ):
+    for shapes in _arguments(argued, own, written, variables, values):
+        found = [shape for shape in shapes if shape]
+        signs = {shape.sign for shape in found}
+        if len(found) < len(shapes) or len(signs) > 1 or not (sign := signs.pop()):
+            continue
         conditions = {name: kind for shape in found for name, kind in shape.conditions.items()}
         coordinates = tuple(each for shape in found for each in shape.coordinates)
         whole = Shape(
             sign, conditions, coordinates, tuple(each for shape in found for each in shape.positive)
         )
-        if _is_extreme(replace(problem, expression=written), values, whole):
-            key = "global-in-turn" if len(found) > 1 else "global-constrained" if constrained else "global"
+        if _is_extreme(lagrangian, variables, values, whole):
+            key = "global-constrained" if lagrangian.constraints else "global"
+            key = "global-in-turn" if len(found) > 1 else key
             return Nature(_KINDS[sign], _argument(f"optima.{key}", problem, whole))
     return _by_second_derivative(problem, values) if len(values) == 1 and variables[0].scalar else None
+
+
+def _arguments(
+    argued: Problem, own: Sequence[Sym], written: Node, variables: Sequence[Sym], values: Mapping[Sym, Node]
+) -> Iterator[list[Shape | None]]:
+    """The shape in each variable in turn, where that proves anything, and then in all of them together."""
+    if order := _turns(written, variables, values):
+        yield [_simplest(argued, own[variables.index(variable)]) for variable in order]
+    if len(own) > 1:
+        yield [shape_in(argued, own)]
+
+
+def _turns(expression: Node, variables: Sequence[Sym], values: Mapping[Sym, Node]) -> list[Sym] | None:
+    """An order in which each variable is stationary at its value whatever the later ones are.
+
+    Convexity in each then lets any point be moved to the solution, a variable at a time, without a rise.
+    """
+    order, left = list[Sym](), list(variables)
+
+    def is_next(variable: Sym) -> bool:
+        settled = (s for s in values if s is variable or s not in left)
+        given = [Relation("=", s, nodes.spread(values[s], s.shape)) for s in settled]
+        return Checker(expression, given=given).equal(nodes.ZERO, D(expression, variable)).passed
+
+    while len(left) > 1:
+        if (variable := next(filter(is_next, left), None)) is None:
+            return None
+        order.append(variable)
+        left.remove(variable)
+    return [*order, *left]
 
 
 def _even(problem: Problem, values: Mapping[Sym, Node]) -> dict[Node, Node]:
@@ -201,13 +224,19 @@ def _simplest(problem: Problem, variable: Sym) -> Shape | None:
     return inverse if inverse and not (direct and inverse.positive) else direct
 
 
-def _is_extreme(problem: Problem, values: Mapping[Sym, Node], shape: Shape) -> bool:
-    """The argument is set against the numbers: no other point is better."""
-    multipliers = {s: value for s, value in values.items() if s not in problem.variables}
-    anywhere, there = (nodes.replace(problem.expression, changes) for changes in (multipliers, values))
+def _is_extreme(
+    lagrangian: Lagrangian, variables: Sequence[Sym], values: Mapping[Sym, Node], shape: Shape
+) -> bool:
+    """The argument is set against the numbers: no point is better, at random or after a search."""
+    multipliers = {s: value for s, value in values.items() if s not in variables}
+    anywhere, there = (nodes.replace(lagrangian.problem.expression, each) for each in (multipliers, values))
     given = [Relation(">", each, nodes.ZERO) for each in shape.positive]
     checker = Checker(anywhere, there, assume=shape.conditions, given=given)
-    return checker.nonnegative((anywhere - there) * shape.sign).passed
+    if not checker.nonnegative((anywhere - there) * shape.sign).passed:
+        return False
+    binding = [replace(each, relation=Relation("=", *each.relation.args)) for each in lagrangian.constraints]
+    point, objective = {v: values[v] for v in variables}, lagrangian.objective.expression
+    return not is_beaten(objective, binding, point, shape.sign < 0, assume=shape.conditions, given=given)
 
 
 def _argument(key: str, problem: Problem, shape: Shape) -> Message:

@@ -18,6 +18,8 @@ from derive.optima.eigenproblems import Eigenproblem
 from derive.optima.evaluation import eigenpairs, evaluated
 from derive.optima.nature import Kind, Nature
 
+_TIE = 1e-12  # values that differ by rounding, of which the first is the result
+
 
 @dataclass(frozen=True, repr=False)
 class Statements(Derivation):
@@ -53,6 +55,10 @@ class Point:
     eigenproblem: Eigenproblem | None = None
     nature: Nature | None = None
 
+    @property
+    def is_global(self) -> bool:
+        return self.nature is not None and self.nature.is_global
+
 
 @dataclass(frozen=True, repr=False)
 class Solution(Statements):
@@ -68,6 +74,7 @@ class Solution(Statements):
     points: tuple[Point, ...] = ()
     objective: Problem | None = field(default=None, compare=False)
     maximize: bool | None = None
+    complete: bool = True  # False if there may be roots where a divisor is 0
 
     @property
     def nature(self) -> Kind | None:
@@ -102,7 +109,8 @@ class Solution(Statements):
             raise InputError(Message("optima.no-value"))
         if self.maximize is None:
             return found[0][1]
-        return (max if self.maximize else min)(found, key=lambda pair: pair[0])[1]
+        best = (max if self.maximize else min)(value for value, _ in found)
+        return next(values for value, values in found if np.isclose(value, best, rtol=_TIE, atol=0))
 
     def _candidates(self, point: Point, arrays: Mapping[str, Any]) -> Iterator[tuple[float, dict[str, Any]]]:
         """The objective's value, which is NaN outside its domain, and the variables."""

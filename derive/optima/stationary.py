@@ -50,12 +50,12 @@ def stationary_point(
         slack = [math(each.relation) for each in whole.inequalities if each not in active]
         notes = [Message("optima.inactive", constraints=slack)] if slack else []
         solution = (
-            attempt.solution(title, notes, partial(_suits, whole, active, maximize))
+            attempt.solution(title, notes, partial(_suits, whole, active, maximize), maximize)
             if attempt.solved
             else None
         )
         if solution is None and attempt.solved and not whole.inequalities:  # none is of the kind asked for
-            solution = attempt.solution(title, notes)
+            solution = attempt.solution(title, notes, maximize=maximize)
         if solution := _kept(solution):
             objective = replace(whole.objective, variables=variables)
             return replace(solution, objective=objective, maximize=maximize)
@@ -132,6 +132,8 @@ def _obeys(whole: Lagrangian, active: Sequence[Constraint], point: Point, maximi
         signed = [each.multiplier for each in whole.inequalities] == [eigen.value]
         return signed and whole.maximize and definiteness(c.canonical(eigen.a)) > 0
     wanted = {None: ("minimum", "maximum"), False: ("minimum",), True: ("maximum",)}[maximize]
+    if any(not each.is_equation for each in active):  # its multiplier's sign is for one direction only
+        wanted = ("maximum",) if whole.maximize else ("minimum",)
     if not (point.nature and point.nature.is_global and point.nature.kind in wanted):
         return False
     positive = positive_variables(whole.objective)

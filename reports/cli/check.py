@@ -5,8 +5,8 @@ from __future__ import annotations
 from argparse import Namespace
 
 from derive import InputError
-from derive.claims.check import subject, worked
-from derive.claims.left_side import claimed_variable
+from derive.claims.check import claimed_parts, subject, worked
+from derive.claims.parts import claimed_variables
 from derive.message import Message
 from derive.notation.parse import setting_for
 from derive.notation.program import Source
@@ -50,11 +50,16 @@ def _claim(options: Namespace) -> Outcome:
     if len(options.subjects) > 1:
         raise InputError(Message("claims.one-objective"))
     text = options.subjects[0]
-    if not options.wrt and (named := claimed_variable(options.claim, _names(text))):
-        options.wrt = [named]
+    if not options.wrt and (named := claimed_variables(options.claim, _names(text))):
+        options.wrt = named
     loss = objective(text, options)
     of, wrt, _ = subject(loss, options.claim, None, options.of)
-    if len(loss.wrt) > 1 and of != "dual" and wrt is None:
+    if (
+        len(loss.wrt) > 1
+        and of != "dual"
+        and wrt is None
+        and not claimed_parts(loss, options.claim, None, options.of)
+    ):
         raise InputError(Message("claims.one-variable"))
     verdict, setting = loss.check(options.claim, wrt, of, options.maximize), loss.problem.setting
     derivation = worked(loss, of, wrt, options.maximize or None) if options.output else None
