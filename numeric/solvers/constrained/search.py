@@ -54,7 +54,7 @@ def _from(sqp: Sqp, start: Trial) -> Outcome:
             break
         end = replace(better, path=end.path + better.path)
     if end.status != "converged":
-        return end
+        return _at_limit(sqp, start, end)
     if lower:
         return replace(end, status="saddle", evidence=lower.x - at.x)
     # An inequality that holds with equality, though it has no multiplier, may bar the way down.
@@ -72,6 +72,18 @@ def _has_crept(sqp: Sqp, start: Trial, end: Outcome) -> bool:
         return False
     residual = at.trial.gradient + at.y @ at.jacobian
     return bool(np.abs(residual).max() <= sqp.tolerance * np.abs(start.gradient).max())
+
+
+def _at_limit(sqp: Sqp, start: Trial, end: Outcome) -> Outcome:
+    """A minimum at 0 as flat as that of x^4 is only approached, so what is vanishing is set to 0."""
+    x = end.iterate.x
+    vanishing = (x != 0) & (np.abs(x) <= sqp.tolerance * np.abs(start.x))
+    if not vanishing.any() or not (limit := sqp.programme.at(np.where(vanishing, 0, x))).finite:
+        return end
+    other = _from(sqp, limit)
+    if other.status != "converged" or other.iterate.trial.value > end.iterate.trial.value:
+        return end
+    return replace(other, path=end.path + other.path)
 
 
 def _beside_saddle(at: Iterate) -> Iterator[Trial]:

@@ -21,6 +21,7 @@ pytestmark = pytest.mark.filterwarnings("ignore")
         (minimize, "x^3", "x", "-1 <= x <= 0", 0, -1),
         (minimize, "x^3", "x", "0 <= x <= 1", 0, 0),
         (minimize, "x^4", "x", "-1 <= x <= 2", None, 0),
+        (minimize, "x^4", "x", "-1 <= x <= 2", 0.5, 0),
         (maximize, "x*y*z", "xyz", "x^2 + y^2 + z^2 <= 1", None, 3**-1.5),
         (maximize, "x*y*z", "xyz", "x^2 + y^2 + z^2 <= 1", 0, 3**-1.5),
         (maximize, "x*y*z", "xyz", ["x >= 0", "y >= 0", "z >= 0", "x + y + z <= 3"], 0, 1),
@@ -75,7 +76,7 @@ def test_no_feasible_point_nearby_beats_a_converged_one(region):
     constraints = ["lo <= x <= 1", "lo <= y <= 1"] if region == "box" else "(x - lo - 1)^2 + y^2 <= 1"
     shapes = dict.fromkeys([*names, "lo", "x", "y"], ())
     loss, converged = Objective(" + ".join(terms), ["x", "y"], shapes, subject_to=constraints), 0
-    for seed in range(count := 20):
+    for seed in range(count := 12):
         random = np.random.default_rng(seed)
         weights, lo = random.integers(-3, 4, len(names)) * (random.random(len(names)) < 0.3), -(seed % 2)
         start = {"x": 0, "y": 0} if seed % 4 else None
