@@ -8,7 +8,7 @@ from functools import partial
 
 from derive.algebra import canonical as c
 from derive.algebra.factoring import content, expand
-from derive.algebra.signs import definiteness, is_positive
+from derive.algebra.signs import definiteness, is_nonnegative, is_positive
 from derive.algebra.simplify import everywhere
 from derive.core import indices, nodes
 from derive.core.indices import Entry, Index
@@ -26,8 +26,9 @@ class Cleared:
 
 
 def multiplied_out(form: Node, *unknowns: Sym) -> Node:
-    """Only so far that the unknowns stand outside the sums and the exponentials that they can leave."""
+    """Only so far that the unknowns stand outside the sums, exponentials and roots that they can leave."""
     form = everywhere(form, partial(_split_exponential, unknowns))
+    form = everywhere(form, partial(_split_root, unknowns))
     kept = frozenset(n for n in nodes.walk(form) if isinstance(n, Add) and n.symbols.isdisjoint(unknowns))
     return c.add(
         nodes.zero(form.shape), *(term if term in kept else expand(term, kept) for term in c.terms(form))
@@ -44,6 +45,22 @@ def _split_exponential(unknowns: Sequence[Sym], node: Node) -> Node | None:
     if not (same and others) or any(not term.symbols.isdisjoint(unknowns) for term in others):
         return None
     return c.hadamard(c.apply("exp", c.add(*same)), c.apply("exp", c.add(*others)))
+
+
+def _split_root(unknowns: Sequence[Sym], node: Node) -> Node | None:
+    """(ab)ᵖ = aᵖbᵖ, where a holds the unknown and is the same at each entry, and b is never negative."""
+    if not isinstance(node, nodes.Power) or not isinstance(node.exponent, Num):
+        return None
+    coefficient, scalars, word = c.split(node.base)
+    same = c.join(coefficient, [s for s in scalars if not s.indices], ())
+    rest = c.join(c.UNIT, [s for s in scalars if s.indices], word)
+    if rest is ONE or same.symbols.isdisjoint(unknowns) or not rest.symbols.isdisjoint(unknowns):
+        return None
+    return (
+        c.product(c.power(same, node.exponent), c.power(rest, node.exponent))
+        if is_nonnegative(rest)
+        else None
+    )
 
 
 def target_in(form: Node, unknown: Sym) -> Node | None:

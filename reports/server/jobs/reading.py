@@ -9,7 +9,7 @@ from functools import cached_property
 
 from derive import InputError, NotationError, Objective
 from derive.calculus.problem import EQUALS, formula
-from derive.claims.left_side import claimed_variable
+from derive.claims.parts import claimed_variables
 from derive.core.nodes import ASSUMPTIONS, Dim
 from derive.message import LANGUAGES, Math, Message, translate
 from derive.notation.latex import symbol
@@ -68,9 +68,11 @@ class Reading:
         if not names:
             raise InputError(Message("page.no-names"))
         whole = [name for name in names if 0 in program.subscripts[name]]  # x_i is likelier to be data
+        if len(claimed := claimed_variables(self.claim, names)) > 1:
+            return claimed
         chosen = (
             [name for name in names if name in self.form.fields.get("wrt", ())]
-            or list(filter(None, [claimed_variable(self.claim, names)]))
+            or claimed
             or [name for name in program.arguments if name in names]
             or list(filter(_WEIGHTS.fullmatch, names))
             or [next(name for group in (whole, names) for name in (*_UNKNOWNS, *group) if name in group)]

@@ -3,6 +3,7 @@
 import pytest
 
 from derive import InputError, Objective
+from derive.claims.parts import claimed_variables
 
 BOWL = Objective("(x-1)^2+(y-2)^2", ["x", "y"])
 CIRCLE = Objective("x*y+x/2+y/2", ["x", "y"], subject_to="x^2+y^2=2")
@@ -77,3 +78,7 @@ def test_what_is_printed_is_read_back(loss):
 def test_a_part_that_cannot_be_judged_is_refused(claim):
     with pytest.raises(InputError):
         BOWL.check(claim, "x", "solution")
+
+
+def test_the_parts_name_the_variables():
+    assert claimed_variables("r = x - 1; dJ/dx = 2*r; dJ/dy = c", ["x", "y", "c"]) == ["x", "y"]

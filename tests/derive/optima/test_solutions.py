@@ -89,6 +89,10 @@ ESTIMATES = {
         r"\sum_k c_k\ln p_k", {"p": "probability"}, [r"\sum_k p_k = 1"], {"c": c},
         {"p": c / c.sum()}, "maximum",
     ),
+    "Neyman allocation": (
+        "sum_i s_i^2/k_i", dict.fromkeys("sk", POSITIVE), ["sum_i k_i = 1"], {"s": c},
+        {"k": c / c.sum()}, "minimum",
+    ),
     "rectangle": ("a*b", {}, ["a + b = 10"], {}, {"a": 5, "b": 5}, None),
 }  # fmt: skip
 
