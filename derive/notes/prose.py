@@ -83,6 +83,11 @@ def suggests(text: str, name: str, assumption: str) -> bool:
     return by_name or bool(re.search(_SUGGESTED[assumption], text, re.IGNORECASE))
 
 
+def has_inequality(statement: Statement) -> bool:
+    """In the words around it, as in "for x > 0"."""
+    return bool(re.search(r"[<>≤≥]|\\[lg](?:t|eq?)(?![a-z])", f"{statement.before} {statement.after}"))
+
+
 def stated_ranks(section: Section) -> Ranks:
     """From "the matrix A", "x is a vector" and X ∈ ℝ^{n×d}."""
     statements = section.statements

@@ -77,6 +77,7 @@ _OPERATORS: Spellings = (
     ),
     (rf"(?:\\arg|\{{arg\}}|(?<![A-Za-z\\{{])arg){_SPACE}\\(min|max)", r"\\arg\1"),
     (r"(?<![_^])\{\s*(\\(?:(?:arg)?(?:min|max)|sum|prod|partial|nabla|log|exp))\s*\}", r"\1 "),
+    (r"(\\[dt]?frac)(?:\s*(\d)|\s+([A-Za-z]))\s*([A-Za-z\d])", r"\1{\2\3}{\4}"),
     (rf"(?<=\\frac)\s*\\partial{_END}", r"{\\partial}"),
     (rf"\\overset\s*({GROUP})\s*\{{\s*\\underset\s*({GROUP})\s*{_SIGN}\s*\}}", r"\3_\2^\1"),
     (rf"\\underset\s*({GROUP})\s*\{{\s*\\overset\s*({GROUP})\s*{_SIGN}\s*\}}", r"\3_\1^\2"),

@@ -71,6 +71,8 @@ def _candidates(sign: Sign, left: Syntax, right: Syntax) -> Iterator[Fact]:
     for fact in sign.record.before(sign.statement.order, _REACH):
         meanings = (m for key in own | keys_in(fact.left) for m in sign.record.glossary.of(key)[:1])
         stated = set(map(_plain, fact.names))
+        functions = (m for key in keys_in(fact.left) for m in sign.record.glossary.of(key)[:1])
+        stated |= {_plain(key_of(each)) for m in functions for each in m.parameters if fact.stationary}
         known = stated | {_plain(key) for meaning in meanings for key in (meaning.key, *meaning.keys)}
         if set(map(_plain, own - {"I"})) <= known and (
             not can_be_defined(left) or _plain(key_of(left)) in stated

@@ -19,6 +19,7 @@ from derive.notes.steps.comparison import Comparison
 from derive.notes.steps.corrections import Correction, Corrector
 from derive.notes.steps.edits import Edit
 from derive.notes.steps.search import Search
+from derive.operations import said
 from derive.verdict import Counterexample, Verdict
 
 # What the sign claims: a link of a chain or a derivative; an equation of its own, which might be a condition;
@@ -52,6 +53,8 @@ class Diagnosis:
             _mixes_partials(each) for each in self.search.failed[:1]
         ):
             return None
+        if self.search.failed and prose.has_inequality(self.statement) and _has_kink(self.search.failed[0]):
+            return None  # it may be about one branch
         found = next((each for each in self._corrections() if self._convinces(each)), None)
         if found:
             message = (
@@ -172,6 +175,10 @@ def _is_polynomial(node: nodes.Node) -> bool:
         isinstance(part, nodes.Call | nodes.Derivative | nodes.Inverse | nodes.Div | Bound) and part.symbols
         for part in nodes.walk(node)
     )
+
+
+def _has_kink(comparison: Comparison) -> bool:
+    return any(said(node, "kink") is not None for node in nodes.walk(*comparison.reading.equations[0]))
 
 
 def _mixes_partials(failed: Comparison) -> bool:
