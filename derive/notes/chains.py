@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from derive.notes.documents.pieces import ENVIRONMENTS
 from derive.notes.excerpt import Excerpt
 from derive.notes.spelling import GROUP, TEXT
 
@@ -32,8 +33,8 @@ _MARKS = re.compile(
     re.VERBOSE | re.DOTALL,
 )
 _LAYOUT = re.compile(
-    r"\\(?:begin|end)\s*\{(?:equation|align|aligned|flalign|split|gather|gathered|eqnarray|multline|displaymath|math)\*?\}"
-    r"|\\begin\s*\{align(?:ed)?at\*?\}\s*\{\d+\}|\\end\s*\{align(?:ed)?at\*?\}|\\left\s*\.(?=\s*\\begin)"
+    r"\\(?:displaylines|eqalign)(?=\s*\{)|\\begin\s*\{(?:align(?:ed)?at|IEEEeqnarray)\*?\}\s*\{\w+\}"
+    rf"|\\(?:begin|end)\s*\{{(?:{ENVIRONMENTS}|subequations)\}}|\\left\s*\.(?=\s*\\begin)"
 )
 # A table that stands alone and holds equations only lays them out.
 _SYSTEM = re.compile(

@@ -10,6 +10,7 @@ from derive.errors import InputError
 from derive.message import Code, Message
 from derive.notes.documents import read_document
 from derive.notes.marked import Notes
+from derive.notes.omissions import stray_equations
 from derive.notes.question import Question
 from derive.notes.rows import line_of, passages
 from derive.notes.statements import sections
@@ -55,6 +56,10 @@ def check_text(
     warnings += [
         Message("notes.warning", place=name, remark=Message("notes.omitted", name=Code(file)))
         for file in document.omitted
+    ]
+    warnings += [
+        Message("notes.warning", place=str(document.sources.place(origin)), remark=Message("notes.stray"))
+        for origin in stray_equations(document.pieces)
     ]
     answer = question.verdict(reader, parts) if question else None
     return Notes(name, tuple(lines), tuple(warnings), answer, document.markup, tuple(pieces))

@@ -3,6 +3,7 @@
 CHARACTERS = 2_000_000  # of text, with the files that it takes in and its macros expanded
 FILES = 200  # that \input takes in
 STEPS = 10_000
+FORMULA = 20_000  # characters in one formula
 EXPANSION = 20_000  # characters that one use of a macro may become
 NESTING = 30  # macros inside macros, and files inside files
 PARTS = 1_500  # names, numbers and operations in one step, with its definitions written out

@@ -9,6 +9,7 @@ from functools import partial
 
 from derive.check.checker import Check
 from derive.message import Math, Message
+from derive.notes import limits
 from derive.notes.chains import unwrapped
 from derive.notes.documents.pieces import Document, Piece
 from derive.notes.excerpt import Excerpt
@@ -112,10 +113,13 @@ def passages(sections: Sequence[Section], lines: Mapping[Side, Line]) -> tuple[l
             own = sorted(
                 (pair for pair in sides.get(piece, ()) if pair[0].text), key=lambda pair: pair[0].span
             )
+            if own and own[0][0].unread:  # it is shown as it was typed, above its mark
+                mark = replace(shown[own[0][0]], body=formula(r"\dots"))
+                found += [Passage("code", piece.text, True), Passage("math", "", True, rows=(mark,))]
+                continue
             rows = tuple(_rows(piece, own, shown)) if any(side in lines for side, _ in own) else ()
-            found += [Passage(piece.kind, piece.text, piece.display, piece.level, rows)] * (
-                piece.kind != "comment"
-            )
+            kind = "code" if piece.kind == "math" and len(piece.text) > limits.FORMULA else piece.kind
+            found += [Passage(kind, piece.text, piece.display, piece.level, rows)] * (piece.kind != "comment")
     return found, list(shown.values())
 
 

@@ -16,6 +16,7 @@ from derive.notes.chains import Chain, chains
 from derive.notes.documents.macros import RUNAWAY
 from derive.notes.documents.pieces import Document, Piece
 from derive.notes.excerpt import Excerpt
+from derive.notes.omissions import unread
 from derive.notes.reading.lettering import Lettering
 from derive.notes.reading.symbols import Symbols
 from derive.notes.spelling import parsed, respelled, with_markup
@@ -46,6 +47,7 @@ class Side:
     section: Section
     piece: Piece
     span: tuple[int, int] = (0, 0)  # in the text of the piece
+    unread: Message | None = None  # why it stands for a whole formula
 
     @property
     def text(self) -> str:
@@ -53,6 +55,8 @@ class Side:
 
     @cached_property
     def _read(self) -> tuple[Syntax | None, bool, Message | None]:
+        if self.unread:
+            return None, False, self.unread
         if RUNAWAY.strip() in self.text:
             return None, False, Message("notes.runaway", limit=limits.EXPANSION, depth=limits.NESTING)
         if not self.text:
@@ -142,7 +146,7 @@ def _skipped(document: Document) -> Iterator[Piece]:
     """A skip is for the formula on its own line, or else for the next one that has a step."""
     last, waiting, off = None, False, False
     for piece in document.pieces:
-        word = piece.text.lower().rstrip(". ") if piece.kind == "comment" else ""
+        word = piece.directive
         off = word == "off" or (off and word != "on")
         if word == "skip":
             lines = [document.sources.place(each.excerpt.origins[-1]) for each in (last or piece, piece)]
@@ -162,11 +166,14 @@ def _gather(section: Section, skipped: set[Piece]) -> None:
                 statement.after = (statement.after + piece.text)[:_SENTENCE]
         if piece.kind != "math":
             continue
-        own, gap = (
-            chains(respelled(Excerpt(piece.text, range(len(piece.text))))),
-            re.sub(r"<br\s*/?>|&nbsp;|\\\\|[\s>*]", "", words),
-        )
-        latest = []
+        local = Excerpt(piece.text, range(len(piece.text)))
+        own = chains(respelled(local)) if len(local) <= limits.FORMULA else []
+        gap, latest = re.sub(r"<br\s*/?>|&nbsp;|\\\\|[\s>*]", "", words), []
+        if reason := unread(piece, any(chain.signs for chain in own)):
+            whole = Side(piece.excerpt.strip()[:_QUOTED], section, piece, unread=reason)
+            statements.append(Statement([whole, whole], ["="], section, aside=True, skipped=piece in skipped))
+            words = ""
+            continue
         for chain in own:
             sides = [_placed(side, section, piece) for side in chain.sides]
             if chain is own[0] and (open_one := _carried_on(statements, chain, gap)):
@@ -210,6 +217,8 @@ def _carried_on(statements: list[Statement], chain: Chain, gap: str) -> Statemen
     if not statements:
         return None
     last = statements[-1]
+    if last.sides[0].unread:
+        return None
     if chain.sides[0].text:
         unfinished = last.signs and not last.sides[-1].text and len(gap) < 2
         return (

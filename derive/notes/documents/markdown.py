@@ -20,7 +20,7 @@ _MARKS = re.compile(
     |(?P<code>(?P<ticks>`{{1,3}}+)[^`\n]+(?P=ticks)
         |<(?P<tag>script|style|pre|code)\b(?:[^<]|<(?!/?(?P=tag)\b))*+</(?P=tag)>)
     |^(?P<hashes>\#{{1,6}})(?=[ \t]|[^\x00-\x7f])
-    |\\\\[\[(](?P<escaped>(?:[^\\]|\\(?!\\[\[\]()])){{1,20000}}+)\\\\[\])]
+    |\\\\[\[(](?P<escaped>(?:[^\\]|\\(?!\\[\[\]()]))++)\\\\[\])]
     |{MATH}|\\[$\\`]""",
     re.VERBOSE | re.DOTALL | re.MULTILINE,
 )
@@ -50,10 +50,11 @@ def _blocks(text: str) -> Iterator[tuple[int, int, slice | None]]:
             (first, last), (start, end) = token.map, (starts[k] for k in token.map)
             dollars, done = dollars + text.count("$$", done, start), start
             if _MATH_FENCE.fullmatch(token.info.strip()):
-                yield start, end, slice(starts[first + 1], starts[last - 1])
+                closed = token.markup in text[starts[last - 1] : end] and last > first + 1
+                yield start, end, slice(starts[first + 1], starts[last - closed])
             # Math is often indented, and an editor with math does not take it for code.
             elif token.type == "fence" or not (
-                dollars % 2 or re.search(r"\$.*[\\$]|\\[a-z]{3}", token.content)
+                dollars % 2 or re.search(r"\$.*[\\$]|\\[a-z]{3}|\\\(.*\\\)|\\\[", token.content)
             ):
                 yield start, end, None
                 done = end

@@ -11,16 +11,18 @@ from derive.notes.excerpt import Excerpt, Sources
 
 Markup = Literal["markdown", "latex", "text"]
 ENVIRONMENTS = (
-    r"(?:equation|align|aligned|alignat|flalign|gather|multline|eqnarray|displaymath|split|math)\*?"
+    r"(?:equation|align|aligned|alignat|alignedat|flalign|gather|gathered|multline|multlined|eqnarray"
+    r"|IEEEeqnarray|dmath|displaymath|split|math)\*?"
 )
 # A formula between single dollars has no blank line in it, so a stray dollar spoils one paragraph at most.
-MATH = rf"""\$\$(?P<display>(?:[^$\\]|\\.|\$(?!\$)){{1,20000}}+)\$\$
+MATH = rf"""\$\$(?P<display>(?:[^$\\]|\\.|\$(?!\$))++)\$\$
     |\$`(?P<quoted>[^`\n]+)`\$
-    |\$(?P<inline>(?:\\(?:text|mbox)\{{[^{{}}]*\}}|[^$\\\n]|\\.|\n(?![ \t]*\n)){{1,5000}}+)\$
-    |\\\[(?P<bracketed>(?:[^\\]|\\[^\[\]]){{1,20000}}+)\\\]
-    |\\\((?P<parenthesised>(?:[^\\]|\\[^()]){{1,5000}}+)\\\)
+    |\$(?P<inline>(?:\\(?:text|mbox)\{{(?:[^{{}}$]|\$[^{{}}$]*+\$)*+\}}
+        |[^$\\\n]|\\.|\n(?![ \t]*\n))++)\$
+    |\\\[(?P<bracketed>(?:[^\\]|\\[^\[\]])++)\\\]
+    |\\\((?P<parenthesised>(?:[^\\]|\\[^()])++)\\\)
     |(?P<environment>\\begin\{{(?P<title>{ENVIRONMENTS})\}}
-        (?:[^\\]|\\(?!(?:begin|end)\{{(?P=title)\}}).){{0,20000}}+\\end\{{(?P=title)\}})"""
+        (?:[^\\]|\\(?!(?:begin|end)\{{(?P=title)\}}).)*+\\end\{{(?P=title)\}})"""
 _DISPLAYED = {"display": True, "bracketed": True, "environment": True}
 FORMULAS = (*_DISPLAYED, "quoted", "inline", "parenthesised")
 
@@ -38,6 +40,11 @@ class Piece:
     @property
     def text(self) -> str:
         return self.excerpt.text
+
+    @property
+    def directive(self) -> str:
+        """Of a comment, such as "skip"."""
+        return self.text.lower().rstrip(". ") if self.kind == "comment" else ""
 
 
 @dataclass(frozen=True)

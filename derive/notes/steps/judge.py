@@ -29,6 +29,8 @@ _FEW = 4  # readings for what is likelier to be something else than an identity
 def judge(sign: Sign) -> Finding:
     if sign.statement.skipped:
         return Finding("not checked", note=Message("notes.skipped"))
+    if sign.right.unread:
+        return Finding("not checked", note=sign.right.unread)
     try:
         with budget(limits.WORK):
             return _idle_sum(sign) or role(sign) or _claim(sign)

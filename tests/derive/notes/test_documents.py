@@ -16,10 +16,18 @@ def places(notes):
     return [(line.place.cell, line.place.line, line.place.column) for line in notes.lines]
 
 
-@pytest.mark.parametrize(
-    "form",
-    ["${}$", "$${}$$", r"\({}\)", r"\[{}\]", r"\\({}\\)", "$`{}`$", r"\begin{{equation}}{}\end{{equation}}"],
-)
+FORMS = [
+    "${}$",
+    "$${}$$",
+    r"\({}\)",
+    r"\[{}\]",
+    r"\\({}\\)",
+    "$`{}`$",
+    r"\begin{{equation}}{}\end{{equation}}",
+]
+
+
+@pytest.mark.parametrize("form", FORMS)
 def test_each_delimiter_gives_the_column_in_characters(form):
     text = "# 标题\n\n可得" + form.format(WRONG) + "，完。"
     notes = check_text(text, "a.md")
@@ -100,6 +108,55 @@ def test_input_is_followed_only_inside_the_folder(tmp_path):
 def test_a_runaway_macro_is_cut_off(macro):
     runaway, sound = check_text(rf"${macro}$ $\a + 1 = 2$ $x + x = 2x$", "a.md").lines
     assert (runaway.status, sound.status) == ("not checked", "checked") and "macro" in runaway.note
+
+
+@pytest.mark.parametrize(("form", "name"), [*((form, "a.md") for form in FORMS), (r"\[{}\]", "a.tex")])
+def test_a_formula_past_the_limit_is_listed(form, name):
+    notes = check_text(form.format("x + " * 30_000 + "x = 2x") + "\n\n$u + u = 2u$", name)
+    assert [(line.number, line.status) for line in notes.lines] == [(1, "not checked"), (3, "checked")]
+    assert notes.correct is None and f"{limits.FORMULA:,}" in notes.lines[0].note
+
+
+@pytest.mark.parametrize(
+    ("form", "name"),
+    [
+        ("```math\n{}", "a.md"),
+        (r"    \({}\)", "a.md"),
+        (r"$$\displaylines{{{}}}$$", "a.md"),
+        (r"\begin{{IEEEeqnarray}}{{rCl}}{}\end{{IEEEeqnarray}}", "a.tex"),
+        (r"\begin{{dmath*}}{}\end{{dmath*}}", "a.tex"),
+        (r"\iffalse old \else ${}$ \fi", "a.tex"),
+    ],
+)
+def test_a_slip_is_found_in_a_rarer_setting(form, name):
+    assert len(check_text("Text.\n\n" + form.format(WRONG), name).slips) == 1
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "$${}",
+        "${}",
+        r"\[{}",
+        r"\begin{{equation}}{}\end{{align}}",
+        r"\begin{{mine}} x &= 2x \end{{mine}}",
+        r"$\left[{}\right]$",
+        r"$\mathbf{{{}}}$",
+        r"$$\begin{{mine}}{}\end{{mine}}$$",
+    ],
+)
+def test_an_equation_that_is_not_read_leaves_a_trace(form):
+    notes = check_text("$u + u = 2u$\n\n" + form.format(WRONG), "a.md")
+    (trace,) = notes.diagnostics(unchecked=True)
+    assert notes.correct is None and trace.startswith("a.md:3:")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [r"$\sum_{i=1}^n x_i$", r"$P(y = 1 \mid x)$", r"$\{i : y_i = 1\}$", "Set n = 3 for $5.", "$(i = 1, 2)$"],
+)
+def test_an_equals_sign_that_claims_nothing_leaves_none(text):
+    assert check_text(f"$u + u = 2u$\n\n{text}", "a.md").correct
 
 
 def test_a_document_past_the_limit_is_refused():
