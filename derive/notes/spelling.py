@@ -36,6 +36,9 @@ _INTEGRAL = re.compile(
 )
 _SPACE, _END, _SIGN = r"(?:\s|\\[,;:! ]|~)*", "(?![A-Za-z])", r"(\\sum|\\prod)"
 _SUBSCRIPT = r"(?:[^{}|]|\{[^{}]*\})*"
+_BRACED_SIGN = rf"\{{\s*({_SIGN}(?:\s*[_^]\s*(?:{GROUP}|\w)){{1,2}})\s*\}}"
+_BARS = r"(?:\|\||\\\||\\Vert|\\parallel)"
+_ARGUMENT = r"(?:(?!\\[lr]?Vert|\\\||\\parallel)[^()|]|\([^()]{1,60}\)){1,60}"
 EXPECTATION = "Ɛ"  # the grammar drops fonts, so 𝔼 needs a letter of its own
 
 Spellings = Sequence[tuple[str, str | Callable[[re.Match[str]], str]]]
@@ -52,6 +55,9 @@ _SIGNS: Spellings = (
     (rf"\\(?:newline|cr){_END}", r"\\\\"),
     (TEXT + r"\s*\{\s*([-+=()\[\]]|\d+)\s*\}", r"\1"),
     (r"\{\s*([-+=])\s*\}(?<![_^]...)", r"\1"),
+    (rf"=\s*[_^]\s*{GROUP}", "="),  # a reason that is written under the sign
+    (rf"\\([lr])brace{_END}", lambda found: r"\{" if found[1] == "l" else r"\}"),
+    (rf"(\({_ARGUMENT}){_BARS}(?={_ARGUMENT}\))", r"\1,"),  # the lone double bar of D(q ‖ p)
     (r"\\not\s*=|!=(?=\s*[a-z0]\b)", r"\\neq "),
     ("[＝（）]", lambda found: unicodedata.normalize("NFKC", found[0])),
     (r"\\Arrowvert|\\mid\s*\\mid", r"\\Vert "),
@@ -62,7 +68,12 @@ _SIGNS: Spellings = (
 _OPERATORS: Spellings = (
     (r"(?<![A-Za-z\\{])(log|ln|exp)(?=[A-Z]|[a-z]\b)", r"\\\1 "),
     (r"(?<![A-Za-z\\{_^])([mnN])(log|ln)(?![a-z])", r"\1\\\2 "),
-    (rf"(?<![_^}}])\{{\s*({_SIGN}(?:\s*[_^]\s*(?:{GROUP}|\w)){{1,2}})\s*\}}", r"\1 "),
+    (
+        rf"(?<![_^}}])(?:{_BRACED_SIGN})+",
+        lambda found: re.sub(_BRACED_SIGN, r"\1 ", found[0]),
+    ),
+    (r"(\\frac\s*\{\s*(?:\\partial|d)\s*\}\s*" + GROUP + rf")\s*\\cdot{_END}", r"\1 "),
+    (rf"{TEXT}\s*\{{\s*sigm\s*\}}", r"\\mathrm{sigmoid}"),
     (
         r"(?:^|(?<=[=&]))\s*\\?(min|max)(?![a-z]|\s*(?:[_^(\[{]|\\left|\\\{|\\[Bb]ig|\\limits))",
         r"\\\1_0 ",
@@ -85,10 +96,15 @@ _OPERATORS: Spellings = (
     (r"\\(?:mathbb|mathbf|mathrm|operatorname|text)\s*(?:\{\s*E\s*\}| E)", EXPECTATION),
     (rf"(?<![A-Za-z\\])E(?=\s*(?:_\s*(?:\w|{GROUP}))?\s*(?:\\left|\\[Bb]igg?l?)?\s*\[)", EXPECTATION),
     (rf"{EXPECTATION}\s*_\s*(?:{GROUP}|\\?\w+)", EXPECTATION),
+    (rf"(?:{EXPECTATION}|(?<![A-Za-z\\])E)\^(?:2|\{{2\}})\s*(\[[^\[\]]*\])", rf"{{({EXPECTATION}\1)}}^2"),
     (r"\\mathbb\s*\{?V\}?(?=\s*[\[(\\])", r"\\mathrm{Var}"),
 )
 _SCRIPTS: Spellings = (
     (r"\\Sigma(?=\s*_\s*(?:[ijk]|\{[ijk]\})\s*\^\s*\{?[nNmM])", r"\\sum"),
+    (  # all the members of a family, as an argument
+        r"(?<=[(,;])\s*\\\{((?:[^{}]|\{[^{}]*\}){1,80}?)\\\}_\{\s*([a-z])\s*=\s*\d\s*\}\^(?:\w|\{\w\})(?=\s*[,;)])",
+        lambda found: re.sub(rf"_(?:{found[2]}|\{{{found[2]}\}})", "", found[1]),
+    ),
     (r"(?<=[_^])(\d)(?=\d)", r"{\1}"),
     (r"(?<![A-Za-z\\_^])([A-Za-z])(\d)(?![\d.])", r"\1_\2"),  # w1 x1
     (r"_\s*\{\s*_\s*(\{[^{}]*\}|\w)\s*\}", r"_\1"),

@@ -133,6 +133,7 @@ def sections(document: Document) -> list[Section]:
             for side in each.sides
         )
         section.lettering = Lettering.of([side.written for side in worth if side.written])
+        section.lettering.expectations = _speaks_of_expectations(section)
         for name, value in (each.sides[:2] for each in section.statements if each.has_steps):
             if name.written and value.written:
                 section.lettering.note_total(name.written, value.written)
@@ -140,6 +141,18 @@ def sections(document: Document) -> list[Section]:
         for earlier, later in pairwise(run):
             later.lettering.adopt(earlier.lettering)
     return found
+
+
+def _speaks_of_expectations(section: Section) -> bool:
+    """An E that is differentiated or minimised is an error or an energy."""
+    error = re.search(
+        r"(?:\\partial|\\nabla|\\min)(?:_\S+)?\W*E\b|(?i:energy|error function)|能量", section.text
+    )
+    return not error and bool(
+        re.search(
+            r"(?i)expect(?:ation|ed value)|unbiased|variance|\b(?:var|cov)\b|期望|方差|无偏", section.text
+        )
+    )
 
 
 def _skipped(document: Document) -> Iterator[Piece]:

@@ -18,6 +18,8 @@ def without_dots(tree: Syntax) -> Syntax:
     """
     if not any(map(_is_dots, tree.walk())):
         return tree
+    if tree.kind == "*" and (found := _product(tree)):
+        return found
     if tree.kind == "matrix" and (found := _matrix(tree)):
         return found
     tree = replace(tree, parts=tuple(map(without_dots, tree.parts)))
@@ -59,6 +61,27 @@ def _sum(tree: Syntax) -> Syntax:
                 parts = (*terms[:first], run, *terms[dots[0] + 2 :])
                 return replace(tree, parts=parts) if parts[1:] else run
     return tree
+
+
+def _product(tree: Syntax) -> Syntax | None:
+    """Only where the factors are surely numbers, since a product over an index has no order."""
+    own, waiting = list[Syntax](), [tree]
+    while waiting:
+        part = waiting.pop()
+        if part.kind == "*" and (part is tree or not part.grouped):
+            waiting += part.parts[::-1]
+        else:
+            own.append(part)
+    arrays = (p for p in tree.walk() if p.kind == "name" and (p.style == "bold" or p.token[0].isupper()))
+    ends = {id(p) for each in tree.walk() if each.kind == "subscript" for p in each.parts[1:]}
+    transposed = any(p.kind == "'" or (p.kind == "name" and p.token == "T") for p in tree.walk())
+    if (
+        sum(map(_is_dots, own)) != 1
+        or transposed
+        or any(id(p) not in ends and p.token != "P" for p in arrays)
+    ):
+        return None
+    return _run(tree, "product_over", own)
 
 
 def _run(

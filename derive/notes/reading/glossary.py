@@ -25,6 +25,7 @@ def is_probability(tree: Syntax) -> bool:
     )
 
 
+@lru_cache(maxsize=1024)
 def key_of(tree: Syntax) -> str:
     """The name by which a symbol, a function, a probability or a derivative could be defined."""
     if is_probability(tree):

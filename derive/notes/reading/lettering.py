@@ -24,6 +24,8 @@ class Lettering:
     primed: set[str] = field(default_factory=set)  # names such as z′, that a derivative is taken by
     totals: set[str] = field(default_factory=set)  # as L is in L = Σ L_t, where L_t is something else
     transposes: bool = False  # it writes them with a T, so that a prime is something else
+    small_t: bool = False  # it writes them with a t, as in X^t X
+    expectations: bool = False  # E(x) is one, and no error function
     sums: bool = False
 
     @classmethod
@@ -39,9 +41,14 @@ class Lettering:
             self.primed |= (
                 {primes[-1].parts[0].token + "′" * len(primes)} if primes and each.kind == "'" else set()
             )
+        self.small_t = _transposes_with_t(parts)
         for part in parts:
             if part.kind in sums.OVER:
                 self._bind(part)
+            elif part.kind == "apply":  # k(x, x′) has a second point
+                plain = {each.token for each in part.parts[1:] if each.kind == "name"}
+                primed = (each.parts[0] for each in part.parts[1:] if each.kind == "'")
+                self.primed |= {each.token + "′" for each in primed if is_name(each, *plain)}
             elif part.kind == "^":
                 base, exponent = part.parts
                 self.transposes |= is_name(exponent, "T")
@@ -101,6 +108,17 @@ class Lettering:
                 )
             ):
                 self.indices.update(own)
+
+
+def _transposes_with_t(parts: Sequence[Syntax]) -> bool:
+    """Does it have such as x^t x, and no other use for the letter t?"""
+    raised = [part for part in parts if part.kind == "^" and is_name(part.parts[1], "t")]
+    pairs = (part.parts for part in parts if part.kind == "*")
+    products = ((first.parts[1] if first.kind == "*" else first, after) for first, after in pairs)
+    return len(raised) == sum(is_name(part, "t") for part in parts) and any(
+        power in raised and after.kind == "name" and is_name(power.parts[0], after.token)
+        for power, after in products
+    )
 
 
 def _may_be_index(letter: str) -> bool:

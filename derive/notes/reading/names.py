@@ -33,6 +33,7 @@ class Names(Expressions):
         self.ranks: dict[str, set[int]] = {}
         self.assume: dict[str, str] = {}
         self.stand_ins: set[str] = set()
+        self.constants: set[str] = set()  # taken to be so, though they stand only inside expectations
         self.used: list[Meaning] = []
         self.opening: set[str] = set()
         self.parts = 0

@@ -332,6 +332,7 @@ def letter(name: str) -> str:
     return re.split(r"[\W_]", name)[0].lower()
 
 
+@lru_cache(maxsize=1024)
 def family(name: str) -> str:
     """What x, X and x_1 have in common."""
     return re.sub(r"_\d$", "", name).lower()

@@ -10,12 +10,13 @@ from derive.notation.resolve import sums
 from derive.notation.resolve.names import Bound
 from derive.notation.syntax.tree import Syntax
 from derive.notes.reading.choices import Unread
-from derive.notes.reading.glossary import is_probability
+from derive.notes.reading.glossary import is_probability, keys_in
 from derive.notes.reading.names import Names
 from derive.notes.reading.symbols import is_symbol, name_of, spelled, stem, subscripts_of, values
 
 _OUTCOMES = "ℙ"  # the weights of the outcomes that an expectation runs over
 _MOMENTS = {"Var": 1, "var": 1, "V": 1, "Cov": 2, "cov": 2}
+_COEFFICIENTS = {*"abcABC", "mu"}  # beside something random, as in Var[ax + b], these may be constants
 
 
 def is_moment(tree: Syntax) -> bool:
@@ -64,11 +65,17 @@ class Probabilities(Names):
         for meaning in self.plan.meanings.values():
             if any(meaning.key in _outside_moments(side) for side in self.plan.sides):
                 outside |= set(_outside_moments(meaning.body))
-        return {
+        random = {
             name
             for name in inside - outside - self.sizes
             if stem(name) != "𝔼" and name not in (*_MOMENTS, "I", "pi")
         }
+        moments = (part for tree in self.plan.trees for part in tree.walk() if is_moment(part))
+        operands = [self.plan.closure(keys_in(part)) & random for each in moments for part in each.parts[1:]]
+        alone = {name for names in operands if names <= _COEFFICIENTS for name in names}
+        usual = (random & _COEFFICIENTS) - alone
+        self.constants = usual if usual and self.choose("constants") else set()
+        return random - self.constants
 
     def probability(self, tree: Syntax, bound: Bound) -> Syntax:
         """With the rules of probability, p(a | b) is p(a, b)/p(b), and p(b) is the sum of p(a, b) over a."""

@@ -13,7 +13,7 @@ from derive.notation.resolve.names import Bound, bare
 from derive.notation.syntax.tree import Syntax, whole
 from derive.notes.reading.choices import Unread
 from derive.notes.reading.functions import Functions
-from derive.notes.reading.glossary import indices_of, key_of
+from derive.notes.reading.glossary import indices_of, key_of, keys_in
 from derive.notes.reading.symbols import factors, is_symbol, name_of, spelled, subscripts_of, times, values
 
 LAYOUTS = ("", "numerator", "denominator")
@@ -121,6 +121,8 @@ class Resolver(Functions):
         operand, variables = self.plan.derivative(tree) or (tree, [])
         if not variables:
             raise Unread(Message("notes.by-what"))
+        if len(variables) == 1 and (moved := _moved(operand, variables[0])):
+            return self.inlined(tree, tree.to("derivative", self.tree(moved, bound), self.step(tree)))
         own = factors(operand)
         if not (tree.grouped or operand.grouped) and own[1:] and tree.kind == "derivative":
             bracketed = own[0].grouped or own[0].kind == "apply" or any(f.kind == "derivative" for f in own)
@@ -273,6 +275,23 @@ class Resolver(Functions):
             value = tree.to(tree.kind, value, token=key)
         del self.active[-len(keys) :]
         return value
+
+
+def _moved(operand: Syntax, by: Syntax) -> Syntax | None:
+    """f(u + ε), for a derivative by a formula u, as in ∂σ(wᵀx)/∂(wᵀx). Nothing else in f may depend on u."""
+    if key_of(by) or not values(by):
+        return None
+
+    def put(part: Syntax, value: Syntax) -> Syntax:
+        same = spelled(part) == spelled(by)
+        return value if same else replace(part, parts=tuple(put(each, value) for each in part.parts))
+
+    rest = put(operand, by.to("number", token="0"))
+    if spelled(rest) == spelled(operand) or keys_in(rest) & keys_in(by):
+        return None
+    if any(part.kind in ("derivative", "sum_over") or part.style == "prime" for part in rest.walk()):
+        return None
+    return put(operand, replace(by.to("+", by, by.to("step")), grouped=True))
 
 
 def stem_is_data(name: str) -> bool:

@@ -15,8 +15,10 @@ from derive.notes.reading.lettering import Lettering
 from derive.notes.spelling import EXPECTATION
 
 _COUNTERS = ("l", "L", "t", "ell", "phi", "tau")  # raised, these count layers or rounds, and are no power
+_SQUARED = ("f", "g", "h", "phi", "psi", "sigma")  # functions that are written as f²(x)
 
 
+@lru_cache(maxsize=1024)
 def stem(name: str) -> str:
     """The letter of a name, with its accent."""
     return re.split(r"\^|_(?!(?:hat|bar|tilde|star)(?![a-z]))|\(", name)[0]
@@ -35,6 +37,7 @@ def subscripts_of(tree: Syntax) -> tuple[Syntax, ...]:
     return tree.parts[1:] if tree.kind == "subscript" else ()
 
 
+@lru_cache(maxsize=1024)
 def spelled(tree: Syntax) -> str:
     """Text that is the same for trees that differ only in their places and fonts."""
     parts = list(map(spelled, tree.parts))
@@ -85,6 +88,21 @@ def _primed_name(tree: Syntax) -> Syntax:
     return replace(inner, token=inner.token + "′", end=tree.end)
 
 
+def _size(top: Syntax) -> Syntax:
+    """Above a sum, n′ and |V| are names."""
+    if top.kind == "'":
+        return top.to("name", token=top.parts[0].token + "′", style="latex")
+    if top.kind == "bars" and top.parts[0].kind == "name":
+        return top.to("name", token=f"card{top.parts[0].token}", style="latex")
+    return top
+
+
+def _is_squared_call(power: Syntax, bracket: Syntax) -> bool:
+    """In f²(x) the brackets would be needless if it were a product."""
+    squared = power.kind == "^" and not power.grouped and whole(power.parts[1]) == 2
+    return squared and is_name(power.parts[0], *_SQUARED) and bracket.grouped and is_symbol(bracket)
+
+
 class Symbols:
     """Rewrites the tree of one side. `text` is what it was read from."""
 
@@ -117,10 +135,7 @@ class Symbols:
             case "sum_over" | "product_over" | "stack":
                 bound |= set(sums.named_below(tree, sums.subscripted(tree.parts[2])))
                 below, above, body = (self.tree(part, bound) for part in tree.parts)
-                tops = (
-                    top.to("name", token=top.parts[0].token + "′", style="latex") if top.kind == "'" else top
-                    for top in above.parts
-                )
+                tops = (_size(top) for top in above.parts)
                 return replace(tree, parts=(below, replace(above, parts=tuple(tops)), body))
             case "derivative":
                 operand, *variables = (self.tree(part, bound) for part in tree.parts)
@@ -136,6 +151,8 @@ class Symbols:
     def applied(self, tree: Syntax, bound: frozenset[str]) -> Syntax:
         head, *arguments = (self.tree(part, bound) for part in tree.parts)
         head = tree.parts[0] if head.token == "sqrt" and tree.parts[0].kind == "name" else head
+        if is_name(head, "E") and head.style != "bold" and self.lettering.expectations:
+            head = replace(head, token="𝔼")
         if is_name(head, "d") and len(arguments) == 1:
             return tree.to("differential", *arguments)
         return replace(tree, parts=(head, *arguments))
@@ -177,6 +194,9 @@ class Symbols:
             ):
                 call = Syntax("apply", last.start, factor.end, (last.parts[0], factor))  # φᵀ(x)
                 joined[-1] = call.to("'", call, style="T")
+            elif joined and _is_squared_call(last, factor):
+                call = Syntax("apply", last.start, factor.end, (last.parts[0], factor))
+                joined[-1] = call.to("^", call, last.parts[1], style=last.style)
             elif joined and factor.kind == "list" and is_symbol(last):
                 joined[-1] = Syntax(
                     "apply", last.start, factor.end, (last, *factor.parts), "," * (len(factor.parts) - 1)
@@ -205,7 +225,7 @@ class Symbols:
                 if power == 2
                 else replace(tree, parts=(square, half if power > 0 else half.to("neg", half)))
             )
-        if is_name(exponent, "T") and exponent.token not in bound:
+        if is_name(exponent, "t" if self.lettering.small_t else "T", "T") and exponent.token not in bound:
             return replace(tree.to("'", self.tree(base, bound), style="T"), grouped=tree.grouped)
         if exponent.kind == "neg" and is_name(exponent.parts[0], "T"):
             return tree.to("'", tree.to("call", self.tree(base, bound), token="inv"), style="T")

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from derive.core import nodes
 from derive.message import Code, Message
-from derive.notation.syntax.tree import Syntax
+from derive.notation.syntax.tree import Syntax, whole
 from derive.notes import prose
 from derive.notes.reading.glossary import can_be_defined, key_of, keys_in
 from derive.notes.reading.plan import ESTIMATES, family
@@ -22,6 +22,7 @@ from derive.notes.steps.senses import Sense
 _REACH = 6  # statements back to the equation that one may follow from
 _NEAR = 2  # and to one that it is surely meant to follow from
 _TRIED = 2
+_REARRANGED = 3  # readings in which an equation may be a derivative with its terms moved across
 
 
 def consequence(sign: Sign, left: Syntax, right: Syntax) -> Finding | None:
@@ -35,7 +36,11 @@ def consequence(sign: Sign, left: Syntax, right: Syntax) -> Finding | None:
             search = under(
                 Search([(left, right)], Sense(), sign.context, sign.assume, consequence=True), [fact]
             )
-            if found := search.found or next(search.under_usual_conditions("symmetric"), None):
+            if found := (
+                search.found
+                or next(search.under_usual_conditions("symmetric"), None)
+                or (_rearranged(sign, fact, left, right) if search.undecided and fact.stationary else None)
+            ):
                 if fact.stationary and (data := _inverted_data(found)):
                     note = Message("notes.if-square", name=Code(data))
                     return Finding("not checked", "consequence", note, rests_on=(fact,))
@@ -63,6 +68,16 @@ def _inverted_data(found: Comparison) -> str:
     return min(
         (a.name for a in inverted if isinstance(a, nodes.Sym) and stem(a.name) in ("X", "Phi")), default=""
     )
+
+
+def _rearranged(sign: Sign, fact: Fact, left: Syntax, right: Syntax) -> Comparison | None:
+    """If the derivative that was set to 0 is the difference of the sides, no point has to be solved for."""
+    gap = left if whole(right) == 0 else left.to("+", left, right.to("neg", right))
+    searches = (
+        Search([(fact.left, each)], Sense(), sign.context, sign.assume, most=_REARRANGED)
+        for each in (gap, gap.to("neg", gap))
+    )
+    return next(filter(None, (search.run().found for search in searches)), None)
 
 
 def _candidates(sign: Sign, left: Syntax, right: Syntax) -> Iterator[Fact]:

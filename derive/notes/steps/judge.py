@@ -10,6 +10,8 @@ from derive.notation.syntax.tree import Syntax, whole
 from derive.notes import limits, prose
 from derive.notes.reading.glossary import key_of, keys_in, solved
 from derive.notes.reading.plan import family
+from derive.notes.reading.probabilities import is_moment
+from derive.notes.reading.symbols import name_of, stem, values
 from derive.notes.steps import reasons
 from derive.notes.steps.consequences import consequence
 from derive.notes.steps.diagnosis import Slip
@@ -18,7 +20,7 @@ from derive.notes.steps.finding import CONDITION, DEFINITION, Finding, Sign, wro
 from derive.notes.steps.identities import carried, confirmed, diagnosed, searched
 from derive.notes.steps.idle_sums import idle_sum
 from derive.notes.steps.record import is_constant
-from derive.notes.steps.roles import is_derivative, is_named, is_new, role
+from derive.notes.steps.roles import defines_through, is_derivative, is_named, is_new, role
 from derive.notes.steps.search import Search
 from derive.notes.steps.senses import Sense, is_optimum
 from derive.verdict import Verdict
@@ -53,7 +55,9 @@ def _claim(sign: Sign) -> Finding:
     if right is None or not trees:
         return Finding("not checked", note=sign.right.problem or sign.left.problem)
     name = solved(trees[-1], right)[0]
-    if all(is_new(tree, sign.record.glossary) for tree in (*trees[:-1], name)):
+    if all(is_new(tree, sign.record.glossary) for tree in (*trees[:-1], name)) and not _of_moments(
+        trees[0], right
+    ):
         return (None if sign.before else consequence(sign, trees[0], right)) or DEFINITION
     if sign.before:
         return _link(sign, trees, right)
@@ -62,6 +66,17 @@ def _claim(sign: Sign) -> Finding:
     return (_restatement if is_named(trees[0]) or (is_named(name) and name.kind == "apply") else _equation)(
         sign, trees[0], right
     )
+
+
+def _of_moments(name: Syntax, value: Syntax) -> bool:
+    """A variance has a meaning already, so to give it by other moments of the same variables is a claim."""
+    if not is_moment(name) or stem(name_of(name.parts[0])) == "𝔼" or not any(map(is_moment, value.walk())):
+        return False
+    own, others = (
+        {name_of(each) for each in values(tree)} - {name_of(p.parts[0]) for p in tree.walk() if is_moment(p)}
+        for tree in (name, value)
+    )
+    return own == others or (own < others and name_of(value.parts[0]) == name_of(name.parts[0]))
 
 
 def _derivative(sign: Sign, left: Syntax, right: Syntax) -> Finding:
@@ -119,6 +134,8 @@ def _equation(sign: Sign, left: Syntax, right: Syntax) -> Finding:
         return found
     if prose.sets(sign.statement):
         return CONDITION
+    if not prose.follows(sign.statement) and defines_through(left, right, sign.record.glossary):
+        return DEFINITION
     return diagnosed(sign, search, "equation") or _opposed(sign, left, right) or _unchecked(search)
 
 
@@ -152,8 +169,11 @@ def _link(sign: Sign, trees: list[Syntax], right: Syntax) -> Finding:
 
 def _naming(sign: Sign, right: Syntax, search: Search | None) -> Finding | None:
     """A definition, if the right side is a name that is given here to the left."""
+    if sign.left.tree and _of_moments(right, sign.left.tree):
+        return None
     plans = [wording.resolver.plan for wording in search.wordings[:1]] if search else []
     known = {family(key) for plan in plans for key in plan.closure(plan.keys[0])}
+    known |= set(map(family, keys_in(sign.left.tree))) if sign.left.tree and not plans else set()
     return DEFINITION if is_new(right, sign.record.glossary) and family(key_of(right)) not in known else None
 
 

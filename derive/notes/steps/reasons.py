@@ -37,7 +37,7 @@ def why(search: Search | None) -> Message:
     if right - left:
         names = _names(right - left)
         letters = {stem(name).lower(): name for name in sorted(left - right)}
-        if len(names) == 1 and (twin := letters.get(stem(names[0]).lower())):
+        if len(names) == 1 and (twin := letters.get(stem(names[0]).lower())) and plain(twin) != names[0]:
             return Message(
                 "notes.near-miss",
                 name=names[0],
@@ -103,6 +103,7 @@ def reading_of(comparison: Comparison) -> tuple[Message, ...]:
         for name in sorted(resolver.stand_ins)
         if f"{name}()" in reading.arrays
     ]
+    found += [Message("notes.is-constant", name=typeset(name)) for name in sorted(resolver.constants)]
     found += [Message("notes.rounded")] if comparison.is_rounded else []
     if layout := reading.wording.choices.taken.get(("layout",)):
         found.append(Message(f"notes.layout-{layout}"))

@@ -41,6 +41,37 @@ def test_marks(text, expected):
         assert corrected.lines[notes.lines.index(slip)].status != "failed"
 
 
+LAGRANGIAN = (
+    r"L(w, b) = \frac12 \|w\|^2 - \sum_{i=1}^n \alpha_i (y_i (w^T x_i + b) - 1)$ "
+    r"$\frac{\partial L}{\partial w} = 0 \Rightarrow "
+)
+
+
+@pytest.mark.parametrize(
+    "slip",
+    [
+        LAGRANGIAN + r"w = -\sum_{i=1}^n \alpha_i y_i x_i",
+        LAGRANGIAN + r"w = \sum_{i=1}^n \alpha_i x_i",
+        r"\exp(\sum_{k=1}^K u_k) = \exp(u_2) \exp(u_3) \cdots \exp(u_K)",
+        r"\log (q_1 q_2 \cdots q_n) = \prod_{i=1}^n \log q_i",
+        r"(x_1 x_2 \cdots x_n)^T = x_1^T x_2^T \cdots x_n^T",
+        r"\sigma'(z) = \sigma(z) + \sigma^2(z)",
+        r"E[u^2] + E^2[u] = Var[u]",
+        r"Var[au + b] = a Var[u]",
+        r"Var[au + b] = a^2 Var[u] + b",
+        r"Var[a + b] = Var[a] + Var[b]",
+        r"E[ab] = E[a] E[b]",
+        r"Var[u + v] = Var[u]",
+        r"\frac{d \log(1 + x^2)}{d(1 + x^2)} = \frac{2x}{1 + x^2}",
+        r"\frac{d (x^2 \cdot x)}{d(x^2)} = x",
+        r"\|X w\|^2 = w^t X X^t w + w^t w",
+        r"k(u, u') = \|u - u'\|^2 = u^T u - u^T u' + u'^T u'",
+    ],
+)
+def test_a_slip_in_a_rarer_notation_is_not_passed(slip):
+    assert check_text(f"${slip}$").lines[-1].status in ("failed", "not checked")
+
+
 def test_a_correction_keeps_the_authors_macros():
     text = r"""\documentclass{article} \newcommand{\vw}{\mathbf{w}} \def\pd[#1]{\frac{\partial}{\partial #1}}
     \begin{document} $\pd[\vw] (\vw^\top \vw + b^\top \vw) = 2\vw - b$ \end{document}"""
