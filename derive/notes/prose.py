@@ -28,6 +28,9 @@ _LOOSE = re.compile(
 _BECAUSE = re.compile(
     r"(?i)\b(?:since|because|us(?:e|ed|ing)|recall|note|fact|assum\w+|vanish\w*)\b|因为|由于|利用|根据|注意|假设"
 )
+_VARIANT = re.compile(
+    r"(?i)unbiased|bessel|correct|smooth|instead|prior|constrain|boundary|无偏|修正|平滑|先验|约束"
+)
 _REPEATED = re.compile(r"(?i)einstein|summation convention|repeated ind|求和约定|爱因斯坦")
 # The words that suggest a usual condition.
 _SUGGESTED = {
@@ -58,6 +61,13 @@ def explains(statement: Statement) -> bool:
 
 def follows(statement: Statement) -> bool:
     return statement.implied or bool(_FOLLOWS.search(statement.before))
+
+
+def concludes(statement: Statement) -> bool:
+    """Is it given as what follows, or with no words at all, and not as a variant of that?"""
+    words = f"{statement.before} {statement.after}"
+    plain = follows(statement) or not re.search(r"\w", statement.before)
+    return plain and not is_loose(statement) and not _VARIANT.search(words)
 
 
 def is_loose(statement: Statement) -> bool:

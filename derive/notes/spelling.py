@@ -109,6 +109,7 @@ _SCRIPTS: Spellings = (
     (r"(?<![A-Za-z\\_^])([A-Za-z])(\d)(?![\d.])", r"\1_\2"),  # w1 x1
     (r"_\s*\{\s*_\s*(\{[^{}]*\}|\w)\s*\}", r"_\1"),
     (r"\^\s*\{\s*(\[[^\[\]{}]*\])\s*(\([^(){}]*\))", r"^{\1}^{\2"),  # a layer, and then a sample
+    (r"\^\s*\{\s*((?:(?:\\prime|')\s*){2,4})\}", lambda found: "'" * len(re.findall("prime|'", found[1]))),
     (r"\^\s*\{\s*\\(?:rm|mathsf|mathbf|text\w*)\s*\{?T\}?\s*\}", "^T "),
     (r"\^\s*(?:\+|\{\s*\+\s*\}|\\dagger|†|\{(?:\\dagger|†)\})", r"^{\\mathrm{pinv}}"),
     (r"\^\s*\{\s*([(\[][^{}]*[)\]])\s*(?:\\prime|')\s*\}", r"^{\1}'"),  # g^{[l]′}

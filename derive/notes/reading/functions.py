@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import cached_property
+
 from derive.message import Message
 from derive.notation.functions import function_named
 from derive.notation.program import Defined
@@ -10,7 +12,7 @@ from derive.notation.syntax.tree import Syntax
 from derive.notes.reading.choices import Unread
 from derive.notes.reading.glossary import Meaning, indices_of, is_probability, key_of
 from derive.notes.reading.probabilities import Probabilities, is_moment
-from derive.notes.reading.symbols import is_symbol, name_of, spelled, stem, subscripts_of, values
+from derive.notes.reading.symbols import is_symbol, name_of, spelled, stem, subscripts_of, unprimed, values
 
 _FUNCTIONS = {*"fghlpqEFGHJLPN", "ell", "sigma", "phi", "psi", "Phi", "Gamma", "kappa"}
 _ACTIVATIONS = ("g", "sigma", "f")  # of an array, these usually act on each entry
@@ -24,6 +26,8 @@ class Functions(Probabilities):
         head, key, plan = apply.parts[0], key_of(apply), self.plan
         if is_moment(apply) or len(apply.parts) > 2 or apply.parts[1].kind == "relation":
             return key or None
+        if self.is_function(head):
+            return key
         if head.kind == "'":
             return (
                 key
@@ -58,6 +62,25 @@ class Functions(Probabilities):
         if stem(name) in (ONES, "I") or name in self.sizes:
             return None
         return key if usual != bool(self.choose("call", key)) else None
+
+    @cached_property
+    def called(self) -> set[str]:
+        """Those of f, g and h that have a lone symbol in brackets, which a product would not need."""
+        calls = (part for side in self.plan.sides for part in side.walk() if part.kind == "apply")
+        return {name_of(call.parts[0]) for call in calls if is_symbol(call.parts[1])} & {*"fgh"}
+
+    def is_function(self, head: Syntax) -> bool:
+        """What is defined as f(x) = ... is no factor, unless the step also has it on its own."""
+        name = name_of(base := unprimed(head))
+        if base is head:
+            if name in self.plan.plain:
+                return False
+            near = [m for m in self.context.glossary.of(name)[:1] if self.context.is_near(m)]
+            meaning = self.plan.meanings.get(name) or next(iter(near), None)
+            return bool(meaning and meaning.parameters) or name in self.called
+        return any(m.parameters for m in self.context.glossary.of(name)[:1]) and not self.context.ranks.get(
+            (name, 0)
+        )
 
     def applied(self, tree: Syntax, bound: Bound) -> Syntax:
         head, *arguments = tree.parts
@@ -160,6 +183,9 @@ class Functions(Probabilities):
 
     def primed(self, tree: Syntax, bound: Bound) -> Syntax:
         head, first, *rest = tree.parts
+        if head.parts[0].kind == "'" and head.parts[0].style != "T" and is_symbol(first):  # f″ is (f′)′
+            lower = tree.to("apply", head.parts[0], first, *rest, token=tree.token)
+            return self.tree(tree.to("derivative", lower, first), bound)
         if (
             is_symbol(first)
             and stem(name_of(head.parts[0])) not in _ACTIVATIONS[:2]

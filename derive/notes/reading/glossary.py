@@ -10,7 +10,7 @@ from functools import cached_property, lru_cache
 from derive.notation.resolve import sums
 from derive.notation.resolve.names import bare
 from derive.notation.syntax.tree import Syntax, whole
-from derive.notes.reading.symbols import is_symbol, name_of, spelled, stem, subscripts_of, values
+from derive.notes.reading.symbols import is_symbol, name_of, spelled, stem, subscripts_of, unprimed, values
 
 PROBABILITIES = ("p", "P", "q", "Q", "Pr")
 _KEPT = 4  # meanings of one name that are tried, the latest first
@@ -36,8 +36,8 @@ def key_of(tree: Syntax) -> str:
         return f"{name_of(tree.parts[0])}[{','.join(map(_event, tree.parts[1:]))}]"
     if tree.kind == "apply" or (tree.kind == "subscript" and tree.parts[0].kind == "apply"):
         return key_of(tree.parts[0])
-    if tree.kind == "'" and tree.style != "T" and (inner := name_of(tree.parts[0])):
-        return f"{inner}′"
+    if tree.kind == "'" and tree.style != "T" and is_symbol(unprimed(tree)):
+        return f"{key_of(tree.parts[0])}′"
     if tree.kind in ("derivative", "differential") and all(keys := [key_of(part) for part in tree.parts]):
         return (
             f"d{keys[0]}"

@@ -13,7 +13,7 @@ from derive.notation.syntax.tree import Syntax
 from derive.notes.reading.choices import Choices
 from derive.notes.reading.glossary import Glossary, Meaning, arguments_of, indices_of, key_of, keys_in
 from derive.notes.reading.lettering import Lettering
-from derive.notes.reading.symbols import is_symbol, name_of, spelled, subscripts_of, values
+from derive.notes.reading.symbols import is_symbol, name_of, spelled, subscripts_of, unprimed, values
 
 _MOST = 12  # definitions in one reading
 _EXAMPLE = 40  # statements of a worked example in numbers
@@ -106,7 +106,7 @@ class Plan:
         if tree.kind == "derivative" and tree.parts[1:]:
             return tree.parts[0], [by.parts[0] if by.kind == "'" else by for by in tree.parts[1:]]
         if tree.kind == "apply" and tree.parts[0].kind == "'" and tree.parts[0].style != "T":
-            return tree.parts[0].parts[0], [part for part in tree.parts[1:2] if is_symbol(part)]
+            return unprimed(tree.parts[0]), [part for part in tree.parts[1:2] if is_symbol(part)]
         primed = tree.kind == "'" and tree.style != "T" and self.is_derivative(tree)
         if tree.kind != "derivative" and not primed:
             return None
@@ -271,7 +271,7 @@ class Plan:
         for tree in (*self.trees, *targets):
             parts = list(tree.walk())
             heads = {
-                id(p.parts[0].parts[0] if p.parts[0].kind == "'" else p.parts[0])
+                id(unprimed(p.parts[0].parts[0]) if p.parts[0].kind == "'" else p.parts[0])
                 for p in parts
                 if p.kind == "apply"
             }

@@ -33,6 +33,10 @@ def name_of(tree: Syntax) -> str:
     return (tree.parts[0] if tree.parts else tree).token if is_symbol(tree) else ""
 
 
+def unprimed(tree: Syntax) -> Syntax:
+    return unprimed(tree.parts[0]) if tree.kind == "'" and tree.style != "T" else tree
+
+
 def subscripts_of(tree: Syntax) -> tuple[Syntax, ...]:
     return tree.parts[1:] if tree.kind == "subscript" else ()
 
@@ -209,11 +213,7 @@ class Symbols:
     def is_called(self, head: Syntax, factor: Syntax) -> bool:
         """The grammar knows no call after braces or a raised label, as in {h}(x) and f^L(x)."""
         opening = re.match(r"(?:\\left|\\[Bb]igg?l?|\s)*\(", self.text[factor.start : factor.end])
-        return (
-            (is_symbol(head) or (head.kind == "'" and head.style != "T" and is_symbol(head.parts[0])))
-            and bool(opening)
-            and self.text[head.start] != "("
-        )
+        return is_symbol(unprimed(head)) and bool(opening) and self.text[head.start] != "("
 
     def power(self, tree: Syntax, bound: frozenset[str]) -> Syntax:
         base, exponent = tree.parts

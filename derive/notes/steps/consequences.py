@@ -11,13 +11,15 @@ from derive.notation.syntax.tree import Syntax, whole
 from derive.notes import prose
 from derive.notes.reading.glossary import can_be_defined, key_of, keys_in
 from derive.notes.reading.plan import ESTIMATES, family
-from derive.notes.reading.symbols import spelled, stem
+from derive.notes.reading.symbols import is_symbol, spelled, stem
 from derive.notes.steps.comparison import Comparison
-from derive.notes.steps.finding import CONDITION, Finding, Sign
+from derive.notes.steps.diagnosis import Slip, counterexample
+from derive.notes.steps.finding import CONDITION, Finding, Sign, wrong
 from derive.notes.steps.identities import checked, diagnosed, under
 from derive.notes.steps.record import Fact
 from derive.notes.steps.search import Search
 from derive.notes.steps.senses import Sense
+from derive.verdict import Verdict
 
 _REACH = 6  # statements back to the equation that one may follow from
 _NEAR = 2  # and to one that it is surely meant to follow from
@@ -54,11 +56,39 @@ def consequence(sign: Sign, left: Syntax, right: Syntax) -> Finding | None:
         return None
     if slip := diagnosed(sign, search, "consequence"):
         return replace(slip, kind="consequence", rests_on=(fact,))
+    if slip := wrong(_false_solution(sign, fact, search)):
+        return replace(slip, kind="consequence", rests_on=(fact,))
     if prose.follows(statement) or not (fact.tacit or prose.sets(statement)):
         return Finding(
             "not checked", "consequence", Message("notes.does-not-follow", line=fact.line), rests_on=(fact,)
         )
     return None
+
+
+def _false_solution(sign: Sign, fact: Fact, search: Search) -> Slip | None:
+    """A number that is given as the solution of a stationary equation, in its symbols, and does not meet it.
+
+    The equation may have several solutions, so it is not enough that the one that was found differs.
+    """
+    (left, right), statement = search.equations[0], sign.statement
+    unknown = _plain(key_of(left))
+    if not (fact.stationary and fact.sound and search.failed and is_symbol(left)) or fact.tacit:
+        return None
+    if unknown not in map(_plain, sign.context.unknowns) or unknown in map(_plain, keys_in(right)):
+        return None
+    if not prose.concludes(statement) or sign.left.guessed or sign.right.guessed:
+        return None
+    reading = search.failed[0].reading
+    own, value, *premises = reading.wording.names
+    if reading.wording.resolver.stand_ins or not reading.left.scalar or reading.left.indices:
+        return None
+    if own | value != set().union(*premises):
+        return None  # a symbol that has gone, such as a multiplier, was settled by something else
+    converse = Search(search.equations[::-1], Sense(), sign.context, sign.assume, most=_TRIED).run()
+    if converse.found or not converse.failed or next(converse.under_usual_conditions(), None):
+        return None
+    message = Message("notes.no-solution", line=fact.line)
+    return Slip(Verdict(False, "other", message, counterexample(search.failed[0])), search.failed[0])
 
 
 def _inverted_data(found: Comparison) -> str:

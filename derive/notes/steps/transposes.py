@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import pairwise
 
 from derive.message import Message
 from derive.notation.resolve.names import ONES
-from derive.notation.syntax.tree import Syntax
+from derive.notation.syntax.tree import Syntax, whole
 from derive.notes.reading.symbols import factors, is_symbol, name_of
 from derive.notes.steps.edits import Edit, quoted
 
@@ -58,11 +59,16 @@ def transposes(tree: Syntax, text: str, mark: str) -> Iterator[Edit]:
     swaps: list[Edit] = []
     for product in products:
         own = [f.parts[0] if f.kind == "neg" and not f.grouped else f for f in product]
-        own = [g for f in own for g in (f.parts if f.kind == "apply" and len(f.parts) == 2 else (f,))]
+        own = [g for f in own for g in _as_factors(f)]
         own = [f for f in own if is_array(f)]
         if own and own[0].start in seen and len(own) > 1:
             continue
         seen.update(f.start for f in own[:1] if len(own) > 1)
+        if own[2:] and own[-1].kind == "^" and whole(own[-1].parts[1]) == -1:  # divided by on the wrong side
+            start, end = own[0].start, own[-1].end
+            moved = f"{typed(own[-1])} {text[start : own[-2].end]}"
+            message = Message("notes.should-be", wrong=quoted(text[start:end]), right=quoted(moved))
+            yield Edit("order", message, ((start, end, moved),))
         for factor in own:
             if new := flipped(factor):
                 message = Message("notes.should-be", wrong=quoted(typed(factor)), right=quoted(new))
@@ -82,3 +88,14 @@ def transposes(tree: Syntax, text: str, mark: str) -> Iterator[Edit]:
                         )
                     )
     yield from swaps
+
+
+def _as_factors(tree: Syntax) -> tuple[Syntax, ...]:
+    """The grammar takes y(A + B) for a call, and y(A + B)⁻¹ for a power of one."""
+    base = tree.parts[0] if tree.kind == "^" and not tree.parts[0].grouped else tree
+    if base.kind != "apply" or len(base.parts) != 2:
+        return (tree,)
+    head, bracket = base.parts
+    return head, bracket if base is tree else replace(
+        tree, start=bracket.start, parts=(bracket, tree.parts[1])
+    )
