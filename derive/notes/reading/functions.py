@@ -69,6 +69,12 @@ class Functions(Probabilities):
         calls = (part for side in self.plan.sides for part in side.walk() if part.kind == "apply")
         return {name_of(call.parts[0]) for call in calls if is_symbol(call.parts[1])} & {*"fgh"}
 
+    @cached_property
+    def of_formulas(self) -> set[str]:
+        """Beside f(x + h), f(x) is the same function and no array of its own."""
+        calls = (part for tree in self.plan.trees for part in tree.walk() if part.kind == "apply")
+        return {key_of(call) for call in calls if call.parts[1].kind in ("+", "*")} & self.called
+
     def is_function(self, head: Syntax) -> bool:
         """What is defined as f(x) = ... is no factor, unless the step also has it on its own."""
         name = name_of(base := unprimed(head))
@@ -125,7 +131,7 @@ class Functions(Probabilities):
         )
         if is_probability(tree) and plain and not (plan.variables and (varying or plan.dependence.get(key))):
             return self.probability(tree, bound)
-        if plain and not varying and not plan.dependence.get(key):
+        if plain and not varying and not plan.dependence.get(key) and key not in self.of_formulas:
             return self.unknown(tree, name, arguments, tree.token, bound, subscripts_of(head))
         return self.open_function(tree, key, bound)
 
@@ -213,10 +219,11 @@ class Functions(Probabilities):
             for part in arguments
             for symbol in (values(part) if part.kind == "relation" else [part])
         ]
+        of_formula = not is_symbol(arguments[0]) or key in self.of_formulas
         if (
             len(parts) == 1
             and not subscripts_of(head)
-            and (stem(key) in _ACTIVATIONS[:2] or (not is_symbol(arguments[0]) and stem(key) in _ACTIVATIONS))
+            and (stem(key) in _ACTIVATIONS[:2] or (of_formula and stem(key) in _ACTIVATIONS))
             != bool(self.choose("entrywise", key))
         ):
             self.stand_ins.add(key)

@@ -16,7 +16,7 @@ from derive.notation import shapes
 from derive.notation.build import Builder
 from derive.notation.declarations import declared, symbols
 from derive.notation.program import Program, Setting, Source
-from derive.notation.syntax.tree import Syntax
+from derive.notation.syntax.tree import Syntax, is_name
 from derive.notes import limits
 from derive.notes.reading.choices import Choices, Point
 from derive.notes.reading.functions import STEP
@@ -253,6 +253,7 @@ def _setting(resolver: Resolver) -> Setting:
         capitals = (name for name, counts in written.items() if counts == {0} and name[0].isupper())
         matrices = (name for name in capitals if stem(name) in _MATRICES or name in after - program.sizes)
         ranks = {name: {1, 2} for name in matrices if any(map(_needs_array, parts))} | ranks
+        ranks = {name: {0} for name in _weights(parts) if written[name] == {0}} | ranks
     elif not resolver.choose("arrays"):
         ranks = {name: {max(counts)} for name, counts in written.items()}
     moving = [part.parts[0] for part in parts if part.kind == "differential"]
@@ -260,6 +261,13 @@ def _setting(resolver: Resolver) -> Setting:
     variables = tuple(dict.fromkeys(part.token for part in moving if part.kind == "name"))
     known = declared({name: shape for name, shape in context.shapes.items() if name in written})
     return replace(program.setting, shapes=known, given=ranks, square=context.square, variables=variables)
+
+
+def _weights(parts: Sequence[Syntax]) -> set[str]:
+    """The C of C Σξᵢ weighs a penalty, unless it is transposed or has a matrix's functions applied to it."""
+    products = (part.parts for part in parts if part.kind == "*" and part.parts[1].kind == "sum_over")
+    arrays = {each.token for part in parts if _needs_array(part) for each in (part, *part.parts)}
+    return {first.token for first, _ in products if is_name(first, "C")} - arrays
 
 
 def _needs_array(part: Syntax) -> bool:
