@@ -234,6 +234,10 @@ def _is_extreme(
     checker = Checker(anywhere, there, assume=shape.conditions, given=given)
     if not checker.nonnegative((anywhere - there) * shape.sign).passed:
         return False
+    if (
+        len(variables) == 1 and not lagrangian.constraints
+    ):  # Convexity in it leaves no room for a better point.
+        return True
     binding = [replace(each, relation=Relation("=", *each.relation.args)) for each in lagrangian.constraints]
     point, objective = {v: values[v] for v in variables}, lagrangian.objective.expression
     return not is_beaten(objective, binding, point, shape.sign < 0, assume=shape.conditions, given=given)

@@ -62,14 +62,14 @@ def carry_out(run: Run, method: str) -> Verdict | None:
     if method in _OPTIMIZERS:
         _OPTIMIZERS[method](run)
     steps = _STEPS_AFTER_OPTIMIZER if method in _OPTIMIZERS else _STEPS_BEFORE_SMOOTHING
-    verdict, surface = _finish(run, steps), run.surface
+    verdict, surface = _finish(run, steps, method == "trust-region"), run.surface
     if verdict.kind == "minimum" and surface.constant and not surface.constant.curvature.definite:
         # Directions that are lost to rounding in the Hessian are not lost in the closed form.
         closed.normal(run)
     return verdict
 
 
-def _finish(run: Run, before_smoothing: int) -> Verdict:
+def _finish(run: Run, before_smoothing: int, thorough: bool) -> Verdict:
     """Newton's steps, which need no comparison of values and so reach the last digits, then any kinks."""
     objective = run.surface.objective
     run.allow(run.iterations + (1000 if run.surface.dense else 100))
@@ -79,7 +79,7 @@ def _finish(run: Run, before_smoothing: int) -> Verdict:
             return verdict
         if (smooth := smoothed(objective)) and (limit := follow(run, smooth)):
             return limit
-    newton(run)
+    newton(run, thorough=thorough)
     if (verdict := judge(run)).kind == "minimum":
         polish(run)
     return verdict

@@ -21,13 +21,16 @@ NEGLIGIBLE = 1e-7  # a step of this relative length leaves the Hessian as it was
 _NEGLIGIBLE_IF_THINNED = 1e-2  # and this changes it by less than the choice of rows does
 
 
-def newton(run: Run, most: float = np.inf, escape: bool = True) -> None:
-    """Up to `most` steps. Without `escape` it ends at any stationary point, and heeds no runaway."""
+def newton(run: Run, most: float = np.inf, escape: bool = True, thorough: bool = False) -> None:
+    """Up to `most` steps. Without `escape` it ends at any stationary point, and heeds no runaway.
+
+    If `thorough`, it goes two digits past the default tolerance, as is cheap for a small curve.
+    """
     least, idle, steps = np.inf, 0, 0
     while not (run.over or run.hopeless) and steps < most:
         before, remaining, steps = run.point, error(run, significant=False), steps + 1
         # Where the minimum is degenerate, steps shrink slowly and understate the error.
-        cautious = run.settings.tol is None and remaining > least / _MARGIN
+        cautious = run.settings.tol is None and (thorough or remaining > least / _MARGIN)
         target = run.settings.tolerance / (_MARGIN if cautious else 1)
         found = None if remaining <= target or idle >= _PATIENCE else _line_search(run)
         if found:

@@ -19,12 +19,12 @@ NIST = [
 
 
 @pytest.mark.parametrize("name", NIST)
-def test_a_nist_nonlinear_set_to_six_digits_from_both_starts(reference, name):
+def test_a_nist_nonlinear_set_to_nine_digits_from_both_starts(reference, name):
     case = {case.name: case for case in cases(reference)}[name]
     objective = case.objective(SPELLINGS[NIST.index(name) % len(SPELLINGS)])
     results = [minimize(objective, case.data, start) for start in case.starts]
     assert [result.converged for result in results] == [True, True]
-    assert min(case.digits(list(result.solution.values())) for result in results) >= 6
+    assert min(case.digits(list(result.solution.values())) for result in results) >= 9
 
 
 @pytest.mark.parametrize(
