@@ -289,7 +289,7 @@ def _moved(operand: Syntax, by: Syntax) -> Syntax | None:
     rest = put(operand, by.to("number", token="0"))
     if spelled(rest) == spelled(operand) or keys_in(rest) & keys_in(by):
         return None
-    if any(part.kind in ("derivative", "sum_over") or part.style == "prime" for part in rest.walk()):
+    if any(p.kind in ("derivative", "sum_over") or (p.kind == "'" and p.style != "T") for p in rest.walk()):
         return None
     return put(operand, replace(by.to("+", by, by.to("step")), grouped=True))
 

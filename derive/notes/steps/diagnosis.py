@@ -12,6 +12,7 @@ from derive.core.indices import Bound
 from derive.message import Message
 from derive.notation.syntax.tree import Syntax
 from derive.notes import prose
+from derive.notes.reading.glossary import key_of
 from derive.notes.reading.readings import Wording
 from derive.notes.reading.symbols import factors, spelled
 from derive.notes.statements import Side, Statement
@@ -55,6 +56,8 @@ class Diagnosis:
             return None
         if self.search.failed and prose.has_inequality(self.statement) and _has_kink(self.search.failed[0]):
             return None  # it may be about one branch
+        if any(_by_a_formula(side.tree) for side in self.sides if side.tree):
+            return None
         found = next((each for each in self._corrections() if self._convinces(each)), None)
         if found:
             message = (
@@ -167,6 +170,12 @@ class Diagnosis:
 
 def _is_derivatives(tree: Syntax) -> bool:
     return tree.kind == "derivative" or (tree.kind == "*" and all(map(_is_derivatives, tree.parts)))
+
+
+def _by_a_formula(tree: Syntax) -> bool:
+    """∂f/∂(Wx) is read entry by entry, which can confirm a step but is not the only reading."""
+    variables = (by for part in tree.walk() if part.kind == "derivative" for by in part.parts[1:])
+    return any(not key_of(by.parts[0] if by.kind == "'" else by) for by in variables)
 
 
 def _is_polynomial(node: nodes.Node) -> bool:

@@ -8,7 +8,7 @@ from derive.check.budget import Exhausted, budget
 from derive.message import Code, Message
 from derive.notation.syntax.tree import Syntax, whole
 from derive.notes import limits, prose
-from derive.notes.reading.glossary import key_of, keys_in, solved
+from derive.notes.reading.glossary import is_probability, key_of, keys_in, solved
 from derive.notes.reading.plan import family
 from derive.notes.reading.probabilities import is_moment
 from derive.notes.reading.symbols import name_of, stem, values
@@ -17,7 +17,7 @@ from derive.notes.steps.consequences import consequence
 from derive.notes.steps.diagnosis import Slip
 from derive.notes.steps.edits import Edit
 from derive.notes.steps.finding import CONDITION, DEFINITION, Finding, Sign, wrong
-from derive.notes.steps.identities import carried, confirmed, diagnosed, searched
+from derive.notes.steps.identities import carried, checked, confirmed, diagnosed, searched
 from derive.notes.steps.idle_sums import idle_sum
 from derive.notes.steps.record import is_constant
 from derive.notes.steps.roles import defines_through, is_derivative, is_named, is_new, role
@@ -58,7 +58,9 @@ def _claim(sign: Sign) -> Finding:
     if all(is_new(tree, sign.record.glossary) for tree in (*trees[:-1], name)) and not _of_moments(
         trees[0], right
     ):
-        return (None if sign.before else consequence(sign, trees[0], right)) or DEFINITION
+        if sign.before:
+            return DEFINITION
+        return consequence(sign, trees[0], right) or _of_probabilities(sign, trees[0], right) or DEFINITION
     if sign.before:
         return _link(sign, trees, right)
     if is_derivative(trees[0]):
@@ -66,6 +68,21 @@ def _claim(sign: Sign) -> Finding:
     return (_restatement if is_named(trees[0]) or (is_named(name) and name.kind == "apply") else _equation)(
         sign, trees[0], right
     )
+
+
+def _of_probabilities(sign: Sign, left: Syntax, right: Syntax) -> Finding | None:
+    """A probability that is given by others may follow from their rules, or else be an assumption.
+
+    A quotient in the same events, as Bayes' rule is, is no assumption.
+    """
+    calls = [part for part in right.walk() if part.kind == "apply"]
+    if not (is_probability(left) and calls and all(map(is_probability, calls))):
+        return None
+    search = searched(sign, left, right, 2 * _FEW)
+    if search and search.found:
+        return checked(search.found)
+    same = set(map(name_of, values(left))) == set(map(name_of, values(right)))
+    return _unchecked(search) if right.kind == "/" and same else None
 
 
 def _of_moments(name: Syntax, value: Syntax) -> bool:

@@ -72,6 +72,10 @@ def test_a_slip_in_a_rarer_notation_is_not_passed(slip):
     assert check_text(f"${slip}$").lines[-1].status in ("failed", "not checked")
 
 
+def test_a_gradient_by_a_formula_is_not_called_wrong():
+    assert not check_text(r"$\frac{\partial \|Xw - y\|^2}{\partial (Xw - y)} = 2(Xw - y)$").slips
+
+
 def test_a_correction_keeps_the_authors_macros():
     text = r"""\documentclass{article} \newcommand{\vw}{\mathbf{w}} \def\pd[#1]{\frac{\partial}{\partial #1}}
     \begin{document} $\pd[\vw] (\vw^\top \vw + b^\top \vw) = 2\vw - b$ \end{document}"""
