@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from derive.notation.syntax.tree import Syntax
-from derive.notes.reading.symbols import is_symbol, name_of, stem, subscripts_of
+from derive.notes.reading.symbols import is_symbol, name_of, subscripts_of
 from derive.notes.statements import Section, Side, Statement
 
 Ranks = dict[tuple[str, int], tuple[int, ...]]
@@ -32,20 +32,6 @@ _VARIANT = re.compile(
     r"(?i)unbiased|bessel|correct|smooth|instead|prior|constrain|boundary|无偏|修正|平滑|先验|约束"
 )
 _REPEATED = re.compile(r"(?i)einstein|summation convention|repeated ind|求和约定|爱因斯坦")
-# The words that suggest a usual condition.
-_SUGGESTED = {
-    "symmetric": r"symmetr|covarian|kernel|hessian|definite|scatter|gram\b|laplacian"
-    r"|对称|协方差|正定|散度|核矩阵|对角",
-    "binary": r"\{\s*0\s*,\s*1\s*\\?\}|0\W*or\W*1|0\s*或\s*1|binary|bernoulli|logistic|[二两]分类|伯努利",
-    "sign": r"[-+]1\s*,\s*[-+]?1|1\s*,\s*-1|(?:\\pm|±)\s*1|\bsvm|support vector|perceptron|boost"
-    r"|支持向量|感知机",
-    "probability": r"one[- ]?hot|sums? (?:up )?to (?:1|one)|softmax|cross[- ]entropy|probabilit"
-    r"|独热|交叉熵|概率",
-    "one-hot": r"one[- ]?hot|独热",
-    "orthonormal": r"ortho(?:normal|gonal)|unit (?:vector|length|norm)|unitary|\bsvd\b|singular value"
-    r"|正交|单位向量|奇异值",
-    "positive": "",  # under a root, it goes without saying
-}
 _JOINT = re.compile(r"[\s,，、]*(?:and|和|与)?\s*")
 _KINDS = ((r"matri(?:x|ces)|矩阵", (2,)), (r"vectors?|向量", (1, 2)), (r"scalars?|标量", (0,)))
 
@@ -86,11 +72,6 @@ def speaks_of_the_sigmoid(section: Section) -> bool:
 def gives_a_reason(statement: Statement) -> bool:
     """Does the author lean on something that is said in words?"""
     return bool(_BECAUSE.search(f"{statement.before} {statement.after}"))
-
-
-def suggests(text: str, name: str, assumption: str) -> bool:
-    by_name = assumption == "symmetric" and stem(name) in ("Sigma", "Lambda")
-    return by_name or bool(re.search(_SUGGESTED[assumption], text, re.IGNORECASE))
 
 
 def has_inequality(statement: Statement) -> bool:

@@ -32,6 +32,7 @@ _SEARCH = 400  # parts that the shape solver may visit
 _EFFORT, _SURELY = 450, 4  # parts that are resolved for one step, unless fewer readings than this were tried
 _MEANINGS = ("definitions", "meaning")
 _RENAMING = (*_MEANINGS, "product rule", "prime", "variable")  # choices that bring in other names
+_RESHAPING = ("shapes", "arrays", "layout", "column", "length of", "capital")  # and only other shapes
 _MATRICES = (*"ABHPQSUVWX", "Sigma", "Lambda", "Theta", "Phi")  # among arrays, these are never numbers
 _VECTORS = (*"huvwxz", "theta")
 _ON_ARRAYS = ("'", "inner", "identity", "ones", "matrix", ".*")
@@ -74,6 +75,7 @@ class Wording:
     resolver: Resolver
     equations: list[Equation]
     fits: bool = False
+    fails_in_any_shape: bool = False
     misfit: InputError | None = None
 
     @property
@@ -204,7 +206,7 @@ class Wordings:
             if (planned := (frozenset(plan.meanings.values()), frozenset(taken))) in seen:
                 continue
             seen.add(planned)
-            unmatched = plan.unmatched(self.consequence)
+            unmatched, wording = plan.unmatched(self.consequence), None
             if (not unmatched or not count) and (wording := self._resolved(plan)):
                 parts += wording.resolver.parts
                 unmatched = {letter(name) for name in wording.unmatched(self.consequence)}
@@ -213,6 +215,8 @@ class Wordings:
                 seen.add(signature)
                 yield wording
             for point, other in choices.others():
+                if wording and wording.fails_in_any_shape and point[0] in _RESHAPING:
+                    continue
                 useful = (
                     not unmatched or point[0] in _RENAMING or unmatched.intersection(map(letter, point[1:]))
                 )

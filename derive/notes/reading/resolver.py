@@ -75,6 +75,7 @@ class Resolver(Functions):
             not rest
             or opening.grouped
             or opening.kind not in ("sum_over", "derivative")
+            or any(part.kind == opening.kind == "derivative" for term in rest for part in term.walk())
             or not self.choose("reach", opening.kind)
         ):
             return None

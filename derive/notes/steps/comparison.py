@@ -21,15 +21,14 @@ from derive.check.projection import project
 from derive.core import indices, nodes
 from derive.core.indices import Entry, Index, Kronecker
 from derive.core.nodes import ZERO, Node, Num, Relation
+from derive.message import Message
 from derive.notes import limits
 from derive.notes.reading.functions import STEP
 from derive.notes.reading.readings import Reading
-from derive.notes.reading.symbols import stem
+from derive.notes.steps.evidence import flaw
 from derive.notes.steps.senses import View
 
 POINTS = 3
-_OBLONG = (*"IUVWXYZ", "Phi", "Theta")  # data and weights, which are square only by accident
-_WITH_LABELS = 6  # a few labels agree by chance
 _MISSES = 1  # starts from which the premises may fail to be solved
 _LONGEST = 12  # positions that a subscript may name
 _ROUGH = 1e-6  # a relative difference above this is no rounding error of float64 or of its differences
@@ -40,8 +39,8 @@ _STYLES = [
     for own in ((1.0, 0), (0.6, 0), (0.5, 1), (0.3, 1, True), (0.6, 1), (0.1, 1, True))
     for _ in range(2)
 ] + [Style(3.0, 1, True)] * 4
+_POSITIVE = Style(0.5, 1)
 CUT_OFF = Check("not checked")
-_LABELS, _WEIGHTS, _BASES = ("y", "t", "Y", "T"), ("p", "q", "pi", "alpha", "gamma", "P"), (*"UVQPWuvwq",)
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +54,7 @@ class Comparison:
     points: int = POINTS
     square: tuple[str, ...] = ()  # matrices that are taken to be so, though their sizes have two names
     witness: list[Floats] = field(default_factory=list, init=False)  # a point at which it failed
+    flaws: list[Message] = field(default_factory=list, init=False)  # why its agreement is no evidence
 
     @cached_property
     def _free(self) -> list[Index]:
@@ -118,21 +118,21 @@ class Comparison:
         """
         if self.is_rounded:
             return self._to_digits_shown()
-        agreed, vanish = list[Point](), True
-        for point, floats, agrees in islice(self._rough(), self.points):
+        visited = list[Floats]()
+        for floats, agrees in islice(self._rough(), self.points):
             if not agrees:
                 self.witness[:] = [floats]
                 return Check("failed")
-            agreed.append(point)
-            vanish &= bool(np.abs(floats(self.sides[0])).max() < _NOISE)
-        if len(agreed) < min(self.points, POINTS):
+            visited.append(floats)
+        if len(agreed := [floats.point for floats in visited]) < min(self.points, POINTS):
             return Check("not checked")
-        if (
-            vanish
-            and ZERO not in self.reading.equations[0]
-            and (self.reading.equations[1:] or self.reading.wording.resolver.used)
-        ):
-            return Check("not checked")  # two sides that something else makes 0 are not equal for that
+
+        def vanishes(node: Node) -> bool:
+            return all(np.abs(floats(node)).max() < _NOISE for floats in visited)
+
+        if found := flaw(self.reading, bool(self.assume), vanishes):
+            self.flaws.append(found)
+            return Check("not checked")
         if next(kinks(*self.sides), None) is not None:
             with discount(limits.KINK_DISCOUNT):
                 check = self.checker.equal(*self.sides)
@@ -145,6 +145,19 @@ class Comparison:
             if error is None or error > TOLERANCE
             else Check("checked", len(agreed), error)
         )
+
+    @cached_property
+    def fails_for_numbers(self) -> bool:
+        """With every size 1, where transposes, orders and shapes make no difference."""
+        if self.check.status != "failed" or self.reading.equations[1:]:
+            return False
+        start = self.checker.sampler.start(0)
+        if any(dim != 1 and dim not in start.sizes for dim in nodes.dimensions(*self.sides)):
+            return False
+        left, right = map(
+            Floats(replace(start, usual=_POSITIVE, sizes=dict.fromkeys(start.sizes, 1))), self.sides
+        )
+        return bool(np.isfinite(left).all() and np.isfinite(right).all()) and not agree(left, right)
 
     @cached_property
     def is_rounded(self) -> bool:
@@ -186,7 +199,7 @@ class Comparison:
         except Undefined:
             return None
 
-    def _rough(self) -> Iterator[tuple[Point, Floats, bool]]:
+    def _rough(self) -> Iterator[tuple[Floats, bool]]:
         """The points at which both sides have a value, each with whether they agree there."""
         sampler, misses = self.checker.sampler, 0
         for point in self._starts():
@@ -200,10 +213,10 @@ class Comparison:
                     if (misses := misses + 1) > _MISSES:
                         return
                     continue
-                floats = Floats(point := moved)
+                floats = Floats(moved)
             left, right = map(floats, self.sides)
             if np.isfinite(left).all() and np.isfinite(right).all():
-                yield point, floats, agree(left, right)
+                yield floats, agree(left, right)
 
     def _starts(self) -> Iterator[Point]:
         """Their sizes turn round from one to the next. An entry such as x_3 needs its place."""
@@ -224,60 +237,6 @@ class Comparison:
                 usual=style,
                 sizes={dim: size + least.get(dim, 2) - 2 for dim, size in start.sizes.items()},
             )
-
-    def under_usual_conditions(self) -> Iterator[Comparison]:
-        """With each condition that such symbols often meet and that notes often leave unsaid."""
-        arrays = [
-            sym
-            for sym in self.reading.arrays.values()
-            if not sym.assumption and self.assume.get(sym.name, "orthonormal") == "orthonormal"
-        ]
-        square = [
-            sym.name
-            for sym in arrays
-            if sym.shape[-2] == sym.shape[-1] != 1 and stem(sym.name) not in _OBLONG
-        ]
-        options = [dict.fromkeys(square, "symmetric")] if square else []
-        fixed = [sym for sym in arrays if sym.name not in self.reading.wording.resolver.plan.variables]
-        for sym in fixed:
-            letter, vector = stem(sym.name).rstrip("∙"), not sym.scalar
-            options += [{sym.name: kind} for kind in ("binary", "sign") if letter in _LABELS]
-            options += [{sym.name: "probability"}] if vector and letter in (*_LABELS, *_WEIGHTS) else []
-            options += [{sym.name: "one-hot"}] if vector and letter in _LABELS else []
-        transposed = {
-            node.arg for node in nodes.walk(*self.sides) if isinstance(node, nodes.Transpose | nodes.Inverse)
-        }
-        bases = [
-            sym.name
-            for sym in fixed
-            if stem(sym.name) in _BASES and sym in transposed and len(sym.shape) == 2
-        ]
-        options += [dict.fromkeys(bases, "orthonormal")] if bases else []
-        roots = [
-            n
-            for n in nodes.walk(*self.sides)
-            if (isinstance(n, nodes.Call) and n.name in ("sqrt", "abs", "norm2"))
-            or (isinstance(n, nodes.Power) and not isinstance(n.exponent, Num))
-        ]
-        positive = [sym.name for sym in arrays if sym.scalar and any(sym in root.symbols for root in roots)]
-        options += [dict.fromkeys(positive, "positive")] if positive else []
-        for option in options:
-            labels = {*option.values()} & {*nodes.LABELS, "one-hot"}
-            yield replace(self, assume={**self.assume, **option}, points=_WITH_LABELS if labels else POINTS)
-        if matrices := tuple(name for name in bases if 1 not in self.reading.arrays[name].shape):
-            yield replace(
-                self, assume={**self.assume, **dict.fromkeys(matrices, "orthonormal")}, square=matrices
-            )
-
-    def without_needless(self, names: list[str]) -> Comparison:
-        """Without those of these assumptions that the step does not need."""
-        kept = self
-        for name in names:
-            fewer = replace(
-                kept, assume={key: kind for key, kind in kept.assume.items() if key != name}, points=1
-            )
-            kept = fewer if fewer.check.passed else kept
-        return kept
 
 
 def agree(left: np.ndarray, right: np.ndarray) -> bool:

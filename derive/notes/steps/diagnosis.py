@@ -92,6 +92,10 @@ class Diagnosis:
             for array in failed.reading.arrays.values()
             if array.name[0].isupper()
         )
+        if likely and all(
+            each.fails_for_numbers for each in likely if not each.assume.keys() - search.assume.keys()
+        ):
+            return
         if wording and (matrices or any(part.kind == "'" for part in wording.program.walk())):
             for side in sides:
                 yield from corrector.of_shape(wording, side, likely[0] if likely else None)

@@ -8,12 +8,13 @@ from dataclasses import replace
 from derive.marking.chain import Kind
 from derive.message import Message
 from derive.notation.syntax.tree import Syntax
-from derive.notes import limits, prose
+from derive.notes import limits
 from derive.notes.reading.glossary import arguments_of, key_of
 from derive.notes.reading.plan import family
 from derive.notes.reading.symbols import name_of, spelled, stem
 from derive.notes.steps import reasons
 from derive.notes.steps.comparison import Comparison
+from derive.notes.steps.conditions import suggests, without_needless
 from derive.notes.steps.diagnosis import Claim, Diagnosis
 from derive.notes.steps.finding import DEFINITION, Finding, Sign, wrong
 from derive.notes.steps.record import Fact
@@ -49,10 +50,10 @@ def confirmed(sign: Sign, search: Search | None, thorough: bool) -> Finding | No
     for facts in _premises(sign, search) if thorough else ():
         if found := under(search, facts).found:
             return checked(found, facts)
-    doubtful = None
+    doubtful = Finding("not checked", note=search.proviso) if search.proviso else None
     for found in search.under_usual_conditions():
         added = [name for name in found.assume if name not in sign.assume]
-        found = found.without_needless(added) if added[1:] else found
+        found = without_needless(found, added) if added[1:] else found
         if is_suggested(sign, found):
             return checked(found)
         needed = reasons.only_if(found, [name for name in added if name in found.assume])
@@ -62,7 +63,7 @@ def confirmed(sign: Sign, search: Search | None, thorough: bool) -> Finding | No
 
 def is_suggested(sign: Sign, comparison: Comparison) -> bool:
     added = comparison.assume.keys() - sign.assume.keys()
-    return all(prose.suggests(sign.text, name, comparison.assume[name]) for name in added)
+    return all(suggests(sign.text, name, comparison.assume[name]) for name in added)
 
 
 def _premises(sign: Sign, search: Search) -> Iterator[list[Fact]]:
@@ -94,7 +95,7 @@ def carried(finding: Finding) -> Finding:
 
 
 def diagnosed(sign: Sign, search: Search | None, claim: Claim) -> Finding | None:
-    if search is None:
+    if search is None or search.proviso:
         return None
     settled = sign.before is not None and sign.before.status != "not checked"
     suggested = [each for each in search.usual if is_suggested(sign, each)]

@@ -146,6 +146,7 @@ class Passages:
                 for k, tree in trees.items()
                 if can_be_defined(tree)
                 and (k == run[0] or k not in findings or findings[k].status == "definition")
+                and (k == run[0] or not is_constant(tree))
             ]
             if (lead := trees.get(run[0]) if run else None) and not names and trees.keys() - {run[0]}:
                 pairs = {k: solved(lead, tree) for k, tree in trees.items() if k != run[0]}

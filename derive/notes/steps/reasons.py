@@ -28,6 +28,8 @@ def _names(names: Iterable[str]) -> list[Code]:
 def why(search: Search | None) -> Message:
     if search is None or not search.wordings:
         return (search and search.problem) or Message("notes.no-value")
+    if search.proviso:
+        return search.proviso
     wording = search.wordings[0]
     left, right = wording.names[:2]
     if undefined := [name for name in wording.resolver.plan.dependence if f"{name}()" in left - right]:
@@ -51,6 +53,8 @@ def why(search: Search | None) -> Message:
         return Message("notes.other-number")
     if search.failed:
         return Message("notes.unconfirmed", comment=Code("derivant: assume … = …"))
+    if flaws := [flaw for each in search.undecided for flaw in each.flaws]:
+        return flaws[0]
     if search.undecided:
         return Message("notes.no-point", comment=Code("derivant: x > 0"))
     if wording.fits:

@@ -13,6 +13,8 @@ from derive.notes import limits
 from derive.notes.reading.plan import Context
 from derive.notes.reading.readings import Equation, Reading, Wording, Wordings
 from derive.notes.steps.comparison import Comparison
+from derive.notes.steps.conditions import under_usual_conditions
+from derive.notes.steps.evidence import proviso
 from derive.notes.steps.senses import Sense
 
 _LIKELY = 2  # comparisons that are also tried under the usual conditions
@@ -36,19 +38,23 @@ class Search:
     undecided: list[Comparison] = field(default_factory=list)
     found: Comparison | None = None
     problem: Message | None = None
+    proviso: Message | None = None  # under which it holds
 
     def run(self) -> Search:
         for comparison in islice(self._comparisons(), _WITH_PREMISES if self.equations[1:] else _EVALUATED):
-            if comparison.check.passed:
+            if not comparison.check.passed:
+                (self.failed if comparison.check.status == "failed" else self.undecided).append(comparison)
+            elif needed := proviso(comparison.reading, [each.reading for each in self.failed]):
+                self.proviso = self.proviso or needed
+            else:
                 self.found = comparison
-                return self
-            (self.failed if comparison.check.status == "failed" else self.undecided).append(comparison)
+                break
         return self
 
     @cached_property
     def usual(self) -> list[Comparison]:
         likely = self.failed[: 1 if self.equations[1:] else _LIKELY]
-        return [each for failed in likely for each in failed.under_usual_conditions()]
+        return [each for failed in likely for each in under_usual_conditions(failed)]
 
     def under_usual_conditions(self, only: str = "") -> Iterator[Comparison]:
         """Those in which it holds."""
@@ -70,7 +76,10 @@ class Search:
             ):
                 if (key := tuple(reading.equations)) not in seen and not reading.is_idle:
                     seen.add(key)
-                    yield from self.comparisons(reading)
+                    yield from (own := list(self.comparisons(reading)))
+                    if own and all(each.fails_for_numbers for each in own):
+                        wording.fails_in_any_shape = True
+                        break
         self.problem = wordings.problem
 
     def comparisons(self, reading: Reading) -> Iterator[Comparison]:

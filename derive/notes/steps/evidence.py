@@ -1,0 +1,83 @@
+"""Readings in which the two sides agree, and that still show nothing about the step."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+
+from derive.core import nodes
+from derive.core.nodes import Node
+from derive.message import Code, Message
+from derive.notation.syntax.tree import Syntax
+from derive.notes.reading.glossary import key_of
+from derive.notes.reading.readings import Reading
+from derive.notes.reading.symbols import is_symbol, name_of, spelled
+
+_OF_NAMES = ("definitions", "meaning", "apart", "members", "variable")  # choices of what depends on what
+
+
+def flaw(reading: Reading, assumed: bool, vanishes: Callable[[Node], bool]) -> Message | None:
+    """Why any other step of this form would have passed too. `assumed`: a usual condition was."""
+    if _transposes_only_numbers(reading):
+        return Message("notes.only-numbers")
+    if name := _deaf_function(reading):
+        return Message("notes.no-argument", name=Code(name))
+    sides, choices = reading.equations[0], reading.wording.choices.taken
+    chosen = bool(reading.equations[1:]) or any(k and point[0] in _OF_NAMES for point, k in choices.items())
+    opaque = any(isinstance(node, nodes.Derivative | nodes.Relation) for node in nodes.walk(*sides))
+    supposed = chosen or assumed or opaque or reading.wording.resolver.used
+    if supposed and all(side.symbols and vanishes(side) for side in sides):
+        return Message("notes.both-vanish")
+    if chosen and reading.left.symbols and any(map(vanishes, _terms(reading.right))):
+        return Message("notes.term-vanishes")
+    return None
+
+
+def _terms(node: Node) -> Iterator[Node]:
+    """Those that were written with names, outside any derivative or definition."""
+    if isinstance(node, nodes.Add):
+        yield from (term for term in node.args if term.symbols)
+    if not isinstance(node, nodes.Derivative | nodes.Named):
+        yield from (term for arg in node.args if arg.symbols for term in _terms(arg))
+
+
+def _transposes_only_numbers(reading: Reading) -> bool:
+    values = reading.parts.values
+
+    def has_array(tree: Syntax) -> bool:
+        inner = () if tree.kind == "entry" else tree.parts
+        return (tree in values and not values[tree].scalar) or any(map(has_array, inner))
+
+    parts = (part for side in reading.wording.equations[0] for part in side.walk())
+    transposed = [part for part in parts if part.kind == "'" and part.style == "T"]
+    return bool(transposed) and not any(map(has_array, transposed))
+
+
+def _deaf_function(reading: Reading) -> str:
+    """One that is called with several arguments, though its definition does not mention them."""
+    plan = reading.wording.resolver.plan
+    calls = [part for side in plan.sides[:2] for part in side.walk() if part.kind == "apply"]
+    for meaning in reading.wording.resolver.used:
+        for k, parameter in enumerate(meaning.parameters, 1):
+            given = {spelled(c.parts[k]) for c in calls if key_of(c) == meaning.key and c.parts[k:]}
+            if (
+                len(given) > 1
+                and is_symbol(parameter)
+                and name_of(parameter) not in plan.closure(meaning.keys)
+            ):
+                return meaning.key
+    return ""
+
+
+def proviso(passed: Reading, failed: list[Reading]) -> Message | None:
+    """What it takes for granted against the usual reading. The step is then neither right nor wrong."""
+    resolver = passed.wording.resolver
+    if passed.wording.choices.taken.get(("reach", "sum_over")):
+        return Message("notes.long-sum")
+    left = resolver.plan.derivative(resolver.plan.sides[0])
+    name = key_of(left[0]) if left else ""
+    for reading in failed if name in resolver.stand_ins else ():
+        own, others, *_ = reading.wording.names
+        for meaning in reading.wording.resolver.used if others <= own else ():
+            if meaning.key == name and meaning.section == resolver.context.section:
+                return Message("notes.other-function", name=Code(name), line=meaning.line)
+    return None
