@@ -18,6 +18,7 @@ from derive.calculus.passage import Form, checked_form
 from derive.calculus.problem import Problem
 from derive.check.checker import Checker
 from derive.core import nodes
+from derive.core.garbage import seldom_collected
 from derive.core.nodes import Dim, Node, Sym
 from derive.derivation import Derivation
 from derive.errors import InputError, ShapeError
@@ -166,6 +167,7 @@ class Differentiable:
         first = self.gradient(wrt, "index" if checked_form(form) == "index" else None)
         return self._once(second_order.product, first, self.variable(wrt), self.problem.variables, form)
 
+    @seldom_collected()
     def _kept(self, make: Callable[..., T], *arguments: Any) -> T:
         key = (make, *(id(a) if isinstance(a, Derivation) else a for a in arguments))
         if key not in self._derived:

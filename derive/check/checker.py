@@ -6,9 +6,10 @@ Agreement is strong evidence. A line that passes may then be proved as well.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain, count
+from itertools import chain, count, islice
 from typing import Any, Generic, Literal, TypeVar
 
 import numpy as np
@@ -33,6 +34,7 @@ _FEWEST_POINTS = 3
 # How often a kink is crossed. A label or another kink may hide a crossing, and one that only one side of the
 # line has is the likelier to be a fault.
 _SHARED_CROSSINGS, _LONE_CROSSINGS = 2, 6
+_FAR = (100.0, 0.01)  # times a symbol's usual scale
 _SATURATED = 2000  # digits at which no function of the notation rounds to its limit
 # What is tried in the place of an assumption, weakest first, to find how much of it a line needs.
 _WEAKER: dict[str, tuple[str, ...]] = {
@@ -221,6 +223,21 @@ class Checker:
 
     def nonnegative(self, expression: Node) -> Check:
         return self._compare(expression, expression, lambda a, _: (np.abs(a), a))
+
+    def takes_both_signs(self, expression: Node, symbols: Sequence[Sym]) -> bool:
+        """At the usual points, or where the `symbols` are much larger or smaller."""
+        moved = [base.scaled(dict.fromkeys(symbols, k)) for base in islice(self._usual, 1) for k in _FAR]
+
+        def is_negative(side: Node, point: Point) -> bool:
+            with suppress(Undefined):
+                if self.sampler.allows(point):
+                    return (difference(point, lambda at: (np.abs(at(side)), at(side))) or 0) > TOLERANCE
+            return False
+
+        return all(
+            self.nonnegative(side).status == "failed" or any(is_negative(side, point) for point in moved)
+            for side in (expression, -expression)
+        )
 
     def holds(self, relation: Relation) -> Check:
         """An equation or an inequality. A strict inequality is checked as one that is not."""

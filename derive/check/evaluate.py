@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache, partial, reduce
 from typing import Any, Literal, Protocol
 
@@ -38,17 +38,17 @@ class Values(Protocol):
 
 
 @lru_cache(maxsize=32)
-def _context(digits: int) -> Any:
-    context = mpmath.mp.clone()
-    context.dps = digits
-    return context
+def context(digits: int) -> Any:
+    mp = mpmath.mp.clone()
+    mp.dps = digits
+    return mp
 
 
 class Evaluator:
     def __init__(self, point: Values, digits: int = DIGITS) -> None:
-        self.point, self.mp = point, _context(digits)
+        self.point, self.mp = point, context(digits)
         self.known: dict[Node, Array] = {}
-        self._members: dict[tuple[Node, tuple[int, ...]], Array] = {}  # the values that depend on indices
+        self._members: dict[tuple[Any, ...], Array] = {}  # the values that depend on indices
         self._neighbours: dict[Any, list[Evaluator]] = {}
         self._moved: frozenset[Node] = frozenset()
         self._origin: Evaluator | None = None
@@ -58,29 +58,34 @@ class Evaluator:
 
         Free indices become the first axes, in alphabetical order.
         """
+        known, origin = self.known, self._origin
         stack = [root := indices.closed(root) if root.indices else root]
         while stack:
             node = stack[-1]
-            if node in self.known:
+            if node in known:
                 stack.pop()
-            elif self._origin and (isinstance(node, Sym) or not node.symbols & self._moved):
-                self.known[node] = self._origin(node)
-            elif missing := [a for a in _operands(node) if a not in self.known]:
-                stack += missing
+            elif origin and (isinstance(node, Sym) or self._moved.isdisjoint(node.symbols)):
+                known[node] = origin.member(node, {})
             else:
-                self.known[node] = self._evaluate(node, {})
-        return self.known[root]
+                method, needed = _plan(node)
+                if missing := [each for each in needed if each not in known]:
+                    stack += missing
+                else:
+                    spend(1)
+                    known[stack.pop()] = method(self, node, {})
+        return known[root]
 
     def member(self, node: Node, at: Positions) -> Array:
         """The value where the free indices are `at` these positions."""
         if not node.indices:
             return self.known[node] if node in self.known else self(node)
-        if self._origin and not node.symbols & self._moved:
+        if self._origin and self._moved.isdisjoint(node.symbols):
             return self._origin.member(node, at)
-        key = (node, tuple(at[index] for index in node.indices))
-        if key not in self._members:
-            self._members[key] = self._evaluate(node, at)
-        return self._members[key]
+        key = (node, *map(at.__getitem__, node.indices))
+        if (value := self._members.get(key)) is None:
+            spend(1)
+            value = self._members[key] = _plan(node)[0](self, node, at)
+        return value
 
     def at(self, changes: Mapping[Any, Array]) -> Evaluator:
         """An evaluator for the same point with some symbols, or names that were defined, changed."""
@@ -96,23 +101,20 @@ class Evaluator:
         return int(max(bits, default=0) * 0.302)
 
     def _scalar(self, value: Any) -> Array:
-        return np.full((1, 1), self.mp.mpf(value), dtype=object)
+        return _boxed(value if type(value) is self.mp.mpf else self.mp.mpf(value))
 
     def _sizes(self, node: Node) -> tuple[int, ...]:
-        return tuple(map(self.point.size, node.shape))
+        return (1, 1) if node.scalar else tuple(map(self.point.size, node.shape))
 
-    def _evaluate(self, node: Node, at: Positions) -> Array:
+    def _leaf(self, node: Node, at: Positions) -> Array:
         mp = self.mp
-        spend(1)
-        if _is_choice(node):
-            return self._choose(node, at)
-        if (known := record(node)) and known.exact:
-            return self._operate(node, [self.member(arg, at) for arg in node.args])
         match node:
             case Sym():
                 return numbers(mp, self.point.array(node))
             case nodes.Num(value):
                 return self._scalar(mp.mpf(value.numerator) / value.denominator)
+            case Index():
+                return self._scalar(at[node] + node.first)
             case nodes.Pi():
                 return self._scalar(mp.pi)
             case nodes.Size(dim):
@@ -121,41 +123,42 @@ class Evaluator:
                 return np.full(self._sizes(node), mp.mpf(isinstance(node, nodes.Ones)), dtype=object)
             case nodes.Eye():
                 return numbers(mp, np.eye(self._sizes(node)[0]))
-            case nodes.Named():
-                return self.member(node.arg, at)
-            case Derivative():
-                return self._derivative(node, at, lambda near: near.member(node.arg, at))
-            case Index():
-                return self._scalar(at[node] + node.first)
-            case Entry():
-                return np.array(self._picked(self.member(node.arg, at), node, at)).reshape(self._sizes(node))
-            case Kronecker():
-                return self._scalar(len({self._position(subscript, at) for subscript in node.args}) == 1)
-            case Bound():
-                return self._bound(node, at)
         raise TypeError(f"no value for {type(node).__name__}")
 
+    def _by_record(self, node: Node, at: Positions) -> Array:
+        return self._operate(node, [self.member(arg, at) for arg in node.args])
+
     def _operate(self, node: Node, args: list[Array]) -> Array:
-        known = record(node)
-        assert known and known.exact
-        data = operands(node)[: -len(args)]
-        exact = partial(
-            known.exact, self.mp, *(map(self.point.size, data) if type(node) is nodes.Rows else data)
-        )
+        exact, data, entrywise = _formula(node)
+        if type(node) is nodes.Rows:
+            data = tuple(map(self.point.size, data))
         try:
-            value = (
-                np.frompyfunc(exact, len(args), 1)(*args)
-                if isinstance(node, nodes.Entrywise)
-                else exact(*args)
-            )
+            if entrywise and node.scalar:
+                return _boxed(exact(self.mp, *data, *[arg.item() for arg in args]))
+            if entrywise:
+                return np.frompyfunc(partial(exact, self.mp, *data), len(args), 1)(*args)
+            value = exact(self.mp, *data, *args)
         except NoValue as fault:
             raise Undefined(node.bottom if isinstance(node, nodes.Div) else node, fault.reason) from None
         return value if isinstance(value, np.ndarray) else self._scalar(value)
 
+    def _named(self, node: nodes.Named, at: Positions) -> Array:
+        return self.member(node.arg, at)
+
+    def _kronecker(self, node: Kronecker, at: Positions) -> Array:
+        same = len({self._position(subscript, at) for subscript in node.args}) == 1
+        return _boxed(self.mp.one if same else self.mp.zero)
+
+    def _subscripted(self, node: Entry, at: Positions) -> Array:
+        return self._picked(self.member(node.args[0], at), node, at)
+
+    def _differenced(self, node: Derivative, at: Positions) -> Array:
+        return self._derivative(node, at, lambda near: near.member(node.arg, at))
+
     def _choose(self, node: Node, at: Positions) -> Array:
         """A branch needs a value only at the entries where it is taken."""
         try:
-            return self._operate(node, [self.member(arg, at) for arg in node.args])
+            return self._by_record(node, at)
         except Undefined:
             places = np.ndindex(self._sizes(node))
             return np.hstack([self._entry(node, place, at) for place in places]).reshape(self._sizes(node))
@@ -182,17 +185,22 @@ class Evaluator:
             return -total if isinstance(subscript, nodes.Neg) else total
         return int(self.member(subscript, at).item())
 
-    def _picked(self, array: Array, node: Entry, at: Positions) -> Any:
-        array = array.reshape([self.point.size(dim) for dim in indices.axes(node.arg.shape)])
-        positions = tuple(self._position(subscript, at) for subscript in node.subscripts)
-        if not all(0 <= k < size for k, size in zip(positions, array.shape, strict=False)):
-            raise Undefined(node, "outside")
-        return np.asarray(array[positions])
+    def _picked(self, array: Array, node: Entry, at: Positions) -> Array:
+        positions = [self._position(subscript, at) for subscript in node.args[1:]]
+        lengths = [size for size, dim in zip(array.shape, node.args[0].shape, strict=True) if dim != 1]
+        row, rows = 0, 1
+        for position, length in zip(positions, lengths, strict=False):
+            if not 0 <= position < length:
+                raise Undefined(node, "outside")
+            row, rows = row * length + position, rows * length
+        return array.reshape(rows, *self._sizes(node))[row]
 
     def _bound(self, node: Bound, at: Positions) -> Array:
-        runs = ({**at, node.index: k} for k in range(self.point.size(node.index.dim)))
-        taken = (run for run in runs if all(self.member(holds, run).item() for holds in node.conditions))
-        parts = [self.member(node.arg, run) for run in taken]
+        index, body, *conditions = node.args
+        runs: Iterable[Positions] = [{**at, index: k} for k in range(self.point.size(node.index.dim))]
+        if conditions:
+            runs = (run for run in runs if all(self.member(holds, run).item() for holds in conditions))
+        parts = [self.member(body, run) for run in runs]
         if isinstance(node, indices.Stack):
             return np.array(parts).reshape(self._sizes(node))
         join = np.add if isinstance(node, indices.SumOver) else np.multiply
@@ -228,9 +236,38 @@ def _is_choice(node: Node) -> bool:
     return isinstance(node, nodes.Combine) and node.name == "where"
 
 
-def _operands(node: Node) -> tuple[Node, ...]:
-    """Those that are always evaluated, and at the same point as the node."""
-    return () if isinstance(node, Derivative | Bound) or _is_choice(node) else node.args
+def _boxed(number: Any) -> Array:
+    array = np.empty((1, 1), object)
+    array[0, 0] = number
+    return array
+
+
+_METHODS: dict[type[Node], Callable[..., Array]] = {
+    nodes.Named: Evaluator._named,
+    Derivative: Evaluator._differenced,
+    Entry: Evaluator._subscripted,
+    Kronecker: Evaluator._kronecker,
+    Bound: Evaluator._bound,
+}
+
+
+@lru_cache(maxsize=1 << 14)
+def _plan(node: Node) -> tuple[Callable[..., Array], tuple[Node, ...]]:
+    """The method that evaluates it, and the operands that it always needs, at its own point."""
+    if _is_choice(node):
+        return Evaluator._choose, ()
+    if (known := record(node)) and known.exact:
+        return Evaluator._by_record, node.args
+    method = next((each for kind, each in _METHODS.items() if isinstance(node, kind)), Evaluator._leaf)
+    return method, () if isinstance(node, Derivative | Bound) else node.args
+
+
+@lru_cache(maxsize=1 << 14)
+def _formula(node: Node) -> tuple[Callable[..., Any], tuple[Any, ...], bool]:
+    """The `exact` of its record, the plain data that this takes, and whether it takes single numbers."""
+    known = record(node)
+    assert known and known.exact
+    return known.exact, operands(node)[: -len(node.args)], isinstance(node, nodes.Entrywise)
 
 
 class _Nowhere:

@@ -5,15 +5,32 @@ from __future__ import annotations
 import random
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from typing import Any
 
 import numpy as np
 
 from derive.check.draws import Draw, Style, admits
-from derive.check.evaluate import DIGITS, Evaluator, Undefined
+from derive.check.evaluate import DIGITS, Evaluator, Undefined, context
 from derive.core.indices import Labels
 from derive.core.nodes import Dim, Node, Shape, Sym, spread
+
+
+@lru_cache(maxsize=1 << 11)
+def _drawn(
+    seed: str,
+    style: Style,
+    whole: bool,
+    digits: int,
+    sizes: tuple[int, ...],
+    assumption: str | None,
+    classes: int | None,
+) -> np.ndarray:
+    """The checkers of one problem start from the same seeds, and share these values."""
+    draw = Draw(random.Random(seed), style, whole, context(digits))
+    values = draw.array(sizes, assumption) if classes is None else draw.labels(tuple(range(classes)), sizes)
+    values.flags.writeable = False
+    return values
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +74,12 @@ class Point:
             self._precisions[digits] = replace(self, digits=digits)
         return self._precisions[digits]
 
+    def scaled(self, factors: Mapping[Node, float], sign: int = 0) -> Point:
+        """With these symbols drawn at so many times their scale, and with one `sign` if that is given."""
+        old = {symbol: self.styles.get(symbol, self.usual) for symbol in factors}
+        new = {s: replace(own, scale=own.scale * factors[s], sign=sign or own.sign) for s, own in old.items()}
+        return replace(self, styles={**self.styles, **new})
+
     def size(self, dim: Dim) -> int:
         return self.sizes.get(dim, dim if isinstance(dim, int) else 2 + self.seed % 5)
 
@@ -79,11 +102,9 @@ class Point:
         if wide and symbol.shape[-2] != 1 and assumption in ("orthonormal", "full-rank"):
             raise Undefined(symbol, "pole")
         style = self.styles.get(symbol, self.usual)
-        rng = random.Random(f"{self.seed} {type(symbol).__name__} {symbol.name} {style}")
-        draw = Draw(rng, style, self.whole, self.evaluate.mp)
-        if isinstance(symbol, Labels):
-            return draw.labels(tuple(range(self.size(symbol.classes))), sizes)
-        return draw.array(sizes, assumption)
+        seed = f"{self.seed} {type(symbol).__name__} {symbol.name} {style}"
+        classes = self.size(symbol.classes) if isinstance(symbol, Labels) else None
+        return _drawn(seed, style, self.whole, self.digits, sizes, assumption, classes)
 
     def fault(self, *roots: Node) -> Undefined | None:
         """Why one of `roots` has no value here."""

@@ -143,22 +143,13 @@ class Sampler:
 
     def far(self, base: Point, symbols: Sequence[Node]) -> Iterator[Point]:
         """Larger sizes, one sign throughout, and extreme scales: for all symbols, and for each in turn."""
-
-        def restyled(changes: Mapping[Node, float], sign: int = 0) -> Point:
-            old = {symbol: base.styles.get(symbol, base.usual) for symbol in changes}
-            new = {
-                s: replace(old[s], scale=old[s].scale * k, sign=sign or old[s].sign)
-                for s, k in changes.items()
-            }
-            return replace(base, styles={**base.styles, **new})
-
         ranked = sorted(self.dims, key=base.size)
         points = [replace(base, sizes={dim: _FAR_SIZES[0] + k % _MOST_SIZES for k, dim in enumerate(ranked)})]
         points += [replace(base, sizes={**base.sizes, dim: _FAR_SIZES[1]}) for dim in ranked[:4]]
         points = [replace(point, sizes=self._in_order(dict(point.sizes))) for point in points]
-        points += [restyled(dict.fromkeys(symbols, 1.0), sign) for sign in (1, -1)]
-        points += [restyled(dict.fromkeys(symbols, scale)) for scale in _FAR_SCALES]
-        points += [restyled(dict.fromkeys(symbols, 1e-3) | {symbol: 1e3}) for symbol in symbols[:6]]
+        points += [base.scaled(dict.fromkeys(symbols, 1.0), sign) for sign in (1, -1)]
+        points += [base.scaled(dict.fromkeys(symbols, scale)) for scale in _FAR_SCALES]
+        points += [base.scaled(dict.fromkeys(symbols, 1e-3) | {symbol: 1e3}) for symbol in symbols[:6]]
         return (point for point in points if self.allows(point))
 
     def allows(self, point: Point) -> bool:

@@ -41,6 +41,8 @@ def project(
     them, as an eigenvalue must. Then random subsets of all the symbols move: moving all at once tends to
     end where everything is zero. `subsets` limits how many of these are tried.
     """
+    if relations.lacks_rank(start.size):
+        return
     conditions = [*relations.equations, *(gap for gap, _ in relations.inequalities)]
     free = relations.reach(*conditions) - set(relations.definitions)
     symbols = [s for s in sorted(free, key=lambda s: s.order) if isinstance(s, Sym) and _is_movable(start, s)]

@@ -32,6 +32,7 @@ DISTRIBUTIONS = ("probability", "one-hot")  # of a vector, or of each row of a m
 ASSUMPTIONS = ("full-rank", "invertible", "orthonormal", *SYMMETRIES, "positive", *LABELS, *DISTRIBUTIONS)
 
 _interned: WeakValueDictionary[tuple[Any, ...], Any] = WeakValueDictionary()
+_NOTHING: frozenset[Node] = frozenset()
 
 
 def _field(index: int) -> Any:
@@ -39,8 +40,17 @@ def _field(index: int) -> Any:
 
 
 def _union(sets: list[frozenset[Node]]) -> frozenset[Node]:
-    filled = [each for each in sets if each]
-    return filled[0] if len(filled) == 1 else frozenset().union(*filled)
+    """One of the sets, where that holds the others: most nodes then have none of their own to make."""
+    whole = _NOTHING
+    for each in sets:
+        if not each <= whole:
+            whole = each if whole <= each else whole | each
+    return whole
+
+
+@lru_cache(maxsize=1 << 10)
+def _label(*data: Any) -> int:
+    return crc32(repr(data).encode())
 
 
 class Node(sympy.Basic):
@@ -61,14 +71,17 @@ class Node(sympy.Basic):
         key = (cls, *fields)
         if (known := _interned.get(key)) is not None:
             return known
-        args = tuple(field for field in fields if isinstance(field, Node))
+        args = tuple([field for field in fields if isinstance(field, Node)])
         self = super().__new__(cls, *args)
         self.fields, self.args = fields, args
         self.shape = self._shape()
         self.scalar = self.shape == SCALAR
         self.symbols, self.indices = self._symbols(), self._indices()
-        label = crc32(repr((cls.__name__, fields[: len(fields) - len(args)])).encode())
-        self.order = (1 + sum(a.order[0] for a in args), hash((label, *(a.order[1] for a in args))))
+        size, digests = 1, [_label(cls.__name__, fields[: len(fields) - len(args)])]
+        for arg in args:
+            size += arg.order[0]
+            digests.append(arg.order[1])
+        self.order = (size, hash(tuple(digests)))
         return _interned.setdefault(key, self)
 
     def _shape(self) -> Shape:
@@ -291,7 +304,7 @@ class Mul(Node):
     """Matrix products and scalings, taken from left to right."""
 
     def _shape(self) -> Shape:
-        return reduce(_product_shape, (arg.shape for arg in self.args))
+        return reduce(_product_shape, [arg.shape for arg in self.args])
 
 
 class Unary(Node):
@@ -507,14 +520,22 @@ def walk(*roots: Node, skip: Container[Node] = ()) -> Iterator[Node]:
     The trees in `skip` are passed over.
     """
     seen: set[Node] = set()
-    stack = [(root, False) for root in reversed(roots)]
-    while stack:
-        node, ready = stack.pop()
-        if ready:
+    waiting: list[tuple[Node, Iterator[Node]]] = []  # operations, each with the siblings that follow it
+    siblings = iter(roots)
+    while True:
+        for node in siblings:
+            if node not in seen and node not in skip:
+                seen.add(node)
+                if node.args:
+                    waiting.append((node, siblings))
+                    siblings = iter(node.args)
+                    break
+                yield node
+        else:
+            if not waiting:
+                return
+            node, siblings = waiting.pop()
             yield node
-        elif node not in seen and node not in skip:
-            seen.add(node)
-            stack += [(node, True), *((arg, False) for arg in reversed(node.args))]
 
 
 def rewrite(root: Node, rule: Callable[[Node, list[Node]], Node]) -> Node:
@@ -554,7 +575,8 @@ def reassemble(node: Node, args: Sequence[Node]) -> Node:
 def replace(root: Node, changes: Mapping[Any, Node]) -> Node:
     done = dict(changes)
     for node in walk(root, skip=changes):
-        done[node] = node.func(*(done[arg] for arg in node.args)) if node.args else node
+        args = tuple([done[arg] for arg in node.args])
+        done[node] = node if args == node.args else node.func(*args)
     return done[root]
 
 

@@ -56,7 +56,7 @@ REDUCTIONS = (
     Operation(
         name="det",
         node=Reduce,
-        exact=lambda mp, a: exact.eliminate(mp, a)[0],
+        exact=exact.determinant,
         rules=(
             Rule(
                 "det",
@@ -68,7 +68,7 @@ REDUCTIONS = (
     Operation(
         name="logdet",
         node=Reduce,
-        exact=lambda mp, a: mp.ln(exact.above(0, exact.eliminate(mp, a)[0])),
+        exact=lambda mp, a: mp.ln(exact.above(0, exact.determinant(mp, a))),
         definition=lambda a: Apply("log", Reduce("det", a)),
         rules=(
             Rule("logdet", lambda d, a: Reduce("tr", Inverse(a) * d(a)), sample=Reduce("logdet", SQUARE)),

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from derive.algebra import canonical as c
 from derive.algebra.present import Presenter
-from derive.algebra.signs import definiteness, is_positive
+from derive.algebra.signs import definiteness, is_positive, sign_of
 from derive.calculus.affine import affine, is_identity
 from derive.calculus.problem import EQUALS, Claim, sentences
 from derive.core import indices, nodes
@@ -107,6 +107,8 @@ class Isolator:
 
     def _fault(self, root: Root) -> Message | None:
         """None if it is in the domain, and a root of the equation as it was before anything was cleared."""
+        if self.unknown.assumption == "positive" and sign_of(c.canonical(root.value)) < 0:
+            return Message("optima.outside", root=self.system.math(root.value))  # no point need be sought
         residual = indices.closed(self.system.problem.definitions.show(self.equation.residual))
         checker = self.system.checker([root.definition], [residual])
         if checker.satisfiable and checker.equal(nodes.ZERO, residual).passed:

@@ -94,8 +94,7 @@ def shape_in(problem: Problem, variables: Sequence[Sym], inverses: bool = False)
 
 def _curvature(problem: Problem, expression: Node, variables: Sequence[Sym]) -> int | None:
     """The argument is slow where it fails, so a few points are looked at first."""
-    checker, second = Checker(expression, points=3), D(D(expression, *variables), *variables)
-    if all(checker.nonnegative(second * sign).status == "failed" for sign in (1, -1)):
+    if Checker(expression, points=3).takes_both_signs(D(D(expression, *variables), *variables), variables):
         return None
     return curvature_sign(replace(problem, expression=expression, variables=tuple(variables)))
 

@@ -100,6 +100,8 @@ class Entries:
                 return self(node.arg)
             case nodes.Transpose():
                 return Array(self(node.arg).at(own[::-1]), own)
+            case nodes.Add():  # A SymPy sum would load `sympy.tensor`, which takes longer than a proof.
+                return Array(ring.add([self(term).at(own) for term in node.args]), own)
             case nodes.Mul():
                 return self._product(node.args)
             case nodes.Diag():
@@ -250,6 +252,7 @@ class _Filling(Substitution):
     """Puts an array in the place of a symbol."""
 
     def __init__(self, symbol: Sym, array: Array) -> None:
+        super().__init__({})
         self.symbol, self.array = symbol, array
 
     def touches(self, head: Head, subscripts: Indices) -> bool:

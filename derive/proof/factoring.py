@@ -21,6 +21,7 @@ from derive.proof.polynomials import (
     Position,
     Term,
     lone,
+    merged,
     plain,
 )
 
@@ -117,7 +118,7 @@ def _has_corners(head: Head) -> bool:
 def raised(poly: Poly, exponent: int) -> Poly:
     """To divide by what can be zero on a whole region would prove anything there, so that is refused."""
     ring = poly.ring
-    if exponent >= 0 and len(poly.terms) != 1:
+    if exponent == 1 or (exponent >= 0 and len(poly.terms) != 1):
         ring.spend(exponent)
         return ring.multiply([poly] * exponent)
     coefficient, found = factors(poly)
@@ -163,7 +164,7 @@ def factors(poly: Poly) -> tuple[Number, list[Factor]]:
         poly = ring.add(ring.term([*term, *cleared], c) for term, c in poly.terms.items())
     if len(poly.terms) < 2:
         term, coefficient = next(iter(poly.terms.items()), ((), 0))
-        return coefficient, _merged([*found, *term]) if coefficient else []
+        return coefficient, merged([*found, *term]) if coefficient else []
     coefficient, common = content(poly)
     unit, parts = _irreducible(without(poly, coefficient, common))
     for part, times in parts:
@@ -173,14 +174,7 @@ def factors(poly: Poly) -> tuple[Number, list[Factor]]:
         ((((head, subscripts, _),), sign),) = bracket.terms.items()
         unit *= int(sign) ** times
         found.append((head, subscripts, times))
-    return plain(coefficient * unit), _merged([*found, *common])
-
-
-def _merged(found: list[Factor]) -> list[Factor]:
-    powers: dict[tuple[Head, Indices], Number] = {}
-    for head, subscripts, exponent in found:
-        powers[head, subscripts] = powers.get((head, subscripts), 0) + exponent
-    return [(*variable, plain(e)) for variable, e in powers.items() if e]
+    return plain(coefficient * unit), merged([*found, *common])
 
 
 def _irreducible(poly: Poly) -> tuple[int, list[tuple[Poly, int]]]:
@@ -235,6 +229,7 @@ class Substitution:
 
     def __init__(self, changes: dict[tuple[Head, Indices] | None, Poly]) -> None:
         self.changes = {variable: value for variable, value in changes.items() if variable}
+        self._known: dict[Factor, Poly] = {}
 
     def touches(self, head: Head, subscripts: Indices) -> bool:
         return any(old in head.inside and {*own} <= {*subscripts} for old, own in self.changes)
@@ -247,7 +242,10 @@ class Substitution:
         for term, coefficient in poly.terms.items():
             moved = [factor for factor in term if self.touches(*factor[:2])]
             kept = poly.ring.term([factor for factor in term if factor not in moved], coefficient)
-            parts.append(poly.ring.multiply([kept, *(self._factor(*factor) for factor in moved)]))
+            for factor in moved:
+                if factor not in self._known:
+                    self._known[factor] = self._factor(*factor)
+            parts.append(poly.ring.multiply([kept, *map(self._known.__getitem__, moved)]))
         return poly.ring.add(parts)
 
     def _factor(self, head: Head, subscripts: Indices, exponent: Number) -> Poly:

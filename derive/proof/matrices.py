@@ -8,7 +8,7 @@ from derive.core.nodes import Dim
 from derive.proof.factoring import content, raised, sign_of, size, substituted, without
 from derive.proof.functions import power, product
 from derive.proof.polynomials import Head, Indices, NoProof, Poly, Ring, lone
-from derive.proof.signs import is_zero
+from derive.proof.signs import IsZero, is_zero
 from derive.proof.sums import Element, index_at
 
 
@@ -31,6 +31,8 @@ def delta(ring: Ring, i: int, j: int) -> Poly:
 def _diagonal(matrix: Poly, axes: Indices) -> Poly | None:
     """Its entry at the first of the axes, if the matrix is diagonal."""
     ring, (i, j) = matrix.ring, axes
+    if not all(any(isinstance(head, IsZero) for head, _, _ in term) for term in matrix.terms):
+        return None
     unit = lone(delta(ring, i, j))
     if not all(unit in [factor[:2] for factor in term] for term in matrix.terms):
         return None

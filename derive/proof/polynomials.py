@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
 from functools import cached_property
 from itertools import chain, groupby, permutations, product
+from operator import itemgetter
 from typing import Any, ClassVar
 
 from derive.core.nodes import Dim, Node
@@ -21,6 +22,7 @@ Number = int | Fraction
 Indices = tuple[int, ...]
 Factor = tuple["Head", Indices, Number]  # a variable and its exponent
 Term = tuple[Factor, ...]
+Key = tuple[tuple[Term, Number], ...]
 # One way to write a variable: its sign, its operands, and its free and its bound indices in order.
 Spelling = tuple[int, tuple["Poly", ...], Indices, Indices]
 
@@ -81,7 +83,8 @@ class Head(int):
         return [arg.renamed(names) for arg in self.args], bound
 
     def oriented(self, subscripts: Indices) -> tuple[Indices, int]:
-        return min((tuple(subscripts[k] for k in order), sign) for order, sign in self.symmetries)
+        entry = subscripts.__getitem__
+        return min([(tuple(map(entry, order)), sign) for order, sign in self.symmetries])
 
 
 class Position(Head):
@@ -91,10 +94,13 @@ class Position(Head):
 
 
 class Poly:
-    __slots__ = ("ring", "terms")
+    """It is never changed."""
+
+    __slots__ = ("_key", "ring", "terms")
 
     def __init__(self, ring: Ring, terms: dict[Term, Number]) -> None:
         self.ring, self.terms = ring, terms
+        self._key: Key | None = None
 
     def __bool__(self) -> bool:
         return bool(self.terms)
@@ -103,7 +109,7 @@ class Poly:
         return self.ring.add([self, other if isinstance(other, Poly) else self.ring.number(other)])
 
     def __neg__(self) -> Poly:
-        return self * -1
+        return Poly(self.ring, {term: -c for term, c in self.terms.items()})
 
     def __sub__(self, other: Poly | Number) -> Poly:
         return self + -other
@@ -113,10 +119,14 @@ class Poly:
 
     def __mul__(self, other: Poly | Number) -> Poly:
         if not isinstance(other, Poly):
+            if other == 1:
+                return self
             scaled = {term: plain(c * other) for term, c in self.terms.items()} if other else {}
             return Poly(self.ring, scaled)
-        pairs = product(self.terms.items(), other.terms.items())
-        return self.ring.add(self.ring.term(a + b, c * k) for (a, c), (b, k) in pairs)
+        term = self.ring.term
+        return self.ring.add(
+            [term(a + b, c * k) for a, c in self.terms.items() for b, k in other.terms.items()]
+        )
 
     @property
     def constant(self) -> Number | None:
@@ -124,15 +134,17 @@ class Poly:
         return None if any(self.terms) else self.terms.get((), 0)
 
     @property
-    def key(self) -> tuple[tuple[Term, Number], ...]:
+    def key(self) -> Key:
         """Of a polynomial and its negative, the one that starts with a positive term has the smaller key."""
-        return tuple(sorted((term, -c) for term, c in self.terms.items()))
+        if self._key is None:
+            self._key = tuple(sorted([(term, -c) for term, c in self.terms.items()]))
+        return self._key
 
     def factors(self) -> Iterator[Factor]:
         return chain.from_iterable(self.terms)
 
     def indices(self) -> set[int]:
-        return {index for _, subscripts, _ in self.factors() for index in subscripts}
+        return {index for term in self.terms for _, subscripts, _ in term for index in subscripts}
 
     def heads(self) -> frozenset[Head]:
         """At any depth."""
@@ -140,13 +152,13 @@ class Poly:
 
     def renamed(self, names: Mapping[int, int]) -> Poly:
         """With other indices. No two may become one."""
-        if all(old == new for old, new in names.items()):
+        if list(names) == list(names.values()):
             return self
-        terms = []
+        terms, new = [], names.get
         for term, coefficient in self.terms.items():
             factors = []
             for head, old, exponent in term:
-                subscripts = tuple([names.get(index, index) for index in old])
+                subscripts = tuple(map(new, old, old))
                 if len(head.symmetries) > 1:
                     subscripts, sign = head.oriented(subscripts)
                     coefficient *= sign if exponent % 2 else 1
@@ -157,7 +169,15 @@ class Poly:
 
 def plain(number: Number) -> Number:
     """Integers are far quicker than fractions."""
-    return number.numerator if number.denominator == 1 else number
+    return number if type(number) is int or number.denominator != 1 else number.numerator
+
+
+def merged(factors: Iterable[Factor]) -> list[Factor]:
+    """With each variable once."""
+    powers: dict[tuple[Head, Indices], Number] = {}
+    for head, subscripts, exponent in factors:
+        powers[head, subscripts] = powers.get((head, subscripts), 0) + exponent
+    return [(*variable, plain(e)) for variable, e in powers.items() if e]
 
 
 class Ring:
@@ -169,6 +189,7 @@ class Ring:
         self.dims: list[Dim] = []
         self.heads: dict[tuple[Any, ...], Head] = {}
         self._slots: dict[tuple[int, Dim], int] = {}
+        self._positions: dict[int, Poly] = {}
         self._work = WORK
 
     def spend(self, work: int = 1) -> None:
@@ -187,17 +208,21 @@ class Ring:
         return Poly(self, {(): plain(value)} if value else {})
 
     def position(self, index: int) -> Poly:
-        dim = self.dims[index]
-        head = self._head(Position, dim, (), (self._slot(0, dim),), (), [((0,), 1)])
-        head.limit = dim
-        return Poly(self, {((head, (index,), 1),): 1})
+        if index not in self._positions:
+            dim = self.dims[index]
+            head = self._head(Position, dim, (), (self._slot(0, dim),), (), [((0,), 1)])
+            head.limit = dim
+            self._positions[index] = Poly(self, {((head, (index,), 1),): 1})
+        return self._positions[index]
 
     def add(self, parts: Iterable[Poly]) -> Poly:
+        if len(parts := list(parts)) == 1 and all(parts[0].terms.values()):
+            return parts[0]
         terms: dict[Term, Number] = {}
         for part in parts:
             for term, coefficient in part.terms.items():
                 terms[term] = terms[term] + coefficient if term in terms else coefficient
-        return Poly(self, {term: c for term, c in terms.items() if c})
+        return Poly(self, {term: plain(c) for term, c in terms.items() if c})
 
     def multiply(self, parts: Iterable[Poly]) -> Poly:
         found = None
@@ -210,10 +235,15 @@ class Ring:
         self.spend()
         if coefficient.numerator.bit_length() + coefficient.denominator.bit_length() > LONGEST_NUMBER:
             raise NoProof
-        merged: dict[tuple[Head, Indices], Number] = {}
-        for head, subscripts, exponent in factors:
-            merged[head, subscripts] = merged.get((head, subscripts), 0) + exponent
-        term = tuple(sorted([(*variable, plain(e)) for variable, e in merged.items() if e]))
+        ordered, last, special = sorted(factors), None, False
+        for head, subscripts, exponent in ordered:
+            if not exponent or type(exponent) is not int or (last == (last := (head, subscripts))):
+                return self._simplified(tuple(merged(ordered)), coefficient)
+            special |= head.special
+        term = tuple(ordered)
+        return self._simplified(term, coefficient) if special else Poly(self, {term: plain(coefficient)})
+
+    def _simplified(self, term: Term, coefficient: Number) -> Poly:
         for k, (head, subscripts, exponent) in enumerate(term):
             if head.special:
                 found = head.simplified(subscripts, exponent, term[:k] + term[k + 1 :])
@@ -234,10 +264,10 @@ class Ring:
         keyed = []
         for sign, args, free, bound in spellings:
             self.spend()
-            slots = tuple(self._slot(k, self.dims[index]) for k, index in enumerate(free + bound))
-            own = tuple(arg.renamed(dict(zip(free + bound, slots, strict=True))) for arg in args)
-            keyed.append(((tuple(arg.key for arg in own), slots), own, free, sign))
-        (keys, slots), own, first, sign = min(keyed, key=lambda each: each[0])
+            names = {index: self._slot(k, self.dims[index]) for k, index in enumerate(free + bound)}
+            own = tuple([arg.renamed(names) for arg in args])
+            keyed.append(((tuple([arg.key for arg in own]), tuple(names.values())), own, free, sign))
+        (keys, slots), own, first, sign = min(keyed, key=itemgetter(0))
         ties = {(free, other) for key, _, free, other in keyed if key == (keys, slots)}
         if (first, -sign) in ties:
             return self.number(0)
@@ -252,7 +282,7 @@ class Ring:
 
         free = sorted({index for arg in args for index in arg.indices()} - {*bound}, key=dim)
         alike = [list(group) for _, group in groupby(free, dim)]
-        self.spend(sum(len(group) ** len(group) for group in alike))
+        self.spend(sum([len(group) ** len(group) for group in alike]))
         return (tuple(chain(*orders)) for orders in product(*map(permutations, alike)))
 
     def _slot(self, place: int, dim: Dim) -> int:
@@ -269,7 +299,7 @@ class Ring:
         bound: Indices,
         symmetries: list[tuple[Indices, int]],
     ) -> Head:
-        key = (kind, data, tuple(arg.key for arg in args), slots, bound)
+        key = (kind, data, tuple([arg.key for arg in args]), slots, bound)
         if key not in self.heads:
             head = self.heads[key] = kind(len(self.heads))
             head.ring, head.data, head.args, head.symmetries = self, data, args, symmetries
@@ -279,7 +309,8 @@ class Ring:
 
 def lone(poly: Poly) -> tuple[Head, Indices] | None:
     """The variable, if the polynomial is no more than one."""
-    match list(poly.terms.items()):
-        case [(((head, subscripts, 1),), 1)]:
-            return head, subscripts
+    if len(poly.terms) == 1:
+        ((term, coefficient),) = poly.terms.items()
+        if len(term) == 1 and coefficient == term[0][2] == 1:
+            return term[0][:2]
     return None

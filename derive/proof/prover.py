@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 from derive.core import nodes
+from derive.core.garbage import seldom_collected
 from derive.core.nodes import SYMMETRIES, ZERO, Delta, Derivative, Node, Relation, Sym
 from derive.proof.differences import differs
 from derive.proof.domain import Domain
@@ -46,6 +47,7 @@ class Proof:
         return Proof(True, assumptions, conditions, self.kinks or other.kinks)
 
 
+@seldom_collected()
 def prove(left: Node, right: Node, *anchors: Node, assume: Mapping[str, str | None] | None = None) -> Proof:
     """That left = right wherever the `anchors` have a value. `assume` overrides symbols' assumptions by name.
 

@@ -6,7 +6,6 @@ import argparse
 import glob
 import os
 import re
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -43,6 +42,8 @@ class _Parser(argparse.ArgumentParser):
 
 class _Version(argparse.Action):
     def __call__(self, parser: argparse.ArgumentParser, *_: Any, **__: Any) -> None:
+        from importlib.metadata import version
+
         print(f"derivant {version('derivant')}")
         parser.exit()
 
