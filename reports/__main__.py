@@ -5,10 +5,13 @@ import gc
 
 def launch() -> int:
     # Modules and expressions live to the end, and searching them for cycles takes a quarter of a run.
-    gc.set_threshold(200_000, 50, 100)
-    from reports.cli import main
+    gc.disable()
+    from reports.cli import cores, main
 
-    status = main()
+    gc.freeze()
+    gc.set_threshold(200_000, 50, 100)
+    gc.enable()
+    status = main(cores=cores.available())
     gc.freeze()
     return status
 

@@ -8,7 +8,7 @@ from functools import lru_cache, partial, reduce
 from typing import Any
 
 import numpy as np
-from mpmath.libmp import from_man_exp, round_nearest
+from mpmath.libmp import normalize, round_nearest
 
 from derive.operations.operation import NoValue
 
@@ -49,8 +49,11 @@ def _times(mp: Any, left: Array, right: Array) -> Array:
         return left * right
     if (a := _as_integers(left)) and (b := _as_integers(right)):
         exponent, bits, number = a[1] + b[1], mp.prec, mp.make_mpf
-        rounded = np.frompyfunc(lambda x: number(from_man_exp(x, exponent, bits, round_nearest)), 1, 1)
-        return rounded(a[0].dot(b[0]))
+
+        def rounded(x: Any) -> Any:
+            return number(normalize(int(x < 0), abs(x), exponent, x.bit_length(), bits, round_nearest))
+
+        return np.frompyfunc(rounded, 1, 1)(a[0].dot(b[0]))
     columns = right.T.tolist()
     return np.array([[mp.fdot(row, column) for column in columns] for row in left.tolist()])
 

@@ -188,6 +188,7 @@ class Ring:
         self.kinks = False  # was a step valid only away from kinks?
         self.dims: list[Dim] = []
         self.heads: dict[tuple[Any, ...], Head] = {}
+        self.deltas: dict[tuple[Head, Head], tuple[int, int, Poly]] = {}  # each with the indices that it has
         self._slots: dict[tuple[int, Dim], int] = {}
         self._positions: dict[int, Poly] = {}
         self._work = WORK

@@ -107,6 +107,17 @@ def _variable_is_zero(head: Head, subscripts: Indices, continuous: bool = False)
 
 
 def is_zero(poly: Poly) -> Poly:
+    """The commonest case, the delta of two indices, is worked out once for each pair of dimensions."""
+    match list(poly.terms.items()):
+        case [(((Position() as a, (i,), 1),), 1), (((Position() as b, (j,), 1),), -1)]:
+            if (a, b) not in poly.ring.deltas:
+                poly.ring.deltas[a, b] = (i, j, _is_zero(poly))
+            first, second, delta = poly.ring.deltas[a, b]
+            return delta.renamed({first: i, second: j})
+    return _is_zero(poly)
+
+
+def _is_zero(poly: Poly) -> Poly:
     coefficient, found = factors(poly)
     others = poly.ring.multiply(1 - _variable_is_zero(h, s) for h, s, e in found if e > 0)
     return 1 - others * (coefficient != 0)

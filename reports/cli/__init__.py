@@ -22,15 +22,18 @@ from reports.cli.arguments import parse
 from reports.formats.terminal import as_text
 
 
-def main(argv: Sequence[str] | None = None) -> int:
-    """0 when done; 1 when a check failed or a fit has no finite or converged answer; 2 for bad input."""
+def main(argv: Sequence[str] | None = None, cores: int = 1) -> int:
+    """0 when done; 1 when a check failed or a fit has no finite or converged answer; 2 for bad input.
+
+    More `cores` start processes, which on Windows and macOS import the caller's script again.
+    """
     words = list(sys.argv[1:] if argv is None else argv)
     # A mistake in the words is told in their language too.
     asked = re.search(r"--lang[ =](\w+)", " ".join(words))
     lang = asked[1] if asked and asked[1] in LANGUAGES else "en"
     try:
         options = parse(words)
-        lang = options.lang or lang
+        lang, options.cores = options.lang or lang, cores
         if options.command == "serve":
             from reports.cli.serve import serve
 

@@ -5,13 +5,19 @@ from __future__ import annotations
 from argparse import Namespace
 from dataclasses import replace
 
+from reports import formats
+from reports.cli.cores import on_cores
 from reports.cli.outcome import Outcome
-from reports.document import Notes, Table, leaves
-from reports.standard import standard_document
+from reports.document import Notes, Section, Table, leaves
+from reports.standard import PARTS, standard_document, standard_sections
 
 
 def run(options: Namespace) -> Outcome:
-    page = standard_document()
+    made: dict[str, Section] = {}
+    for sections in on_cores(standard_sections, PARTS, options.cores):
+        made |= sections
+        formats.draw_ahead(sections.values(), options.output, options.lang)
+    page = standard_document(made)
     chapters = [
         {
             "title": section.title,

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import os
 from argparse import Namespace
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
@@ -17,6 +16,7 @@ from derive.notes import Line, Notes, Question
 from derive.notes.sheets import Sheet, mark
 from derive.proof import Proof
 from derive.step import Step
+from reports.cli.cores import on_cores
 from reports.cli.outcome import Outcome
 from reports.document import Document
 from reports.pages.sheets import Unreadable, diagnostics, overview, place_of, sheets_document
@@ -28,8 +28,9 @@ def run(options: Namespace, question: Question | None) -> Outcome:
     table = options.output is not None and options.output.suffix.lower() == ".csv"
     typeset = options.output is not None and not table
     job = partial(_marked, question=question, lang=options.lang)
+    portable = partial(_portable, job, options.json or typeset)
     sheets = (
-        _on_all_cores(partial(_portable, job, options.json or typeset), options.inputs)
+        _with_progress(on_cores(portable, options.inputs, options.cores), len(options.inputs))
         if options.inputs[1:]
         else [job(options.inputs[0])]
     )
@@ -84,31 +85,10 @@ def _portable(job: Callable[[Path], Sheet | Unreadable], proved: bool, path: Pat
     return replace(sheet, lines=tuple(lines.values()))
 
 
-def _on_all_cores(
-    job: Callable[[Path], Sheet | Unreadable], paths: Sequence[Path]
-) -> list[Sheet | Unreadable]:
-    from concurrent.futures import ProcessPoolExecutor
-
-    from threadpoolctl import threadpool_limits
+def _with_progress(sheets: Iterable[Sheet | Unreadable], count: int) -> list[Sheet | Unreadable]:
     from tqdm import tqdm
 
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    pool = ProcessPoolExecutor(
-        min(cores, len(paths), 61), initializer=threadpool_limits, initargs=(1,)
-    )  # Windows allows 61
-    try:
-        return list(
-            tqdm(
-                pool.map(job, paths),
-                total=len(paths),
-                unit="file",
-                leave=False,
-                disable=None,
-                delay=_PATIENCE,
-            )
-        )
-    finally:
-        pool.shutdown(cancel_futures=True)
+    return list(tqdm(sheets, total=count, unit="file", leave=False, disable=None, delay=_PATIENCE))
 
 
 def verdict_data(verdict: Verdict | None) -> dict[str, Any] | None:

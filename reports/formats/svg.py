@@ -6,6 +6,7 @@ import io
 import re
 import warnings
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import matplotlib
 from matplotlib.backends.backend_svg import FigureCanvasSVG
@@ -19,6 +20,7 @@ from reports.plots import COLOURS, Plot
 
 _SETTINGS: dict[Any, Any] = {
     "svg.fonttype": "none",
+    "svg.hashsalt": "derivant",  # or else the ids are random
     "text.parse_math": False,
     "font.size": 10,
     "font.family": "serif",
@@ -40,6 +42,8 @@ _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 _WIDTH, _HEIGHT, _LEGEND_ROW = 4.7, 2.9, 0.21  # inches
 _FEW_POINTS = 60
 _LEGEND_WIDTH = 54  # characters
+
+_drawn: WeakKeyDictionary[Plot, dict[str, str]] = WeakKeyDictionary()
 
 
 def _label(text: str, lang: str, most: int) -> str:
@@ -103,13 +107,28 @@ def _draw(plot: Plot, lang: str) -> Figure:
 
 def svg(plot: Plot, lang: str, salt: int) -> str:
     """`salt` keeps the ids of one figure apart from those of the others on a page."""
+    text = drawing(plot, lang)
+    for name in re.findall(r'<\w+ id="(\w+)"', text):
+        text = text.replace(name, f"{name}-{salt}")
+    return text
+
+
+def drawing(plot: Plot, lang: str) -> str:
+    """It is kept for as long as the plot is."""
+    drawings = _drawn.setdefault(plot, {})
+    if lang not in drawings:
+        drawings[lang] = _printed(plot, lang)
+    return drawings[lang]
+
+
+def _printed(plot: Plot, lang: str) -> str:
     output = io.StringIO()
-    settings = {**matplotlib.rcParamsDefault, **_SETTINGS, "svg.hashsalt": str(salt)}
+    settings = {**matplotlib.rcParamsDefault, **_SETTINGS}
     settings.pop("backend")
     with matplotlib.rc_context(settings), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Data has no positive")
         FigureCanvasSVG(_draw(plot, lang)).print_svg(
             output, metadata=dict.fromkeys(("Date", "Creator", "Format", "Type"))
         )
-    drawing = output.getvalue()
-    return re.sub(r'<g id="\w+"', "<g", drawing[drawing.index("<svg") :])
+    text = output.getvalue()
+    return re.sub(r'<g id="[\w.]+"', "<g", text[text.index("<svg") :])

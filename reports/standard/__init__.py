@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from types import ModuleType
+from collections.abc import Mapping, Sequence
 
 from derive import DerivationError
 from derive.message import Message
@@ -24,11 +24,29 @@ from reports.pages.objectives import tally
 from reports.standard import descent, discriminant, errors, gaussian, logistic, mse, normal, overfitting
 from reports.standard.chapter import Numbers
 
-CHAPTERS = (mse, normal, gaussian, logistic, discriminant, descent, overfitting, errors)
+CHAPTERS = {
+    chapter.__name__.rpartition(".")[2]: chapter
+    for chapter in (mse, normal, gaussian, logistic, discriminant, descent, overfitting, errors)
+}
+# Each can be made in a process of its own. The chapters within one share their derivations and fits.
+PARTS = (("mse", "normal", "descent", "overfitting"), ("logistic", "discriminant", "errors"), ("gaussian",))
 
 
-def _section(chapter: ModuleType) -> Section:
-    name, derivation = chapter.__name__.rpartition(".")[2], chapter.derivation()
+def standard_sections(names: Sequence[str]) -> dict[str, Section]:
+    """Some chapters, with their lines proved."""
+    with warnings.catch_warnings():
+        # Some runs are meant to diverge or to stop early, and the page says so.
+        warnings.simplefilter("ignore", FindingWarning)
+        sections = {name: _section(name) for name in names}
+    for section in sections.values():
+        for line in section.lines:
+            _ = line.proof
+    return sections
+
+
+def _section(name: str) -> Section:
+    chapter = CHAPTERS[name]
+    derivation = chapter.derivation()
     try:
         numbers = chapter.numbers()
     except DerivationError:
@@ -63,11 +81,10 @@ def _overview(sections: list[Section]) -> Table:
     )
 
 
-def standard_document() -> Document:
-    with warnings.catch_warnings():
-        # Some runs are meant to diverge or to stop early, and the page says so.
-        warnings.simplefilter("ignore", FindingWarning)
-        sections = [_section(chapter) for chapter in CHAPTERS]
+def standard_document(made: Mapping[str, Section] | None = None) -> Document:
+    """`made` has all the chapters, if the caller has made them."""
+    made = made or standard_sections(list(CHAPTERS))
+    sections = [made[name] for name in CHAPTERS]
     about = [
         Paragraph(Message(f"standard.{key}")) for key in ("about", "about-differentials", "about-checks")
     ]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -97,11 +97,15 @@ class Diabetes:
     train: tuple[np.ndarray, np.ndarray]
     test: tuple[np.ndarray, np.ndarray]
     model: LinearRegression
-    descent: Result
 
     @property
     def arrays(self) -> dict[str, np.ndarray]:
         return {"X": with_ones(self.train[0]), "y": self.train[1]}
+
+    @cached_property
+    def descent(self) -> Result:
+        start, loss = {"w": np.zeros(2)}, models.least_squares()
+        return minimize(loss, self.arrays, start, method="gd", learning_rate=0.9, progress=False)
 
 
 @cache
@@ -109,8 +113,4 @@ def diabetes() -> Diabetes:
     X, y, names = datasets.diabetes()
     bmi = X[:, [names.index("bmi")]]
     train, test = (bmi[:-HELD_OUT], y[:-HELD_OUT]), (bmi[-HELD_OUT:], y[-HELD_OUT:])
-    arrays = {"X": with_ones(train[0]), "y": train[1]}
-    descent = minimize(
-        models.least_squares(), arrays, {"w": np.zeros(2)}, method="gd", learning_rate=0.9, progress=False
-    )
-    return Diabetes(train, test, LinearRegression().fit(*train, names=["bmi"]), descent)
+    return Diabetes(train, test, LinearRegression().fit(*train, names=["bmi"]))

@@ -13,7 +13,6 @@ from derive import Objective
 from derive.markdown import markdown
 from derive.message import Math, Message
 from reports import formats
-from reports.standard import standard_document
 
 AWKWARD = [
     r"\Bigl( \frac{a}{b} \Bigr) \bigl\| x \bigr\|",
@@ -31,11 +30,6 @@ def tokens(parser, text):
 def formulas(text):
     found = tokens(MarkdownIt().use(dollarmath_plugin, allow_space=False), text)
     return [token.content.strip() for token in found if token.type.startswith("math")]
-
-
-@pytest.fixture(scope="module")
-def standard():
-    return standard_document()
 
 
 @pytest.fixture(scope="module", params=["en", "zh"])

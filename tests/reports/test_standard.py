@@ -10,17 +10,16 @@ import sys
 import pytest
 
 from derive import Objective
-from reports import formats
-from reports.cli import main
-from reports.standard import standard_document
+from reports import files, formats
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 
 
 @pytest.fixture(scope="module")
-def report(tmp_path_factory):
+def report(standard, tmp_path_factory):
     path = tmp_path_factory.mktemp("standard") / "report.html"
-    assert main(["report", "-o", str(path)]) == 0
+    assert standard.passed
+    files.save(formats.render(standard, path, "en"))
     return path
 
 
@@ -30,8 +29,11 @@ def visible(path):
 
 
 def elsewhere(code, folder):
+    """As a script, where processes start as they do on Windows and macOS."""
+    start = "import multiprocessing; multiprocessing.set_start_method('spawn', force=True)"
+    (folder / "script.py").write_text(f"{start}\n{code}")
     environment = {**os.environ, "PYTHONHASHSEED": "12345", "PYTHONPATH": os.pathsep.join(sys.path)}
-    return subprocess.run([sys.executable, "-c", code], cwd=folder, env=environment, capture_output=True)
+    return subprocess.run([sys.executable, "script.py"], cwd=folder, env=environment, capture_output=True)
 
 
 def test_the_published_figures_come_out(report):
@@ -39,12 +41,20 @@ def test_the_published_figures_come_out(report):
     assert [f for f in [*figures, "0.991213", "0.008787"] if f not in visible(report)] == []
 
 
-def test_the_same_input_gives_the_same_bytes_in_another_process(report, tmp_path):
-    assert elsewhere("from reports.cli import main; main(['report'])", tmp_path).returncode == 0
+def test_no_two_plots_share_an_id(report):
+    page = report.read_text(encoding="utf-8")
+    ids = re.findall(r' id="([^"]+)"', page)
+    assert len(ids) == len(set(ids)) and set(re.findall(r'(?:url\(|href=")#([\w-]+)', page)) <= set(ids)
+
+
+def test_the_same_input_gives_the_same_bytes_in_other_processes(report, tmp_path):
+    code = "from reports.cli import main\nif __name__ == '__main__': raise SystemExit(main(['report'], 2))"
+    assert elsewhere(code, tmp_path).returncode == 0
     assert (tmp_path / "report.html").read_bytes() == report.read_bytes()
 
 
 def test_a_broken_rule_shows_on_the_page_and_sets_the_exit_status(report, tmp_path):
+    """The script has no guard, so it must start no process."""
     code = (
         "from derive.operations import arithmetic; from reports.cli import main;"
         "right = arithmetic._leibniz; arithmetic._leibniz = lambda *operands: 2*right(*operands);"
@@ -56,14 +66,13 @@ def test_a_broken_rule_shows_on_the_page_and_sets_the_exit_status(report, tmp_pa
     assert "✗" not in visible(report)
 
 
-def test_every_format_and_language_holds_the_same_results(tmp_path):
-    document = standard_document()
+def test_every_format_and_language_holds_the_same_results(standard, tmp_path):
     for suffix, lang in ((".md", "zh"), (".tex", "en")):
         path = (tmp_path / "report").with_suffix(suffix)
-        files = formats.render(document, path, lang)
-        assert "938.237861" in files[path]
-        assert ("梯度" in files[path]) == (lang == "zh")
-        assert len(files) == 1 + len(document.figures) * (suffix == ".md")
+        written = formats.render(standard, path, lang)
+        assert "938.237861" in written[path]
+        assert ("梯度" in written[path]) == (lang == "zh")
+        assert len(written) == 1 + len(standard.figures) * (suffix == ".md")
 
 
 @pytest.mark.skipif(not CHROMIUM, reason="Chromium is not installed")
