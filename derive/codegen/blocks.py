@@ -45,7 +45,9 @@ def is_dask(array: Any) -> bool:
 
 def is_large(value: Any) -> bool:
     """Is it worth evaluating in blocks?"""
-    return 8 * entries(value) > BLOCK_BYTES or is_dask(value)
+    if isinstance(value, np.ndarray):
+        return 8 * value.size > BLOCK_BYTES
+    return not isinstance(value, (int, float)) and (8 * entries(value) > BLOCK_BYTES or is_dask(value))
 
 
 @dataclass(frozen=True)
@@ -80,8 +82,11 @@ def block_length(arrays: Sequence[Any], widest: int = 1) -> int:
 
     `widest` is the most entries that anything computed from the arrays has in one row.
     """
-    width = sum(prod(array.shape[1:]) for array in arrays)
-    work = max(widest, sum(prod(array.shape[1:]) * getattr(array, "cost", 1) for array in arrays))
+    width = work = 0
+    for array in arrays:
+        row = prod(array.shape[1:])
+        width, work = width + row, work + row * getattr(array, "cost", 1)
+    work = max(widest, work)
     return max(min(BLOCK_BYTES // (8 * work), _MOST_ROWS), min(2 * width, 4096) * width // work, 1)
 
 
@@ -90,7 +95,7 @@ def fold(
 ) -> Sums:
     """Join `function(*blocks)` over all blocks of rows. `combine` joins each result; by default they add."""
     join, length = partial(_join, combine), length or block_length(arrays)
-    if any(isinstance(array, Mapped) for array in arrays):
+    if Mapped in map(type, arrays):
         function = partial(_after_maps, function, [getattr(array, "function", None) for array in arrays])
         arrays = [array.source if isinstance(array, Mapped) else array for array in arrays]
     if any(map(is_dask, arrays)):

@@ -85,10 +85,10 @@ class Compiled(Programs):
     def _named(self, arrays: Mapping[str, Any]) -> Mapping[str, Any]:
         return by_own_names(dict(arrays), self.objective.shapes)
 
-    def read(self, program: Program, arrays: Mapping[str, Any]) -> dict[Any, Any]:
+    def shaped(self, program: Program, arrays: Mapping[str, Any]) -> dict[Any, Any]:
         """An array that does not fit a shape that was only inferred may well be the right one."""
         try:
-            return program.read({k: v for k, v in arrays.items() if k not in self._unused})
+            return program.shaped({k: v for k, v in arrays.items() if k not in self._unused})
         except InputError as error:
             facts = getattr(error.args[0], "arguments", {})
             if "shape" not in facts or facts["name"] not in self.objective.inferred:
@@ -97,7 +97,7 @@ class Compiled(Programs):
 
     def _run(self, wanted: tuple[str, ...], arrays: Mapping[str, Any]) -> tuple[Any, ...]:
         program = self.program(*wanted)
-        values = self.read(program, arrays)
+        values = program.with_labels_checked(self.shaped(program, arrays))
         check_assumptions(values, self._checked(*wanted))
         return program.run(values)
 

@@ -22,6 +22,8 @@ from derive.core import nodes
 from derive.core.nodes import Node, Size, Sym
 
 NAMESPACE = {"np": np} | {name: value for name, value in vars(support).items() if inspect.isfunction(value)}
+# `rescued` silences NumPy for a whole call, so the functions within it need not each do so.
+_RESCUED = NAMESPACE | {name: inspect.unwrap(value) for name, value in NAMESPACE.items() if callable(value)}
 SPECIAL = "special"  # the module of SciPy that the records of some functions name
 
 _WIDTH = 76  # characters in an expression, above which its parts get lines of their own
@@ -92,7 +94,10 @@ class Kernel:
         generated = self._generated = sympy.lambdify(
             [sympy.Symbol(names[node]) for node in parameters],
             Values(*results),
-            modules=[NAMESPACE | ({SPECIAL: import_module("scipy.special")} if self.needs_scipy else {})],
+            modules=[
+                (_RESCUED if rescue else NAMESPACE)
+                | ({SPECIAL: import_module("scipy.special")} if self.needs_scipy else {})
+            ],
             printer=printer,
             use_imps=False,
             cse=lambda expression, **_: (assignments, expression),

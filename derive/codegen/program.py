@@ -24,7 +24,7 @@ from derive.core.nodes import Dim, Node, Size, Sym, declared
 _UNSHARED = 5000  # entries
 
 
-def _lazily(given: Any, name: str) -> Any:
+def lazily(given: Any, name: str) -> Any:
     """A large array is converted block by block, and so never copied whole."""
     if isinstance(given, np.ndarray) and given.size > 1 and given.dtype.kind in "biuf":
         return np.asarray(given)
@@ -142,7 +142,13 @@ class Program:
 
     def read(self, given: Mapping[str, Any]) -> dict[Any, Any]:
         """The arrays and their sizes by name, checked."""
-        values = read_arrays(dict(given), self.shapes, self.loose, _lazily)
+        return self.with_labels_checked(self.shaped(given))
+
+    def shaped(self, given: Mapping[str, Any]) -> dict[Any, Any]:
+        """The part of `read` that looks at no array's entries."""
+        return read_arrays(dict(given), self.shapes, self.loose, lazily)
+
+    def with_labels_checked(self, values: dict[Any, Any]) -> dict[Any, Any]:
         check_labels(values, self.classes)
         check_compared(values, self.compared)
         return values

@@ -11,14 +11,14 @@ import numpy as np
 @np.errstate(over="ignore", under="ignore")
 def sigmoid(z: Any) -> Any:
     """Where exp overflows to infinity, the quotient is rightly 0."""
-    return 1 / (1 + np.exp(-z))
+    return 1.0 / (1.0 + np.exp(-z))
 
 
 @np.errstate(under="ignore")
 def softplus(z: Any) -> Any:
     """log(1 + exp(z)) = max(z, 0) + log(1 + exp(-|z|)), which cannot overflow."""
-    above = np.maximum(z, 0)
-    return above + np.log1p(np.exp(np.minimum(z, 0) - above))
+    above = np.maximum(z, 0.0)
+    return above + np.log1p(np.exp(np.minimum(z, 0.0) - above))
 
 
 def relu(z: Any) -> Any:
@@ -37,7 +37,7 @@ def over_rows(left: Any, right: Any) -> Any:
 
 def weighted_gram(matrix: Any, weights: Any) -> Any:
     """matrix' diag(weights) matrix. With no negative weight it is A'A, and BLAS computes only half."""
-    if np.isrealobj(weights) and weights.min() >= 0:
+    if weights.dtype.kind != "c" and weights[weights.argmin()] >= 0:
         scaled = matrix * np.sqrt(weights)[:, None]
         return scaled.T.dot(scaled)
     return (matrix.T * weights) @ matrix
@@ -158,6 +158,6 @@ def rescued(fast: Callable[..., Any], careful: Callable[..., Any], *arguments: A
         if isinstance(result, np.ndarray):
             if result.dtype.kind in "fc" and np.count_nonzero(np.isfinite(result)) < result.size:
                 return careful(*arguments)
-        elif isinstance(result, float | complex) and result - result != 0:  # quicker than NumPy's test
+        elif isinstance(result, (float, complex)) and result - result != 0:  # quicker than NumPy's test
             return careful(*arguments)
     return results

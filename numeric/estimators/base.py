@@ -48,6 +48,7 @@ def _switch(value: Any) -> bool:
 
 _GENERATORS = np.random.RandomState, np.random.Generator
 _UNSTORED = ("sample_", "sample_weight_", "sample_columns_")
+_SETTINGS = {field.name for field in fields(Settings)}
 _OF_DESCENT = {"learning_rate", "decay", "batch_size", "simultaneous", "loss_below"}
 # The solvers check the settings that only they use.
 _REQUIRED: dict[str, tuple[str, Callable[[Any], bool]]] = {
@@ -139,7 +140,7 @@ class Estimator:
 
     def _settings(self, method: str) -> Settings:
         """Those of this model's parameters that the solvers have too."""
-        shared = {field.name for field in fields(Settings)} & self._defaults().keys()
+        shared = _SETTINGS & self._defaults().keys()
         return Settings(method, seed=self._seed(), **{name: getattr(self, name) for name in shared})
 
     def _start(self, shape: tuple[int, ...]) -> np.ndarray:
@@ -153,9 +154,8 @@ class Estimator:
         raise NotImplementedError
 
     def _check_parameters(self) -> None:
-        defaults = self._defaults()
-        for name, value in self.get_params().items():
-            if value is not defaults[name] and name in _REQUIRED and not _REQUIRED[name][1](value):
+        for name, value in self._passed().items():
+            if name in _REQUIRED and not _REQUIRED[name][1](value):
                 raise InputError(
                     Message(
                         "solvers.must-be", name=name, wanted=Message(_REQUIRED[name][0]), value=repr(value)
@@ -235,12 +235,13 @@ class Estimator:
         vars(self).update(parameters)
         return self
 
-    def _changed(self) -> dict[str, Any]:
+    def _passed(self) -> dict[str, Any]:
+        """The parameters that are not the default object itself, though they may equal it."""
         defaults = self._defaults()
-        values = ((name, value, defaults[name]) for name, value in self.get_params().items())
-        return {
-            name: v for name, v, default in values if not (v is default or (np.isscalar(v) and v == default))
-        }
+        return {name: value for name, value in self.get_params().items() if value is not defaults[name]}
+
+    def _changed(self) -> dict[str, Any]:
+        return {k: v for k, v in self._passed().items() if not (np.isscalar(v) and v == self._defaults()[k])}
 
     def __getstate__(self) -> tuple[int, stored.State]:
         """A pickle is made to be handed on, so it holds none of the user's rows."""

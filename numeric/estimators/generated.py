@@ -22,5 +22,11 @@ def evaluate(objective: Objective, *wanted: str, **arrays: Any) -> tuple[Any, ..
     return objective.compile().program(*wanted).run(sized(objective, **arrays))
 
 
+def on_block(objective: Objective, *wanted: str, **arrays: Any) -> tuple[Any, ...]:
+    """`evaluate`, for arrays in float64 that are no larger than a block."""
+    program, values = objective.compile().program(*wanted), sized(objective, **arrays)
+    return program.kernel(*map(values.__getitem__, program.keys))
+
+
 def weighted_gram(X: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return evaluate(models.weighted_squares(), "hessian", X=X, c=weights)[0]

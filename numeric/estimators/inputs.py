@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 import warnings
 from collections.abc import Sequence
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from derive.codegen.blocks import fold, is_dask
 from derive.errors import InputError
 from derive.message import Message
 from numeric.solvers.linear.features import SCAN, Features, ends, extremes
+from numeric.solvers.reductions import is_finite
 
 MOST_CLASSES = 1000
 
@@ -31,10 +32,15 @@ def features(given: Any, names: Sequence[str] | None) -> Features:
     X = matrix(given)
     width = X.shape[1]
     names = getattr(given, "columns", None) if names is None else names
-    names = tuple(f"x{j + 1}" for j in range(width)) if names is None else tuple(map(str, names))
+    names = _numbered(width) if names is None else tuple(map(str, names))
     if len(names) != width:
         raise InputError(Message("fits.names", names=len(names), columns=width))
     return Features.of(X, names, list(getattr(given, "dtypes", ())))
+
+
+@lru_cache(maxsize=8)
+def _numbered(width: int) -> tuple[str, ...]:
+    return tuple(f"x{j + 1}" for j in range(width))
 
 
 def column_names(given: Any) -> tuple[str, ...] | None:
@@ -55,6 +61,8 @@ def matrix(given: Any) -> Any:
 
 
 def _array(given: Any, name: str) -> Any:
+    if type(given) is np.ndarray and given.dtype.kind != "c":
+        return given
     if hasattr(given, "tocsr"):
         raise NotNumbersError(Message("fits.sparse", name=name))
     if np.ma.is_masked(given):
@@ -159,13 +167,13 @@ def weights(given: Any, rows: int) -> np.ndarray | None:
 
 def labels(y: Any) -> tuple[np.ndarray, Any]:
     """The classes in sort order, and each row's position among them."""
-    if y.dtype.kind == "f":
-        extremes(y, ())
     try:
         (classes,) = fold(_distinct, [y], [_union], SCAN)
     except TypeError:
         raise InputError(Message("fits.unordered")) from None
-    if any(label is None or label != label for label in classes):
+    if classes.dtype.kind == "f" and not is_finite(classes):
+        extremes(y, ())
+    if classes.dtype.kind not in "biuf" and any(label is None or label != label for label in classes):
         raise InputError(Message("fits.missing-label"))
     if classes.dtype.kind == "f" and len(classes) > max(len(y) / 2, 10) and np.any(classes % 1):
         raise InputError(Message("fits.continuous"))
@@ -178,7 +186,8 @@ def labels(y: Any) -> tuple[np.ndarray, Any]:
 def _distinct(block: np.ndarray) -> tuple[np.ndarray]:
     if block.dtype.kind in "biuf":  # Two classes need no sort.
         low, high = ends(block)
-        block = np.array([low, high]) if np.all((block == low) | (block == high)) else block
+        if low < high and np.count_nonzero(block == low) + np.count_nonzero(block == high) == len(block):
+            return (np.array([low, high]),)
     return (_union(block, block[:0]),)
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from functools import partial
+from math import sqrt
 from typing import Any
 
 import numpy as np
@@ -33,7 +34,8 @@ class LinearRegression(Regression, Regressor):
 
     def _fit(self, design: DesignMatrix, y: Any, weights: np.ndarray | None) -> None:
         weighted, first = weights is not None, design.terms.first
-        largest = np.abs(extremes(y, ())).max()
+        low, high = extremes(y, ())
+        largest = max(-low[0], high[0])
         unit = 1 if _SAFE_TO_SQUARE[0] < largest < _SAFE_TO_SQUARE[1] else reciprocal_power_of_two(largest)
         arrays, scaled = {"X": design, "y": y, "c": weights}, y if unit == 1 else y * unit
         measures = models.least_squares(weighted=weighted), models.absolute_error(weighted)
@@ -41,15 +43,17 @@ class LinearRegression(Regression, Regressor):
         fit = self._solve(objective, arrays | {"y": scaled}, "normal", measures=measures)
         rows = self.total_weight_ or design.data.rows
         # The log-likelihood is -n × MSE / 2σ², and its Hessian's inverse is the covariance.
-        per_sigma = self._standard_errors(fit) * np.sqrt(2 / rows)
+        per_sigma = self._standard_errors(fit) * sqrt(2 / rows)
         if self.solver_ == "normal":
             self._keep(fit)
-            self._weights, self.history_, self.n_iter_ = self._weights / unit, (), 1
-            self._scorer = Scorer(fit.scorer.design, fit.scorer.weights / unit)
+            self.history_, self.n_iter_ = (), 1
+            if unit != 1:
+                self._weights = self._weights / unit
+                self._scorer = Scorer(fit.scorer.design, fit.scorer.weights / unit)
         else:
             objective = models.least_squares(self._solved_penalty, self.solver_ in DESCENTS, weighted)
             self._keep(fit := self._solve(objective, arrays, self.solver_))
-        self.intercept_, self.coef_ = float(self._weights[:first].sum()), self._weights[first:].copy()
+        self.intercept_, self.coef_ = float(self._weights[0]) if first else 0.0, self._weights[first:].copy()
 
         # The trace of the hat matrix: each coefficient counts for what the penalty leaves of it.
         shrunk = self.ridge * np.nansum(per_sigma[first:] ** 2) if self.ridge else 0
@@ -106,12 +110,12 @@ def _misfit_of_block(coefficients: np.ndarray, X: Any, y: np.ndarray, weights: A
 def _baseline(design: DesignMatrix, by_row: list[Any], rows: float) -> float:
     """The mean squared error of the intercept alone."""
     first = design.terms.first
-    shift = middle(np.asarray(by_row[0][design.data.sampled])[:, None]) * first
-    mean, square = np.array(fold(partial(_moments_of_block, shift), by_row, length=SCAN)) / rows
-    return max(square - first * mean**2, 0)
+    shift = middle(np.asarray(by_row[0][design.data.sampled])[:, None]) if first else np.zeros(1)
+    total, squares = fold(partial(_moments_of_block, shift), by_row, length=SCAN)
+    return max(squares / rows - first * (total / rows) ** 2, 0)
 
 
-def _moments_of_block(shift: np.ndarray, y: np.ndarray, weights: Any = 1) -> tuple[float, float]:
+def _moments_of_block(shift: np.ndarray, y: np.ndarray, weights: Any = None) -> tuple[float, float]:
     deviations = shifted(y, shift)
-    weighted = weights * deviations
-    return weighted.sum(), weighted @ deviations
+    weighted = deviations if weights is None else weights * deviations
+    return weighted.sum(), weighted.dot(deviations)

@@ -110,12 +110,12 @@ def _assess_block(
     scores, weighted = np.asarray(X @ coefficients, dtype=float), weights is not None
     if classes == 2:
         model = models.logistic(weighted=weighted)
-        arrays = {"X": (scores * (1 - 2 * codes))[:, None], "w": np.ones(1), "y": np.zeros(len(scores))}
+        arrays = {"X": np.where(codes, -scores, scores)[:, None], "w": np.ones(1), "y": np.zeros(len(scores))}
     else:
         model, behind = (
             models.softmax(weighted=weighted),
             scores - np.take_along_axis(scores, codes[:, None], axis=1),
         )
         arrays = {"X": behind, "W": np.eye(classes), "Y": inputs.one_hot(classes, codes)}
-    (loglik,) = generated.evaluate(model, "value", **arrays, c=weights)
+    (loglik,) = generated.on_block(model, "value", **arrays, c=weights)
     return loglik, confusion(classes, scores, codes, weights)

@@ -11,6 +11,9 @@ from derive import Objective, models
 from numeric.estimators import inputs
 from numeric.estimators.base import Estimator
 from numeric.solvers import DesignMatrix, LinearFit, Settings, solve
+from numeric.solvers.settings import METHODS
+
+_UNSTEERED = {method: Settings(method, progress=False) for method in METHODS}
 
 
 @dataclass(eq=False, repr=False)
@@ -36,8 +39,12 @@ class Regression(Estimator):
     ) -> LinearFit:
         """With this model's settings and start, if `method` is its solver. Spare `arrays` are left out."""
         design: DesignMatrix = arrays["X"]
-        arrays = arrays | {"lam": float(self.ridge), "s": _penalised(len(design.terms), design.terms.first)}
-        settings, start = Settings(method, progress=False), None
+        if self.ridge:
+            arrays = arrays | {
+                "lam": float(self.ridge),
+                "s": _penalised(len(design.terms), design.terms.first),
+            }
+        settings, start = _UNSTEERED[method], None
         if method == self.solver_ != "normal":
             shape = (len(design.terms), *(arrays["Y"].shape[1:] if "Y" in objective.shapes else ()))
             settings, start = self._settings(method), None if self.start is None else self._start(shape)

@@ -18,7 +18,7 @@ from numeric.findings import Finding
 from numeric.solvers import closed
 from numeric.solvers.curvature import inverse_root
 from numeric.solvers.linear import rank
-from numeric.solvers.linear.basis import Basis, exact_offsets, factorised, relative_noise
+from numeric.solvers.linear.basis import Basis, factorised, relative_noise
 from numeric.solvers.linear.dependencies import combination, in_user_terms, some
 
 
@@ -72,8 +72,7 @@ def measure(basis: Basis, codes: Any, classes: np.ndarray, weights: Any) -> Scat
     if basis.data.rows == len(classes):
         raise InputError(Message("fits.single-members", classes=", ".join(map(str, some(classes)))))
     squares = within.diagonal() + counts @ means**2
-    offsets = exact_offsets(basis, squares * basis.data.rows / counts.sum())
-    noise = (relative_noise(basis, offsets) * np.sqrt(squares / within.diagonal()))[1:]
+    noise = (relative_noise(basis, squares) * np.sqrt(squares / within.diagonal()))[1:]
     if (root := inverse_root(within[1:, 1:])) is not None and rank.is_safe(
         within.diagonal()[1:], root, noise
     ):

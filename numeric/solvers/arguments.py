@@ -4,25 +4,26 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
 
 from derive import Objective
 from derive.codegen import blocks
-from derive.codegen.arrays import as_floats, by_own_names, read_arrays
-from derive.core.nodes import Sym, declared, parted
+from derive.codegen.arrays import as_floats
+from derive.codegen.program import lazily
+from derive.core.nodes import Sym
 from derive.errors import InputError
 from derive.message import Message
-from numeric.solvers.formulas import formulas
-from numeric.solvers.layout import Layout
+from numeric.cached import cached_property
 from numeric.solvers.linear.design import Design
 from numeric.solvers.linear.features import DesignMatrix
+from numeric.solvers.plan import plan_for, stand_in
+from numeric.solvers.reductions import is_finite
 from numeric.solvers.surface import Surface
 
 
-@dataclass(frozen=True)
+@dataclass
 class Task:
     """`surface` holds the start, with zeros for the variables that are `free` of one.
 
@@ -59,25 +60,23 @@ def read(objective: Objective, data: Any, start: Any, sign: int) -> Task:
     given = {name: _numbers(value, name) for name, value in (given | chosen).items()}
     for name in chosen:
         _require_finite(given[name], name)
-    designs = {name: value for name, value in given.items() if isinstance(value, DesignMatrix)}
-    lazy = {name: value for name, value in given.items() if isinstance(value, blocks.Mapped)}
-    lazy |= {k: blocks.Mapped(Design.plain(v.terms), v.data.X, v.shape[1:]) for k, v in designs.items()}
-    given |= {name: _stand_in(value.shape) for name, value in lazy.items()}
-    objective = objective.with_arrays(
-        {k: v for k, v in given.items() if k not in chosen}, {k: given[k] for k in chosen}
-    )
-    given, lazy, designs, columns = (
-        by_own_names(d, objective.shapes) for d in (given, lazy, designs, columns)
-    )
-    unused = objective.scope.names.keys() - objective.shapes.keys() - objective.scope.sizes
-    given = {name: value for name, value in given.items() if name not in unused}
-    free = [v for v in objective.problem.variables if v.name not in chosen]
-    given |= {v.name: np.zeros(shape) for v, shape in _free_shapes(objective, free, given).items()}
-    compiled = formulas(objective)
-    values = compiled.read(compiled.program("value"), given) | lazy
-    surface = Surface(objective, values, Layout(objective.problem.variables, values, given), sign)
+    plan = plan_for(objective, given, tuple(chosen))
+    values = plan.numbers | {variable.name: np.zeros(shape)[()] for variable, shape in plan.free.items()}
+    designs, lazy = {}, {}
+    for name, (own, shape) in plan.arrays.items():
+        array = given[name]
+        if isinstance(array, DesignMatrix):
+            designs[own], array = array, blocks.Mapped(Design.plain(array.terms), array.data.X, shape[1:])
+        if isinstance(array, blocks.Mapped):
+            lazy[own], values[own] = array, stand_in(shape)
+        else:
+            array = lazily(array, own)
+            array = array if array.shape == shape else array.reshape(shape)
+            values[own] = array if shape else array[()]
+    objective, values = plan.objective, plan.program.with_labels_checked(values) | lazy
+    columns = {plan.arrays[name][0]: each for name, each in columns.items() if name in plan.arrays}
     unchecked = {name: values[name] for name in objective.shapes if name not in (*objective.wrt, *lazy)}
-    return Task(surface, free, designs, columns, unchecked)
+    return Task(Surface(objective, values, plan.layout, sign), list(plan.free), designs, columns, unchecked)
 
 
 def named_data(objective: Objective, data: Any) -> dict[str, Any]:
@@ -102,12 +101,6 @@ def named_start(objective: Objective, start: Any) -> dict[str, Any]:
     return named
 
 
-@lru_cache(maxsize=16)
-def _stand_in(shape: tuple[int, ...]) -> np.ndarray:
-    """It takes no memory."""
-    return np.broadcast_to(0.0, shape)
-
-
 def _numbers(given: Any, name: str) -> Any:
     """Real. An array of numbers is neither copied nor converted."""
     plain = type(given) is np.ndarray and given.dtype.kind in "biuf"
@@ -126,12 +119,14 @@ def _numbers(given: Any, name: str) -> Any:
     array = array if array.dtype.kind in "biuf" else as_floats(given, name)
     if array.dtype.kind == "c":
         raise InputError(Message("solvers.complex", name=name))
-    return array
+    return lazily(array, name) if blocks.is_dask(array) else array
 
 
 def _is_finite(array: Any) -> bool:
-    """The sum finds a bad entry with no temporary. It may overflow by itself, so False is not final."""
-    return not (hasattr(array, "dtype") and array.dtype.kind == "f") or bool(np.isfinite(array.sum()))
+    """A large array's sum finds a bad entry with no temporary. It may overflow, so False is not final."""
+    if not (hasattr(array, "dtype") and array.dtype.kind == "f"):
+        return True
+    return is_finite(np.asarray(array.sum()) if blocks.is_large(array) else array)
 
 
 def _require_finite(array: Any, name: str) -> None:
@@ -139,22 +134,3 @@ def _require_finite(array: Any, name: str) -> None:
         for place in np.argwhere(np.atleast_1d(~np.isfinite(array)))[:1].tolist():
             key = "solvers.missing-entry" if array.ndim else "solvers.missing"
             raise InputError(Message(key, name=name, place=", ".join(map(str, place))))
-
-
-def _with_shape(array: Any, name: str) -> Any:
-    return array if hasattr(array, "shape") else np.asarray(array)
-
-
-def _free_shapes(objective: Objective, free: list[Sym], given: dict[str, Any]) -> dict[Sym, tuple[int, ...]]:
-    """The shapes of the variables that have no start, from the sizes of the other arrays."""
-    names = {v.name for v in free}
-    known = {name: shape for name, shape in objective.shapes.items() if name not in names}
-    dims = {dim for v in free for dim in declared(v) if isinstance(dim, str)}
-    sizes = read_arrays({name: given[name] for name in known if name in given}, known, (), _with_shape)
-    numbers = {name: value for name, value in given.items() if isinstance(value, (int, np.integer))}
-    sizes = by_own_names(numbers, {" ": tuple(dims)}) | sizes
-    for dim in sorted(dims):
-        if not sizes.get(dim, 0) >= 1:
-            dim = parted(dim)[0]
-            raise InputError(Message("solvers.no-size", dim=dim, example=f'data={{"{dim}": 3}}'))
-    return {v: tuple(sizes.get(dim, dim) for dim in declared(v)) for v in free}

@@ -8,12 +8,13 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 from math import isfinite, sqrt
 
 import numpy as np
 from scipy.linalg import lapack
 
+from numeric.cached import cached_property
+from numeric.solvers.reductions import largest, smallest
 from numeric.solvers.surface import Point, Surface
 
 EPS = float(np.finfo(float).eps)
@@ -25,7 +26,7 @@ _COLLAPSED = 1e-11  # curvature that is this share of what it was is lost in rou
 _KRYLOV_SIZE, _KRYLOV_ENTRIES, _KRYLOV_RESIDUAL = 200, 20_000_000, 1e-8
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Curvature:
     """The Hessian is S V diag(values) V' S, for S = diag(scale); if it is large, on a Krylov subspace.
 
@@ -43,6 +44,11 @@ class Curvature:
         """F with FF' the inverse of `scaled`, if no eigenvalue is weak: the trace of FF' bounds them."""
         root = None if self.scaled is None else inverse_root(self.scaled)
         return root if root is not None and np.vdot(root.T, root.T) < 1 / WEAK else None
+
+    @cached_property
+    def unscaled_root(self) -> np.ndarray | None:
+        """The same for the Hessian itself."""
+        return None if self.root is None else self.root / self.scale[:, None]
 
     @cached_property
     def _pairs(self) -> tuple[np.ndarray, np.ndarray]:
@@ -80,11 +86,11 @@ class Curvature:
 
         A slope that is only rounding is ignored along flat directions; with `significant`, along all.
         """
-        slopes = point.gradient / self.scale
-        if self.root is not None:
-            slopes = slopes * (np.abs(slopes) > self.noise(point)) if significant else slopes
-            return -(self.root @ (slopes @ self.root)) / self.scale
-        slopes = slopes @ self.vectors
+        if (root := self.unscaled_root) is not None:
+            slopes = point.gradient
+            slopes = slopes * (np.abs(slopes / self.scale) > self.noise(point)) if significant else slopes
+            return -root.dot(slopes.dot(root))
+        slopes = point.gradient / self.scale @ self.vectors
         sizes = np.maximum(np.abs(self.values), self.resolution)
         slopes[(np.abs(slopes) <= self.noise(point)) & (significant | (sizes < 100 * self.resolution))] = 0
         slopes[self.values < self.least] = 0
@@ -92,12 +98,12 @@ class Curvature:
 
 
 def length(vector: np.ndarray) -> float:
-    return sqrt(vector @ vector)
+    return sqrt(vector.dot(vector))
 
 
 def relative_change(step: np.ndarray, x: np.ndarray) -> float:
     sizes = np.abs(x)
-    return float((np.abs(step) / np.maximum(sizes, _SMALL_SHARE * sizes.max() + 1e-300)).max())
+    return float(largest(np.abs(step) / np.maximum(sizes, _SMALL_SHARE * largest(sizes) + 1e-300)))
 
 
 def inverse_root(matrix: np.ndarray) -> np.ndarray | None:
@@ -111,7 +117,11 @@ def curvature(surface: Surface, point: Point) -> Curvature:
         point.hessian, point.curvature = surface.constant.hessian, surface.constant.curvature
     elif point.curvature is None:
         point.curvature = (_dense if surface.dense else _projected)(surface, point)
-        if surface.dense and surface.quadratic and surface.hessian(point).diagonal().all():
+        if (
+            surface.dense
+            and surface.quadratic
+            and np.count_nonzero(surface.hessian(point).diagonal()) == point.x.size
+        ):
             surface.constant = point
     return point.curvature
 
@@ -124,7 +134,7 @@ def rounding(point: Point) -> float:
 
 def _scale(diagonal: np.ndarray, point: Point) -> np.ndarray:
     """A coordinate with no curvature takes the unit in which its slope matches its size."""
-    if diagonal.min() > _UNDERFLOWING:
+    if smallest(diagonal) > _UNDERFLOWING:
         return np.sqrt(diagonal)
     sloped = np.abs(point.gradient) / np.where(point.x == 0, 1, np.abs(point.x))
     other = np.where(sloped > 0, sloped, diagonal.max() or 1)
@@ -136,15 +146,29 @@ def _finite(array: np.ndarray) -> np.ndarray:
 
 
 def _dense(surface: Surface, point: Point) -> Curvature:
-    hessian = _finite(surface.hessian(point))
+    hessian = surface.hessian(point)
     if (fixed := surface.fixed_scale) is not None:
-        return Curvature(fixed, lambda: np.linalg.eigh(hessian / fixed / fixed[:, None]), least=_COLLAPSED)
-    scale = _scale(np.abs(hessian.diagonal()), point)
-    scaled = hessian / scale / scale[:, None]
+        return Curvature(
+            fixed, lambda: np.linalg.eigh(_finite(hessian) / fixed / fixed[:, None]), least=_COLLAPSED
+        )
+    scale, scaled = _equilibrated(hessian, point)
+    model = _decomposable(scale, scaled)
+    if model.root is not None or largest(np.abs(scaled)) <= 1 + WEAK:
+        return model
+    scale, scaled = _equilibrated(hessian := _finite(hessian), point)
     # Only an indefinite matrix can have an entry above its diagonal ones. Its rows are evened out.
-    if not np.abs(scaled).max() <= 1 + WEAK:
-        scale *= np.sqrt(np.maximum(np.abs(scaled).max(axis=0), 1))
+    if not largest(sizes := np.abs(scaled)) <= 1 + WEAK:
+        scale *= np.sqrt(np.maximum(sizes.max(axis=0), 1))
         scaled = _finite(hessian / scale / scale[:, None])
+    return _decomposable(scale, scaled)
+
+
+def _equilibrated(hessian: np.ndarray, point: Point) -> tuple[np.ndarray, np.ndarray]:
+    scale = _scale(np.abs(hessian.diagonal()), point)
+    return scale, hessian / scale / scale[:, None]
+
+
+def _decomposable(scale: np.ndarray, scaled: np.ndarray) -> Curvature:
     return Curvature(scale, lambda: np.linalg.eigh(scaled), scaled)
 
 

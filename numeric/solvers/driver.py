@@ -124,4 +124,5 @@ def _fit(task: Task, settings: Settings) -> Fit:
     run = Run(surface, settings, point)
     method = choose(run) if settings.method == "auto" else settings.method
     run, verdict = from_several_starts(run, method, task.free)
-    return Fit(conclude(run, verdict, method, task, surface.layout.as_given), surface, run.point)
+    named = surface.layout.as_given
+    return Fit(conclude(run, verdict, method, task, named, named(run.point.x)), surface, run.point)

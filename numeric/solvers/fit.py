@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import Any, Self
 
 import numpy as np
 
 from derive import Objective
 from derive.message import Message
+from numeric.cached import cached_property
 from numeric.findings import Finding
 from numeric.solvers.arguments import Task
 from numeric.solvers.curvature import curvature
@@ -23,7 +24,7 @@ _FLAT = 1e-13  # an eigenvalue of the scaled Hessian, below which it is rounding
 MOVED = 1e-6  # a coordinate's share in a flat direction, above which it is undetermined
 
 
-@dataclass(frozen=True)
+@dataclass
 class Fit:
     """`surface` and `point` are in the solver's own coordinates. Unlike its result, a fit holds the data.
 
@@ -69,7 +70,7 @@ class Fit:
                 return None
             model = curvature(self.surface, self.point)
         if model.root is not None:
-            return model.root / model.scale[:, None]
+            return model.unscaled_root
         return model.vectors[:, ~self._is_flat] / np.sqrt(model.values[~self._is_flat]) / model.scale[:, None]
 
     def coordinate_errors(self, root: np.ndarray) -> np.ndarray:
@@ -81,16 +82,21 @@ class Fit:
 
 
 def conclude(
-    run: Run, verdict: Verdict | None, method: str, task: Task, named: Callable[[np.ndarray], dict[str, Any]]
+    run: Run,
+    verdict: Verdict | None,
+    method: str,
+    task: Task,
+    named: Callable[[np.ndarray], dict[str, Any]],
+    solution: dict[str, Any],
 ) -> Result:
     """The run in words. `named` turns a point into the caller's variables."""
     converged, caller = verdict is not None and verdict.kind == "minimum", task.surface
     findings = [_explain(run, verdict)] if verdict and not converged else run.findings
     return Result(
-        solution=named(run.point.x),
+        solution=solution,
         value=caller.sign * run.point.value,
         converged=converged,
-        history=run.history(named),
+        history=run.history(named, solution),
         method=method,
         iterations=run.iterations,
         findings=tuple(findings),

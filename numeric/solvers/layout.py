@@ -11,6 +11,8 @@ import numpy as np
 
 from derive.core.nodes import Sym
 
+Shape = tuple[int, ...]
+
 
 class Layout:
     """Each symmetric matrix has the coordinates of its upper triangle, with √2 on those off the diagonal.
@@ -18,10 +20,10 @@ class Layout:
     That keeps lengths, so a gradient is packed as a point is, and a step means the same in both forms.
     """
 
-    def __init__(self, variables: Sequence[Sym], arrays: Mapping[str, Any], given: Mapping[str, Any]) -> None:
-        self.variables = tuple(variables)
-        self.shapes = [np.shape(arrays[v.name]) for v in variables]
-        self._given = {v.name: np.shape(given[v.name]) for v in variables}
+    def __init__(self, variables: Sequence[Sym], shapes: Sequence[Shape], given: Sequence[Shape]) -> None:
+        """`given` are the shapes in which the caller has the variables."""
+        self.variables, self.shapes = tuple(variables), shapes
+        self._given = {v.name: shape for v, shape in zip(variables, given, strict=True)}
         self._triangles = [
             _triangle(shape[-1]) if v.symmetric and len(shape) >= 2 else None
             for v, shape in zip(variables, self.shapes, strict=True)
@@ -35,11 +37,16 @@ class Layout:
         self.constrained = any(v.assumption in ("positive", "positive-definite") for v in variables)
         self._one_vector = len(self.shapes) == 1 and len(self.shapes[0]) == 1
 
+    @staticmethod
+    def of(variables: Sequence[Sym], arrays: Mapping[str, Any], given: Mapping[str, Any]) -> Layout:
+        shapes, as_given = ([np.shape(each[v.name]) for v in variables] for each in (arrays, given))
+        return Layout(variables, shapes, as_given)
+
     def part(self, variables: Sequence[Sym]) -> tuple[Layout, np.ndarray]:
         """The layout of some of the variables, and the positions of its coordinates in this one."""
-        arrays = {v.name: np.empty(shape) for v, shape in zip(self.variables, self.shapes, strict=True)}
-        spans = [self.spans[self.variables.index(variable)] for variable in variables]
-        return Layout(variables, arrays, arrays), np.r_[*spans]
+        places = [self.variables.index(variable) for variable in variables]
+        shapes = [self.shapes[k] for k in places]
+        return Layout(variables, shapes, shapes), np.r_[*(self.spans[k] for k in places)]
 
     def pack(self, arrays: Sequence[Any]) -> np.ndarray:
         if self._one_vector:

@@ -8,8 +8,10 @@ from typing import Any
 import numpy as np
 
 from numeric.solvers.bfgs import bfgs
-from numeric.solvers.curvature import HIDDEN, curvature, length, rounding
+from numeric.solvers.curvature import EPS, HIDDEN, curvature, length, rounding
+from numeric.solvers.reductions import is_zero
 from numeric.solvers.run import Run
+from numeric.solvers.smoothing import kinks
 from numeric.solvers.surface import Point
 from numeric.solvers.verdict import error, is_running_away, judge
 
@@ -35,7 +37,7 @@ def newton(run: Run, most: float = np.inf, escape: bool = True, thorough: bool =
         found = None if remaining <= target or idle >= _PATIENCE else _line_search(run)
         if found:
             run.advance(*found)
-            gained = before.value - run.point.value > rounding(before) or remaining < least / 2
+            gained = remaining < least / 2 or before.value - run.point.value > rounding(before)
             idle, least = 0 if gained else idle + 1, min(least, remaining)
             if escape and is_running_away(run):
                 return
@@ -50,19 +52,35 @@ def newton(run: Run, most: float = np.inf, escape: bool = True, thorough: bool =
 
 def polish(run: Run) -> None:
     """Take the step that passed the test, which squares the error. It needs no pass over large data."""
-    point, model = run.point, curvature(run.surface, run.point)
-    if run.iterations and not run.over and model.definite:
-        moved = replace(point, x=point.x + model.step(point, significant=model.root is None))
-        if not run.surface.large:
-            moved = replace(run.surface.point(moved.x), hessian=point.hessian, curvature=model)
-        if moved.finite and moved.value <= point.value + rounding(point):
-            run.amend(moved)
+    surface, point, model = run.surface, run.point, curvature(run.surface, run.point)
+    if not run.iterations or run.over or not model.definite:
+        return
+    step = model.step(point, significant=model.root is None)
+    x, value, gradient = point.x + step, point.value, point.gradient
+    if not surface.large and _is_within_model(run, step):
+        gradient = gradient + surface.hessian(point).dot(step)
+    elif not surface.large:
+        there = surface.point(x)
+        value, gradient = there.value, there.gradient
+        if not (there.finite and value <= point.value + rounding(point)):
+            return
+    run.amend(Point(x, value, gradient, point.hessian, model))
+
+
+def _is_within_model(run: Run, step: np.ndarray) -> bool:
+    """Is the step so short that the value stays as it is, and the gradient changes as the Hessian says?"""
+    surface, point, model = run.surface, run.point, run.point.curvature
+    if model.root is None or surface.layout.constrained or kinks(surface.objective):
+        return False
+    short = length(step * model.scale) <= EPS**0.5 * length(point.x * model.scale)
+    return short and abs(point.gradient.dot(step)) <= EPS * abs(point.value)
 
 
 def is_progress(point: Point, trial: Point, promised: float, scale: Any) -> bool:
     """Armijo's test. Where terms that cancel may hide a small gain, the gradient need only halve."""
     change = trial.value - point.value
-    if not trial.finite or change <= _SUFFICIENT * promised + rounding(point):
+    shortfall = change - _SUFFICIENT * promised
+    if not trial.finite or shortfall <= 0 or shortfall <= rounding(point):
         return trial.finite
     hidden = max(change, -promised) <= HIDDEN * abs(point.value)
     return hidden and length(trial.gradient / scale) < length(point.gradient / scale) / 2
@@ -93,13 +111,13 @@ def _line_search(run: Run) -> tuple[Point, float] | None:
     if not model.definite:
         damping = float(np.nan_to_num(np.divide(length(point.gradient / model.scale), model.reach(point))))
     step = model.step(point, damping=damping)
-    slope, share = point.gradient @ step, 1.0
+    slope, share = point.gradient.dot(step), 1.0
     costly = model.root is not None and (surface.large or step.size >= _COSTLY)
     if costly and (spared := _sparing_hessians(run, step)):
         return spared, share
     for attempt in range(200):
         x = point.x + share * step
-        if not np.count_nonzero(x != point.x):
+        if is_zero(x != point.x):
             break
         trial = surface.point(x, second_order=not attempt)
         if is_progress(point, trial, share * slope, model.scale):

@@ -15,6 +15,7 @@ from derive.core import nodes
 from derive.core.nodes import Apply, MapRows, Node, Power
 from derive.operations import FUNCTIONS, record
 from numeric.solvers.curvature import WEAK, curvature
+from numeric.solvers.reductions import is_zero, smallest
 from numeric.solvers.result import Verdict
 from numeric.solvers.smoothing import averaged, in_matrix_form
 from numeric.solvers.surface import Point, Surface
@@ -98,10 +99,13 @@ def _fading(surface: Surface, point: Point) -> np.ndarray | None:
     At a minimum such a slope is either rounding, and then the curvature ahead is the same, or it turns.
     """
     model = curvature(surface, point)
+    slight = WEAK * model.reach(point)
+    if smallest(np.abs(point.x) * model.scale) > slight:
+        return None
     steps = -point.gradient / model.scale**2
-    faint = (np.abs(point.x) + np.abs(steps)) * model.scale <= WEAK * model.reach(point)
+    faint = (np.abs(point.x) + np.abs(steps)) * model.scale <= slight
     moving = faint & (np.abs(steps) > WEAK * np.abs(point.x))
-    if not np.count_nonzero(moving) or not surface.dense or surface.quadratic:
+    if is_zero(moving) or not surface.dense or surface.quadratic:
         return None
     step = np.where(moving, steps, 0)
     ahead = surface.point(point.x + _STEPS_AHEAD * step, second_order=True)

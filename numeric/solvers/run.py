@@ -5,13 +5,14 @@ from __future__ import annotations
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from numeric.cached import cached_property
 from numeric.findings import Finding
 from numeric.solvers.curvature import Curvature, curvature, length
+from numeric.solvers.reductions import largest
 from numeric.solvers.result import Record, Verdict
 from numeric.solvers.settings import Settings
 from numeric.solvers.surface import Point, Surface
@@ -26,7 +27,7 @@ class Run:
     def __init__(self, surface: Surface, settings: Settings, start: Point) -> None:
         self.surface, self.settings = surface, settings
         self.start = self.point = start
-        self.first_size = float(np.abs(start.x).max())
+        self.first_size = float(largest(np.abs(start.x)))
         self.iterations, self.limit = 0, 0
         self.findings: list[Finding] = []
         self.hopeless: Verdict | None = None  # once the objective is seen to have no minimum ahead
@@ -34,6 +35,7 @@ class Run:
         self.watched = 16, self.first_size, False
         self.warm = False  # once there is nothing more to gain from a fit to some of the rows
         self.judged: tuple[Point, Verdict] | None = None
+        self.errors: dict[bool, float] = {}  # what `error` has found at this point
         self._kept = [self._entry(None)]
         self._last, self._stride = self._kept[0], 1
         self._bar: Any = None
@@ -67,7 +69,7 @@ class Run:
         return self.iterations >= self.limit or self.reached_threshold
 
     def advance(self, point: Point, rate: float | None = None) -> None:
-        self.point = point
+        self.point, self.errors = point, {}
         self.iterations += 1
         self._last = self._entry(rate)
         if self.iterations % self._stride == 0:
@@ -83,7 +85,7 @@ class Run:
 
     def amend(self, point: Point) -> None:
         """Let the last iteration end at `point`."""
-        kept, self.point = self._kept[-1] is self._last, point
+        kept, self.point, self.errors = self._kept[-1] is self._last, point, {}
         self._last = self._entry(self._last[3])
         if kept:
             self._kept[-1] = self._last
@@ -93,12 +95,17 @@ class Run:
         small = x.size <= MOST_PARAMETERS
         return self.iterations, value, length(gradient), rate, x if small else None
 
-    def history(self, named: Callable[[np.ndarray], dict[str, Any]]) -> tuple[Record, ...]:
-        entries = self._kept if self._kept[-1] is self._last else [*self._kept, self._last]
-        return tuple(
+    def history(
+        self, named: Callable[[np.ndarray], dict[str, Any]], last: dict[str, Any]
+    ) -> tuple[Record, ...]:
+        """`named` turns a point into the caller's variables, which at the end are `last`."""
+        entries = self._kept[:-1] if self._kept[-1] is self._last else self._kept
+        records = [
             Record(k, value, norm, rate, None if x is None else named(x))
             for k, value, norm, rate, x in entries
-        )
+        ]
+        k, value, norm, rate, x = self._last
+        return (*records, Record(k, value, norm, rate, None if x is None else last))
 
     @contextmanager
     def showing_progress(self, label: str) -> Iterator[None]:

@@ -15,6 +15,7 @@ from numeric.solvers.methods import carry_out
 from numeric.solvers.newton import newton
 from numeric.solvers.optimizers import trust_region
 from numeric.solvers.plateaus import saturation
+from numeric.solvers.reductions import is_zero
 from numeric.solvers.result import Verdict
 from numeric.solvers.run import Run
 from numeric.solvers.settings import DESCENTS, Settings
@@ -33,7 +34,7 @@ def from_several_starts(run: Run, method: str, free: Sequence[Sym]) -> tuple[Run
     if method in DESCENTS or run.settings.max_iter is not None:
         return run, _carry_out(run, method)
     surface, first = run.surface, run.start
-    if free and not run.iterations and first.x.any() and _is_mostly_saturated(surface, first.x):
+    if free and not run.iterations and not is_zero(first.x) and _is_mostly_saturated(surface, first.x):
         first = _desaturated(surface, first, free) or first
     scouted = _scouted(run, first, method, free)
     first = next(scouted, first) if method == "trust-region" else first

@@ -46,7 +46,7 @@ class Settings:
         for name, (kind, least, wanted) in _RANGES.items():
             value: Any = getattr(self, name)
             if value is not None and not (
-                isinstance(value, kind) and math.isfinite(value) and value >= least
+                isinstance(value, (int, kind)) and math.isfinite(value) and value >= least
             ):
                 raise InputError(
                     Message("solvers.must-be", name=name, wanted=Message(wanted), value=repr(value))

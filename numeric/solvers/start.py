@@ -13,6 +13,7 @@ from derive.errors import InputError
 from derive.message import Message
 from numeric.solvers.arguments import Task
 from numeric.solvers.curvature import WEAK, curvature
+from numeric.solvers.reductions import is_zero
 from numeric.solvers.surface import Point, Surface
 
 
@@ -56,7 +57,7 @@ def first_point(
 def _may_be_trapped(surface: Surface, point: Point) -> bool:
     """A variable's gradient that is zero by symmetry would stay zero. Not so if it curves up."""
     spans = () if surface.quadratic else surface.layout.spans
-    stuck = [span for span in spans if not point.gradient[span].any()]
+    stuck = [span for span in spans if is_zero(point.gradient[span])]
     if not stuck or (model := curvature(surface, point)).definite:
         return False
     curved = surface.dense and all(np.all(surface.hessian(point).diagonal()[span] > 0) for span in stuck)
@@ -64,8 +65,8 @@ def _may_be_trapped(surface: Surface, point: Point) -> bool:
 
 
 def _check_assumptions(surface: Surface) -> None:
-    assumed = surface.compiled.assumed
-    check_assumptions(surface.values, {k: v for k, v in assumed.items() if k not in surface.objective.wrt})
+    if assumed := {k: v for k, v in surface.compiled.assumed.items() if k not in surface.objective.wrt}:
+        check_assumptions(surface.values, assumed)
 
 
 def _guesses(shapes: dict[Sym, tuple[int, ...]], seed: int | None) -> Iterator[dict[str, Any]]:
@@ -80,7 +81,7 @@ def _guesses(shapes: dict[Sym, tuple[int, ...]], seed: int | None) -> Iterator[d
             return (abs(centre) or 1) + noise / 2
         if len(shape) >= 2 and variable.shape[-2] == variable.shape[-1]:
             return centre * np.eye(shape[-1]) + (noise + noise.swapaxes(-1, -2)) / (2 * shape[-1])
-        return centre + noise
+        return centre + noise if centre else noise
 
     yield {v.name: guess(v, 0, 0) for v in shapes}
     if shapes:

@@ -6,7 +6,6 @@ import math
 from collections.abc import Callable, Mapping
 from copy import copy
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -16,8 +15,10 @@ from derive.codegen import blocks
 from derive.codegen.program import Program
 from derive.codegen.rowwise import row_sums
 from derive.errors import InputError
+from numeric.cached import cached_property
 from numeric.solvers.formulas import formulas, is_quadratic
 from numeric.solvers.layout import Layout
+from numeric.solvers.reductions import is_finite
 
 # The most coordinates for which the Hessian is formed: from its formula, and from products.
 MOST_BY_FORMULA, _MOST_BY_PRODUCTS = 2000, 400
@@ -42,7 +43,7 @@ class Point:
 
     @cached_property
     def finite(self) -> bool:
-        return bool(math.isfinite(self.value) and np.count_nonzero(np.isfinite(self.gradient)) == self.x.size)
+        return math.isfinite(self.value) and is_finite(self.gradient)
 
 
 class Surface:
@@ -60,7 +61,10 @@ class Surface:
     @cached_property
     def values(self) -> dict[Any, Any]:
         """Small data is converted once, and large data block by block."""
-        return {k: v if self.large or isinstance(v, int) else as_array(v)[()] for k, v in self.given.items()}
+        return {
+            k: v if self.large or isinstance(v, (int, float)) else as_array(v)[()]
+            for k, v in self.given.items()
+        }
 
     def sibling(self, objective: Objective, more: Mapping[Any, Any] | None = None) -> Surface:
         """Another objective of the same variables, on the same rows."""
@@ -83,13 +87,15 @@ class Surface:
         return other
 
     def at(self, x: np.ndarray) -> dict[Any, Any]:
-        return {**self.values, **dict(zip(self.objective.wrt, self.layout.unpack(x), strict=True))}
+        values = self.values.copy()
+        values.update(zip(self.objective.wrt, self.layout.unpack(x), strict=True))
+        return values
 
     def run(self, program: Program, values: Mapping[Any, Any]) -> tuple[Any, ...]:
         """The shapes were checked once, so on small data the kernel is called directly."""
         if self.large:
             return program.run(values, self.stride)
-        return program.kernel(*[values[key] for key in program.keys])
+        return program.kernel(*map(values.__getitem__, program.keys))
 
     def _attempt(self, program: Program, values: Mapping[Any, Any]) -> tuple[Any, ...] | None:
         try:
@@ -135,7 +141,7 @@ class Surface:
 
         return times
 
-    @property
+    @cached_property
     def quadratic(self) -> bool:
         return is_quadratic(self.objective)
 
@@ -156,7 +162,7 @@ class Surface:
         return point.hessian
 
     def _assembled(self, upper: tuple[Any, ...]) -> np.ndarray:
-        if len(upper) == 1 and np.ndim(upper[0]) == 2:
+        if len(upper) == 1 and getattr(upper[0], "ndim", 0) == 2:
             return self.sign * upper[0]
         spans = dict(zip(self.objective.wrt, self.layout.spans, strict=True))
         hessian = np.full((self.layout.size,) * 2, np.nan)

@@ -7,9 +7,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from numeric.solvers.curvature import EPS, HIDDEN, WEAK, Curvature, curvature, relative_change
+from numeric.solvers.curvature import EPS, HIDDEN, WEAK, Curvature, curvature, length, relative_change
 from numeric.solvers.plateaus import plateau
 from numeric.solvers.rays import endless, first_change, has_underflowed
+from numeric.solvers.reductions import is_zero, largest
 from numeric.solvers.result import Verdict
 from numeric.solvers.run import Run
 from numeric.solvers.settings import TOLERANCE
@@ -26,21 +27,29 @@ _BOTTOMLESS = 1e100  # times the objective's size at the start
 
 def error(run: Run, model: Curvature | None = None, significant: bool = True) -> float:
     """The test of the gradient. A `model` from an earlier point gives a cheap forecast of it."""
-    return _error(run, run.point, model or curvature(run.surface, run.point), significant)
+    if model is not None:
+        return _error(run, run.point, model, significant)
+    if run.errors.get(False, np.inf) <= run.settings.tolerance:  # It passes with no slope excused.
+        return run.errors[False]
+    if significant not in run.errors:
+        run.errors[significant] = _error(run, run.point, curvature(run.surface, run.point), significant)
+    return run.errors[significant]
 
 
 def _error(run: Run, point: Point, model: Curvature, significant: bool) -> float:
-    step, sizes = model.step(point, significant), np.abs(point.x)
-    if sizes.max() < _SHRUNK * run.first_size and run.surface.level_at_origin:
-        sizes = np.maximum(sizes, _SHRUNK * np.abs(run.start.x))
+    step, sizes = model.step(point, significant), point.x
+    if run.first_size and largest(np.abs(sizes)) < _SHRUNK * run.first_size and run.surface.level_at_origin:
+        sizes = np.maximum(np.abs(sizes), _SHRUNK * np.abs(run.start.x))
     change = relative_change(step * model.scale, sizes * model.scale)
     if change > 1:
         return change
     if change <= run.settings.tolerance and model is point.curvature and not run.surface.dense:
         change = max(change, _unresolved(run.surface, point) * TOLERANCE)
     # Beside a pole, or with a large offset, a small change in x can still be a large one in the value.
-    promised = abs(point.gradient @ (step if significant else model.step(point, significant=True)))
-    return max(change, float(promised / (abs(point.value) + abs(run.start.value - point.value) + 1e-300)))
+    size = abs(point.value) + abs(run.start.value - point.value) + 1e-300
+    if not significant and abs(point.gradient.dot(step)) > change * size:
+        step = model.step(point, significant=True)
+    return max(change, float(abs(point.gradient.dot(step)) / size))
 
 
 def _unresolved(surface: Surface, point: Point) -> float:
@@ -63,7 +72,7 @@ def is_firm(run: Run) -> bool:
     """Does the objective curve up along every direction, and by more than a trace of what it did at first?"""
     model = curvature(run.surface, run.point)
     shrinkage = np.maximum(run.first_curvature.scale / model.scale, 1)
-    return model.root is not None and bool(np.linalg.norm(model.root.T * shrinkage) ** 2 < 1 / WEAK)
+    return model.root is not None and length((model.root.T * shrinkage).ravel()) < WEAK**-0.5
 
 
 def _judge(run: Run) -> Verdict:
@@ -87,7 +96,7 @@ def is_running_away(run: Run) -> bool:
 
     A path may point at a plateau and then turn away, so an asymptote has to be seen twice running.
     """
-    (iterations, size, seen), now = run.watched, float(np.abs(run.point.x).max())
+    (iterations, size, seen), now = run.watched, float(largest(np.abs(run.point.x)))
     if run.iterations >= 2 * iterations or now > (_GROWTH_TO_CONFIRM if seen else _GROWTH) * size > 0:
         verdict = _bottomless(run) or _runaway(run)
         run.watched = max(run.iterations, iterations), now, verdict is not None
@@ -128,9 +137,9 @@ def _is_rounding(run: Run) -> bool:
 def _doubtful_directions(run: Run) -> Iterator[np.ndarray]:
     """Where the curvature is negative or slight, or has collapsed since the start. Each points outward."""
     point, model = run.point, curvature(run.surface, run.point)
-    scale = np.maximum(model.scale, run.first_curvature.scale)
     if is_firm(run) and is_smooth_at(run.surface, point):
         return
+    scale = np.maximum(model.scale, run.first_curvature.scale)
     values, vectors = model.values, model.vectors
     if run.surface.dense:
         shrunk = vectors * (model.scale / scale)[:, None]
@@ -151,22 +160,26 @@ def _doubtful_directions(run: Run) -> Iterator[np.ndarray]:
 
 def _bottomless(run: Run) -> Verdict | None:
     """So near overflow, no test can be trusted."""
-    size = run.first_curvature.reach(run.start) ** 2
+    size = run.first_curvature.reach(run.start) ** 2 if run.point.value < 0 else 0
     return Verdict("unbounded", np.inf, run.point.x) if run.point.value < -_BOTTOMLESS * size < 0 else None
 
 
 def _pole(run: Run) -> Verdict | None:
     """Within rounding of a pole the step is tiny, but the objective bends down and has much to gain."""
     point, model = run.point, curvature(run.surface, run.point)
+    if model.definite:
+        return None
     step = -point.gradient / model.scale**2
-    steep = not model.definite and model.values[0] < -0.1 and -point.gradient @ step > 1e-6 * abs(point.value)
+    steep = model.values[0] < -0.1 and -point.gradient @ step > 1e-6 * abs(point.value)
     return Verdict("edge", np.inf, step) if steep else None
 
 
 def _cancelled(run: Run) -> Verdict | None:
     """A gradient that is exactly 0 where the value falls or jumps nearby has cancelled, and not vanished."""
-    point, lost = run.point, (run.point.gradient == 0) & (run.point.x != 0)
-    if not lost.any() or kinks(run.surface.objective):
+    point = run.point
+    if np.count_nonzero(point.gradient) == point.x.size or kinks(run.surface.objective):
+        return None
+    if is_zero(lost := (point.gradient == 0) & (point.x != 0)):
         return None
     near, far = (
         np.array([run.surface.value(point.x * (1 + side * share * lost)) - point.value for side in (1, -1)])

@@ -32,8 +32,11 @@ _MOST_STEPS = 200
 
 
 def is_constrained(objective: Any) -> bool:
-    if not isinstance(objective, Objective):
-        return False
+    return isinstance(objective, Objective) and _is_constrained(objective)
+
+
+@lru_cache(maxsize=64)
+def _is_constrained(objective: Objective) -> bool:
     return bool(objective.constraints) or any(
         objective.reading.variable(name).assumption in SETS for name in objective.wrt
     )
@@ -79,7 +82,7 @@ def _task(objective: Objective, data: Any, start: Any, sign: int) -> Task:
     task = read(_with_multipliers(lagrangian, objective), data, start, sign)
     task.require_finite()
     given, variables = task.surface.given, objective.problem.variables
-    layout = Layout(variables, given, given | start)
+    layout = Layout.of(variables, given, given | start)
     return replace(
         task, surface=Surface(lagrangian, given, layout, sign), free=[v for v in task.free if v in variables]
     )

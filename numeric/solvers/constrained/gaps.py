@@ -59,7 +59,7 @@ class Gaps:
     def __init__(self, constraint: Constraint, surface: Surface) -> None:
         self.constraint, self.surface = constraint, surface
         self.code = derived(constraint, surface.layout.variables)
-        self.layout = Layout([constraint.multiplier], surface.given, surface.given)
+        self.layout = Layout.of([constraint.multiplier], surface.given, surface.given)
 
     def _packed(self, array: Any) -> np.ndarray:
         return self.layout.pack([np.broadcast_to(array, self.layout.shapes[0])])

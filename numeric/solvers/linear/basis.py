@@ -8,13 +8,14 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
 from scipy import linalg
 
 from derive.codegen.blocks import Mapped, fold, is_dask
+from numeric.cached import cached_property
 from numeric.findings import Finding
 from numeric.solvers.curvature import inverse_root
 from numeric.solvers.linear import rank
@@ -23,6 +24,7 @@ from numeric.solvers.linear.dependencies import Dependencies
 from numeric.solvers.linear.design import Design, middle, reciprocal_power_of_two, shifted
 from numeric.solvers.linear.features import Features, extremes
 from numeric.solvers.linear.terms import Terms
+from numeric.solvers.reductions import is_finite, is_zero
 
 _FIFTEEN_DIGITS = 4e-15  # the rounding of numbers as spreadsheets save them
 _FACTORISATION = 1e-14  # the relative error that QR may add to a column
@@ -32,7 +34,7 @@ _MOST_OFFSET = 30  # in spreads, for a column to be used where it lies
 _ROWS_FOR_SPREAD = 250
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Basis:
     """A fit's own coordinates θ multiply the columns of `design` mixed by `mix`.
 
@@ -64,13 +66,13 @@ class Basis:
         if self.in_place:
             return Mapped(partial(Bordered.of, self.design.shift), self.data.X, (self.design.width,))
         design = self.design
-        as_given = len(design.terms) == len(design.shift) and design.scale is None and not design.shift.any()
+        as_given = len(design.terms) == len(design.shift) and design.scale is None and is_zero(design.shift)
         return self.data.X if as_given else design.of(self.data.X)
 
     @cached_property
     def matrix(self) -> Any:
         """The columns that θ multiplies."""
-        mixed = replace(self.design, mix=self.mix)
+        mixed = self.design if self.mix is None else replace(self.design, mix=self.mix)
         if self.in_memory:
             return np.ascontiguousarray(mixed(np.asarray(self.data.X)))
         return self.unmixed if self.mix is None else mixed.of(self.data.X)
@@ -81,17 +83,13 @@ class Basis:
         return self.design.rounded if self.mix is None else self.design.change @ self.mix
 
     @cached_property
-    def offsets(self) -> np.ndarray:
-        return _offsets(self.data, self.design.shift)
-
-    @property
     def handled(self) -> Any:
         """How many times the squares by which the columns' rounding goes exceed their own."""
-        return np.append(1, 1 + self.offsets**2) if self.in_place else 1
+        return np.append(1, 1 + _offsets(self.data, self.design.shift) ** 2) if self.in_place else 1
 
-    def is_safe(self, moments: np.ndarray, root: Any = None, offsets: Any = None) -> bool:
+    def is_safe(self, moments: np.ndarray, root: Any = None) -> bool:
         """Are the columns far from dependent, by a weighted Gram matrix and its inverse root?"""
-        noise = relative_noise(self, self.offsets if offsets is None else offsets)
+        noise = relative_noise(self, moments.diagonal())
         root = inverse_root(moments) if root is None else root
         return root is not None and rank.is_safe(moments.diagonal(), root, noise, self.handled)
 
@@ -105,7 +103,7 @@ class Basis:
         return theta if self.mix is None else self.mix @ theta
 
     def user(self, theta: np.ndarray) -> np.ndarray:
-        return self.design.change @ self.working(theta)
+        return self.design.change.dot(self.working(theta))
 
     def from_working(self, working: np.ndarray) -> np.ndarray:
         """The θ with the same scores."""
@@ -137,21 +135,10 @@ def _back_substituted(upper: np.ndarray, right: np.ndarray) -> np.ndarray:
     return linalg.solve_triangular(upper, right, check_finite=False)
 
 
-def _offsets(data: Features, shift: np.ndarray, spreads: np.ndarray | None = None) -> np.ndarray:
-    """How far each column lies from the origin, in its `spreads`: by default those of some rows."""
-    if not np.count_nonzero(shift):
-        return np.zeros(len(shift))
-    if spreads is None:
-        rows = shifted(data.sample[:: len(data.sample) // _ROWS_FOR_SPREAD + 1], shift)
-        shares = np.full(len(rows), 1 / len(rows))  # Products are far quicker than sums down short rows.
-        spreads = np.sqrt(shares @ np.square(rows - shares @ rows))
-    return np.where(shift == 0, 0, np.abs(shift) / spreads).astype(float)
-
-
-def exact_offsets(basis: Basis, squares: np.ndarray) -> np.ndarray:
-    """From the sums of `squares` of the design's columns."""
-    spreads = np.sqrt(squares[basis.design.terms.linear] / basis.data.rows)
-    return _offsets(basis.data, basis.design.shift, spreads)
+def _offsets(data: Features, shift: np.ndarray) -> np.ndarray:
+    """How far each column lies from the origin, in the spreads of some rows."""
+    rows = shifted(data.sample[:: len(data.sample) // _ROWS_FOR_SPREAD + 1], shift)
+    return np.where(shift == 0, 0, np.abs(shift) / rows.std(axis=0)).astype(float)
 
 
 def gram(basis: Basis) -> np.ndarray:
@@ -168,7 +155,7 @@ def centred(data: Features, terms: Terms) -> Basis:
     if not terms.first:
         return Basis(data, Design.plain(terms))
     shift = middle(data.sample)
-    if not np.isfinite(shift).all():
+    if not is_finite(shift):
         extremes(data.X, data.names)
     return Basis(data, Design(terms, shift), in_place=not terms.products and _usable_as_is(data, shift))
 
@@ -184,16 +171,20 @@ def _usable_as_is(data: Features, shift: np.ndarray) -> bool:
 def survey(basis: Basis, penalty: Callable[[np.ndarray], np.ndarray | None]) -> Basis:
     """A good basis, from all the rows. Given the Gram matrix, `penalty` gives the rows of any ridge."""
     moments = gram(basis)
-    offsets = exact_offsets(basis, moments.diagonal())
     for candidate in (basis, replace(basis, in_place=False))[: 1 + basis.in_place]:
-        if candidate.is_safe(moments, None, offsets):
+        if candidate.is_safe(moments):
             return candidate
     return factorised(basis, penalty(moments))
 
 
-def relative_noise(basis: Basis, offsets: np.ndarray) -> np.ndarray:
-    """At most what rounding of the input is of each of the design's columns."""
-    return _of_terms(basis.design.terms, np.maximum(basis.data.epsilon, _FIFTEEN_DIGITS) * (1 + offsets))
+def relative_noise(basis: Basis, squares: np.ndarray) -> np.ndarray:
+    """At most what rounding of the input is of each of the design's columns, from their sums of `squares`.
+
+    The rows may have any weights: a design that is shifted begins with the intercept, which has their sum.
+    """
+    terms, shift = basis.design.terms, basis.design.shift
+    offsets = 0 if is_zero(shift) else np.abs(shift) * np.sqrt(squares[0] / squares[terms.linear])
+    return _of_terms(terms, np.maximum(basis.data.epsilon, _FIFTEEN_DIGITS) * (1.0 + offsets))
 
 
 def _of_terms(terms: Terms, of_columns: np.ndarray) -> np.ndarray:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import lru_cache, partial
 from math import prod
 from typing import Any
 
@@ -12,12 +12,14 @@ import numpy as np
 from scipy import linalg
 
 from derive.codegen.blocks import fold
+from numeric.cached import cached_property
 from numeric.solvers.curvature import WEAK, inverse_root
 from numeric.solvers.layout import Layout
 from numeric.solvers.linear.basis import Basis, gram, survey
 from numeric.solvers.linear.design import Design
 from numeric.solvers.linear.rows import OnRows, Rows
 from numeric.solvers.linear.structure import Structure
+from numeric.solvers.reductions import is_zero
 from numeric.solvers.residuals import matrix_root
 from numeric.solvers.surface import Point, Surface
 
@@ -43,7 +45,7 @@ class _Formed(Surface):
         return super().hessian(point)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Coordinates:
     """The caller's weights, after any intercept, are `basis.user(θ)`; for a matrix, times `contrasts`.
 
@@ -71,11 +73,11 @@ class Coordinates:
         found, theta = self.structure, self.structure.coordinates
         values: dict[Any, Any] = self.caller.given | dict(zip(theta.shape, self.shape, strict=False))
         values |= {found.design.name: self.basis.matrix, theta.name: np.zeros(self.shape)}
-        if found.change in found.objective.problem.arrays:
+        if found.change.name in found.objective.shapes:
             values[found.change.name] = self.basis.change[bool(found.intercept) :]
         if self.contrasts is not None:
             values[found.contrasts.name] = self.contrasts
-        layout = Layout(found.objective.problem.variables, values, values)
+        layout = _layout(found, self.shape, *[values[other.name].shape for other in found.others])
         surface = _Formed(found.objective, values, layout, self.caller.sign)
         if self.contrasts is not None and _is_aligned(self.contrasts):
             surface.by_rows = self._hessian
@@ -130,6 +132,8 @@ class Coordinates:
 
     def from_caller(self, x: np.ndarray) -> np.ndarray:
         """The point with the same scores; with contrasts, the same differences between them."""
+        if is_zero(x):
+            return np.zeros(self.surface.layout.size)
         found = self.structure
         named = dict(zip(self.caller.objective.wrt, self.caller.layout.unpack(x), strict=True))
         weights = named[found.weights.name].T if found.transposed else named[found.weights.name]
@@ -202,6 +206,11 @@ class Coordinates:
             root = inverse_root(moments_in(basis) / rows)
             mix = mix if root is None else basis.working(root)
         return replace(self, basis=replace(basis, mix=mix))
+
+
+@lru_cache(maxsize=32)
+def _layout(found: Structure, *shapes: tuple[int, ...]) -> Layout:
+    return Layout(found.objective.problem.variables, shapes, shapes)
 
 
 def _is_aligned(contrasts: np.ndarray) -> bool:

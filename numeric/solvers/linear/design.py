@@ -8,7 +8,6 @@ from __future__ import annotations
 from collections import Counter
 from dataclasses import dataclass, fields
 from fractions import Fraction
-from functools import cached_property
 from itertools import product
 from math import comb, prod
 from typing import Any
@@ -20,18 +19,21 @@ from derive import stored
 from derive.codegen.blocks import BLOCK_BYTES, Mapped
 from derive.errors import InputError
 from derive.message import Message
+from numeric.cached import cached_property
 from numeric.doubledouble import DoubleDouble
 from numeric.solvers.linear.features import extremes
 from numeric.solvers.linear.terms import Terms
 
 _RUN = 128
+_NARROW = 16  # columns, below which NumPy is quicker down them than along the rows
 _MOST_DENSE = 200
 
 
 def middle(sample: np.ndarray) -> np.ndarray:
     """A central value that each column really takes, so that a constant column becomes exactly zero."""
-    rows = sample[:: len(sample) // 32 + 1]
-    values = np.sort(rows, axis=0)[(len(rows) - 1) // 2]
+    rows = sample[:: len(sample) // 32 + 1].copy()
+    rows.sort(axis=0)
+    values = rows[(len(rows) - 1) // 2]
     return values if values.itemsize >= 8 else values.astype(float)
 
 
@@ -66,9 +68,13 @@ class Design:
         return len(self.terms) if self.mix is None else self.mix.shape[1]
 
     def __call__(self, block: np.ndarray) -> np.ndarray:
-        by_column = bool(self.terms.products) or block.strides[0] < block.strides[1] or block.shape[1] < 8
+        by_column = (
+            bool(self.terms.products) or block.strides[0] < block.strides[1] or block.shape[1] < _NARROW
+        )
         rows = np.empty((len(block), len(self.terms)), order="F" if by_column else "C")
-        if by_column or len(block) < 8 * _RUN or self.shift.dtype != float:
+        if by_column:
+            shifted(block.T, self.shift[:, None], rows.T[self.terms.linear])
+        elif len(block) < 8 * _RUN or self.shift.dtype != float:
             shifted(block, self.shift, rows[:, self.terms.linear])
         else:  # NumPy is slow on short rows, so many are shifted as one.
             rows[:, : self.terms.first], rows[:, self.terms.linear] = 0, block

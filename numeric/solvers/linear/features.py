@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,10 @@ import numpy as np
 from derive.codegen.blocks import fold
 from derive.errors import InputError
 from derive.message import Message
+from numeric.cached import cached_property
+from numeric.solvers.curvature import EPS
 from numeric.solvers.linear.terms import Terms
+from numeric.solvers.reductions import is_finite, largest, smallest
 
 SAMPLE_ROWS = 2000
 SCAN = 1 << 18  # entries of a vector in a block, where there is little to do with each
@@ -67,22 +69,22 @@ def _epsilon(kind: Any, read: np.dtype) -> float:
     kind = getattr(kind, "numpy_dtype", kind)
     if read.itemsize > 8 and getattr(kind, "kind", "") in ("i", "u"):
         return 0.0
-    return float(np.finfo(kind if getattr(kind, "kind", "") == "f" and kind.itemsize < 8 else float).eps)
+    return float(np.finfo(kind).eps) if getattr(kind, "kind", "") == "f" and kind.itemsize < 8 else EPS
 
 
 def extremes(array: Any, names: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
     """Each column's least and greatest value. Raises if one is not finite. A vector is y unless named."""
     found = fold(ends, [array], [np.minimum, np.maximum], SCAN if array.ndim == 1 else 0)
-    low, high = both = np.array(found, dtype=float).reshape(2, -1)
-    if not (finite := np.isfinite(both)).all():
-        j = int(finite.all(axis=0).argmin())
+    both = np.array(found, dtype=float).reshape(2, -1)
+    if not is_finite(both):
+        j = int(np.isfinite(both).all(axis=0).argmin())
         column = array[:, j] if array.ndim == 2 else array
         row = int(np.argmin(np.isfinite(column)))
         what = "NaN" if np.isnan(np.asarray(column[row])) else Message("fits.infinity")
         where = Message("fits.column", name=names[j]) if array.ndim == 2 else (*names, "y")[0]
         raise InputError(Message("fits.not-finite", where=where, what=what, row=row))
-    return low, high
+    return both[0], both[1]
 
 
 def ends(block: np.ndarray) -> tuple[Any, Any]:
-    return block.min(axis=0), block.max(axis=0)
+    return (smallest(block), largest(block)) if block.ndim == 1 else (block.min(axis=0), block.max(axis=0))

@@ -39,7 +39,7 @@ from numeric.solvers.warm import warm_start
 _SECOND_ORDER = ("auto", "normal", "newton")
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(kw_only=True)
 class LinearFit(Fit):
     """The solver moved in `frame`. `basis` has the rank, and the columns for the `scorer`'s weights.
 
@@ -52,7 +52,7 @@ class LinearFit(Fit):
     measures: tuple[float, ...] = ()
 
     def standard_errors(self, root: np.ndarray) -> dict[str, Any]:
-        frame, scale = self.frame, curvature(self.surface, self.point).scale
+        frame = self.frame
 
         def carried(matrix: np.ndarray) -> np.ndarray:
             """The length of the row that `matrix` becomes for each of the user's weights."""
@@ -64,13 +64,14 @@ class LinearFit(Fit):
 
         errors = carried(root)
         if self.flat.size:
+            scale = curvature(self.surface, self.point).scale
             errors[carried(self.flat / scale[:, None]) > MOVED * carried(np.diag(1 / scale))] = np.nan
         if frame.basis.dependencies:
             errors[frame.basis.dependencies.undetermined] = np.nan
         return frame.variables(errors, self.coordinate_errors(root) if frame.structure.others else errors)
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Outcome:
     run: Run
     verdict: Verdict | None
@@ -96,14 +97,14 @@ def fit(task: Task, settings: Settings, measures: tuple[Objective, ...]) -> Line
     outcome = _carry_out(task, moving, run, method, measures)
     run, refined, basis = outcome.run, outcome.refined, frame.basis
 
-    result = conclude(run, outcome.verdict, method, task, moving.to_caller)
     weights = moving.by_class(moving.theta(run.point.x))
     pair = (refined.working, refined.user) if refined else (basis.like(moving.basis, weights), None)
     working, user = basis.shorten(*pair)
-    solution, last = frame.variables(user, run.point.x), result.history[-1]
-    history = (*result.history[:-1], replace(last, parameters=last.parameters and solution))
+    result = conclude(
+        run, outcome.verdict, method, task, moving.to_caller, frame.variables(user, run.point.x)
+    )
     return LinearFit(
-        _diagnosed(replace(result, solution=solution, history=history), frame, outcome, named),
+        _diagnosed(result, frame, outcome, named),
         run.surface,
         run.point,
         outcome.at_limit,
@@ -154,8 +155,8 @@ def _begin(task: Task, frame: Coordinates, settings: Settings) -> tuple[Coordina
     if not run.surface.dense:
         return frame, run
     model = run.first_curvature
-    hessian, known = run.first_hessian, model.root is not None and model.scale.size == frame.basis.size
-    if frame.basis.is_safe(frame.by_term(hessian), model.root / model.scale[:, None] if known else None):
+    hessian, root = run.first_hessian, model.unscaled_root if model.scale.size == frame.basis.size else None
+    if frame.basis.is_safe(frame.by_term(hessian), root):
         return frame, run
     surveyed = frame.surveyed(hessian)
     if not surveyed.basis.size and task.designs:
@@ -223,4 +224,5 @@ def _diagnosed(result: Result, frame: Coordinates, outcome: _Outcome, named: Des
         stopped = (separated,) if named else (*stopped, separated)
     elif result.method == "newton" and (swamped := limits.swamped(frame, outcome.run, result.converged)):
         result, stopped = replace(result, converged=False, message=swamped.message), (swamped,)
-    return replace(result, findings=(*dependent, *stopped))
+    findings = (*dependent, *stopped)
+    return replace(result, findings=findings) if findings else result

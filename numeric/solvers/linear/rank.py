@@ -8,17 +8,24 @@ from typing import Any
 import numpy as np
 
 from derive.codegen.blocks import fold
+from numeric.solvers.reductions import largest, smallest
 
 _MOST_INFLATION = 1e6  # of a coefficient's variance, for a Gram matrix to be good enough
+_LEAST, _MOST = 1e-100, 1e100  # sizes that are safe to square
 
 
 def norms(matrix: np.ndarray, axis: int) -> np.ndarray:
     """Euclidean, without overflow."""
-    plain = np.sqrt(np.einsum("ij,ij->j" if axis == 0 else "ij,ij->i", matrix, matrix))
-    if np.count_nonzero(safe := (plain > 1e-100) & (plain < 1e100)) < safe.size:
-        unsafe = ~safe
-        plain[unsafe] = np.hypot.reduce(matrix.compress(unsafe, 1 - axis), axis=axis, initial=0.0)
+    rows = matrix if axis else matrix.T
+    plain = np.sqrt(np.vecdot(rows, rows) if rows.flags.c_contiguous else np.einsum("ij,ij->i", rows, rows))
+    if plain.size and not _in_range(plain):
+        unsafe = ~((plain > _LEAST) & (plain < _MOST))
+        plain[unsafe] = np.hypot.reduce(rows[unsafe], axis=1, initial=0.0)
     return plain
+
+
+def _in_range(sizes: np.ndarray) -> bool:
+    return smallest(sizes) > _LEAST and largest(sizes) < _MOST
 
 
 def is_safe(squares: np.ndarray, root: np.ndarray, noise: np.ndarray, handled: Any = 1) -> bool:
@@ -29,9 +36,10 @@ def is_safe(squares: np.ndarray, root: np.ndarray, noise: np.ndarray, handled: A
     """
     # How many times each coefficient's variance exceeds what it would be with orthogonal columns.
     inflation = np.vecdot(root, root) * squares
-    in_range = squares.min() > 1e-100 and squares.max() < 1e100
     return bool(
-        in_range and (inflation * handled).max() < _MOST_INFLATION and inflation @ noise**2 < 1e-2 / len(root)
+        _in_range(squares)
+        and largest(inflation * handled) < _MOST_INFLATION
+        and inflation.dot(noise * noise) < 1e-2 / len(root)
     )
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import lru_cache
 from math import sqrt
 from typing import Any
@@ -19,6 +19,7 @@ from numeric.solvers.linear import rank
 from numeric.solvers.linear.basis import LARGE
 from numeric.solvers.linear.coordinates import Coordinates
 from numeric.solvers.linear.structure import Structure, with_scores
+from numeric.solvers.reductions import is_zero
 from numeric.solvers.run import Run
 from numeric.solvers.smoothing import in_matrix_form
 from numeric.solvers.surface import Point
@@ -32,7 +33,7 @@ _TEMPORARIES = 8  # floats for each entry of a block, in double-double
 _MOST_REFINEMENTS = 10
 
 
-@dataclass(frozen=True)
+@dataclass
 class Refined:
     """The coefficients of the design's monomials and of the user's, and the `measures` of the fit."""
 
@@ -62,25 +63,27 @@ def refine(run: Run, frame: Coordinates, measures: tuple[Objective, ...]) -> Ref
     if frame.structure.others or frame.structure.by_class or run.over:
         return None
     model = curvature(surface, start)
-    root = model.root if model.root is not None or model.scaled is None else inverse_root(model.scaled)
+    root = model.unscaled_root
+    if root is None and model.scaled is not None and (weak := inverse_root(model.scaled)) is not None:
+        root = weak / model.scale[:, None]
     if root is None or not model.definite:
         return None
-    root, program = root / model.scale[:, None], _program(frame.structure, measures)
-    x = start.x - root @ (start.gradient @ root)
+    program = _program(frame.structure, measures)
+    x = start.x - root.dot(start.gradient.dot(root))
     value, gradient, *measured = surface.run(program, surface.at(x))
     value, gradient = surface.sign * float(value), surface.sign * gradient
-    point = Point(x - root @ (gradient @ root), value, gradient, start.hessian, model)
+    point = Point(x - root.dot(gradient.dot(root)), value, gradient, start.hessian, model)
     found = Refined(basis.working(point.x), basis.user(point.x), tuple(map(float, measured)))
     small = max(basis.data.rows, basis.size) * basis.size < LARGE
     allowed = np.abs(found.user) * (_TOLERANCE if small else _TOLERANCE_OF_LARGE)
     # Residuals that are all but rounding say nothing of the value, or of the last digits of an exact fit.
-    exact = small and np.sqrt(abs(value)) < WEAK * length(point.x * model.scale)
-    if exact or basis.mix is not None or (_rounding(frame, root, point) > allowed).any():
+    exact = small and sqrt(abs(value)) < WEAK * length(point.x * model.scale)
+    if exact or basis.mix is not None or not is_zero(_rounding(frame, root, point) > allowed):
         try:
-            found, value = _in_double_double(frame, program, root, point)
+            found, point.value = _in_double_double(frame, program, root, point)
         except TypeError:  # The formula has an operation that double-double lacks.
             return None
-    run.advance(replace(point, value=value))
+    run.advance(point)
     return found
 
 
@@ -90,12 +93,12 @@ def _rounding(frame: Coordinates, root: np.ndarray, point: Point) -> np.ndarray:
     Residuals are in the units in which the Hessian is a Gram matrix.
     """
     basis, rows = frame.basis, frame.basis.data.rows
-    sizes, carried = point.curvature.scale * np.sqrt(basis.handled), basis.user(root)
+    sizes, carried = point.curvature.scale * basis.handled**0.5, basis.user(root)
     residual = sqrt(2 * abs(point.value) / rows)
     in_residual = length(sizes * point.x) / sqrt(rows) + residual
-    both = np.array([carried, carried @ (root.T * sizes)])
-    by_residual, by_gradient = np.sqrt(np.vecdot(both, both))
-    in_change = abs(basis.design.change) @ np.abs(point.x)
+    inverse = carried.dot(root.T * sizes)
+    by_residual, by_gradient = np.sqrt(np.vecdot(carried, carried)), np.sqrt(np.vecdot(inverse, inverse))
+    in_change = abs(basis.design.change).dot(np.abs(point.x))
     return _EPS * (in_residual * by_residual + residual * by_gradient + in_change)
 
 

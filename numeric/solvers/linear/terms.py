@@ -28,12 +28,12 @@ class Terms:
     def __len__(self) -> int:
         return len(self.monomials)
 
-    @property
+    @cached_property
     def first(self) -> int:
         """The position of the first term that is not the intercept."""
         return int(not self.monomials[0])
 
-    @property
+    @cached_property
     def linear(self) -> slice:
         return slice(self.first, self.first + len(self.columns))
 
@@ -54,7 +54,7 @@ class Terms:
 
 def expand(columns: Sequence[str], degree: Any, intercept: bool, indicators: Iterable[Any] = ()) -> Terms:
     """Lowest degree first. No monomial has two factors from one of `indicators`: a column or a list."""
-    if not isinstance(degree, Integral) or not 1 <= int(degree) <= MOST_DEGREE:
+    if not isinstance(degree, (int, Integral)) or not 1 <= int(degree) <= MOST_DEGREE:
         raise InputError(Message("fits.degree", most=MOST_DEGREE, value=repr(degree)))
     groups = tuple((j, g) for g, item in enumerate(indicators) for j in _positions(item, columns))
     return _expanded(tuple(columns), int(degree), bool(intercept), groups)
