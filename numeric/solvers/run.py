@@ -55,6 +55,15 @@ class Run:
     def first_hessian(self) -> np.ndarray:
         return (self.surface.thinned or self.surface).hessian(self.opening)
 
+    def continued(self, surface: Surface, start: Point, convert: Callable[[np.ndarray], np.ndarray]) -> Run:
+        """The same run in other coordinates, to which `convert` takes a point. `start` is where it stands."""
+        run = Run(surface, self.settings, start)
+        run._kept = [(*entry[:-1], None if entry[-1] is None else convert(entry[-1])) for entry in self._kept]
+        run._last = run._kept[-1] if self._kept[-1] is self._last else run._last
+        run.iterations, run._stride, run.warm = self.iterations, self._stride, True
+        run.amend(start)
+        return run
+
     def allow(self, iterations: int) -> None:
         self.limit = iterations if self.settings.max_iter is None else self.settings.max_iter
 

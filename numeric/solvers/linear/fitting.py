@@ -25,7 +25,7 @@ from numeric.solvers.linear.refinement import Refined, refine
 from numeric.solvers.linear.separation import Separation
 from numeric.solvers.linear.structure import Structure, structure_of
 from numeric.solvers.linear.terms import Terms
-from numeric.solvers.methods import choose
+from numeric.solvers.methods import carry_out, choose
 from numeric.solvers.newton import newton
 from numeric.solvers.proximal import kink_slopes
 from numeric.solvers.result import Result, Verdict
@@ -95,6 +95,9 @@ def fit(task: Task, settings: Settings, measures: tuple[Objective, ...]) -> Line
     method = choose(run, formed=True) if settings.method == "auto" else settings.method
     moving, run = _for_descent(task, frame, run) if method in DESCENTS else (frame, run)
     outcome = _carry_out(task, moving, run, method, measures)
+    if method == "newton" and (resumed := _without_mix(frame, outcome)):
+        moving, outcome = resumed
+        frame = moving
     run, refined, basis = outcome.run, outcome.refined, frame.basis
 
     weights = moving.by_class(moving.theta(run.point.x))
@@ -207,6 +210,28 @@ def _carry_out(
     direction = frame.with_theta(0 * run.point.x, np.ones(frame.shape))
     at_limit = limits.approach(frame, run, separation)
     return _Outcome(run, Verdict("asymptote", np.inf, direction), None, separation, at_limit)
+
+
+def _without_mix(frame: Coordinates, outcome: _Outcome) -> tuple[Coordinates, _Outcome] | None:
+    """Goes on in the design's own columns, if the mixed ones have lost a direction that those have not.
+
+    A far row sets the mix. Once that row is fitted it has no curvature, and the others' is lost in rounding.
+    """
+    run, basis = outcome.run, frame.basis
+    if basis.mix is None or basis.dependencies or outcome.separation or run.over or not run.surface.dense:
+        return None
+    if curvature(run.surface, run.point).root is not None:
+        return None
+
+    def convert(x: np.ndarray) -> np.ndarray:
+        return frame.with_theta(x, basis.working(frame.theta(x)))
+
+    unmixed = replace(frame, basis=replace(basis, mix=None))
+    start = unmixed.surface.point(convert(run.point.x), second_order=True)
+    if not start.finite or curvature(unmixed.surface, start).root is None:
+        return None
+    run = run.continued(unmixed.surface, start, convert)
+    return unmixed, _Outcome(run, carry_out(run, "newton"))
 
 
 def _diagnosed(result: Result, frame: Coordinates, outcome: _Outcome, named: DesignMatrix | None) -> Result:

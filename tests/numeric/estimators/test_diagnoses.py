@@ -159,6 +159,20 @@ def test_an_outlier_that_the_model_explains(classes, far):
         assert_allclose(model.summary().loglik, plain.summary().loglik, rtol=1e-10)
 
 
+@pytest.mark.parametrize(("classes", "ridge"), [(2, 0), (2, 1), (3, 0)])
+@pytest.mark.parametrize("far", [1e5, 1e7, 1e8])
+def test_an_outlier_in_several_columns_that_the_model_explains(classes, ridge, far):
+    X, y = sample(classes)
+    plain = LogisticRegression(ridge=ridge).fit(X, y)
+    for row in far * np.random.default_rng(0).normal(size=(3, 1, 3)):
+        model = LogisticRegression(ridge=ridge).fit(np.vstack([X, row]), np.append(y, plain.predict(row)))
+        assert model.converged_
+        assert_close(weights(model), weights(plain), 1e-12)
+        assert_allclose(model.summary().stderr, plain.summary().stderr, rtol=1e-6)
+        assert [record.iteration for record in model.history_] == list(range(model.n_iter_ + 1))
+        assert not any(np.any(start) for start in model.history_[0].parameters.values())
+
+
 def test_a_combination_with_no_spread_within_classes():
     X, y = sample(3)
     leaking = np.column_stack([X, 2 * X[:, 0] + (y == 2)])
