@@ -39,7 +39,7 @@ _STYLES = [
     for own in ((1.0, 0), (0.6, 0), (0.5, 1), (0.3, 1, True), (0.6, 1), (0.1, 1, True))
     for _ in range(2)
 ] + [Style(3.0, 1, True)] * 4
-_POSITIVE = Style(0.5, 1)
+_POSITIVE = Style(0.5, 1, True)
 CUT_OFF = Check("not checked")
 
 
@@ -151,13 +151,20 @@ class Comparison:
         """With every size 1, where transposes, orders and shapes make no difference."""
         if self.check.status != "failed" or self.reading.equations[1:]:
             return False
-        start = self.checker.sampler.start(0)
+        (start,) = self.positive_points(1)
         if any(dim != 1 and dim not in start.sizes for dim in nodes.dimensions(*self.sides)):
             return False
-        left, right = map(
-            Floats(replace(start, usual=_POSITIVE, sizes=dict.fromkeys(start.sizes, 1))), self.sides
-        )
+        left, right = map(Floats(replace(start, sizes=dict.fromkeys(start.sizes, 1))), self.sides)
         return bool(np.isfinite(left).all() and np.isfinite(right).all()) and not agree(left, right)
+
+    def positive_points(self, count: int) -> list[Point]:
+        return [replace(self.checker.sampler.start(seed), usual=_POSITIVE) for seed in range(count)]
+
+    @cached_property
+    def values(self) -> tuple[np.ndarray, np.ndarray]:
+        """Where it failed, or of sides that have no symbols."""
+        floats = self.witness[0] if self.witness else Floats(self.checker.sampler.start(0))
+        return floats(self.sides[0]), floats(self.sides[1])
 
     @cached_property
     def is_rounded(self) -> bool:
@@ -172,7 +179,7 @@ class Comparison:
             for part in tree.walk()
             if part.kind == "number" and "." in part.token
         ]
-        left, right = map(Floats(self.checker.sampler.start(0)), self.sides)
+        left, right = self.values
         slack = 10.0 ** -max([*digits, 2]) * (1 if len(digits) == 1 else 2 * max(1, np.abs(left).max()))
         return Check("checked" if np.abs(left - right).max() <= slack else "not checked", 1)
 

@@ -7,15 +7,19 @@ from dataclasses import replace
 
 from derive.core import nodes
 from derive.message import Code, Message
+from derive.notation.resolve.names import ONES
 from derive.notation.syntax.tree import Syntax, whole
 from derive.notes import prose
 from derive.notes.reading.glossary import can_be_defined, key_of, keys_in
 from derive.notes.reading.plan import ESTIMATES, family
 from derive.notes.reading.symbols import is_symbol, spelled, stem
+from derive.notes.steps import cues
+from derive.notes.steps.certainty import is_doubtful
 from derive.notes.steps.comparison import Comparison
 from derive.notes.steps.diagnosis import Slip, counterexample
 from derive.notes.steps.finding import CONDITION, Finding, Sign, wrong
 from derive.notes.steps.identities import checked, diagnosed, under
+from derive.notes.steps.optima import at_optimum, is_extremum, set_to_zero
 from derive.notes.steps.record import Fact
 from derive.notes.steps.search import Search
 from derive.notes.steps.senses import Sense
@@ -29,12 +33,37 @@ _REARRANGED = 3  # readings in which an equation may be a derivative with its te
 
 def consequence(sign: Sign, left: Syntax, right: Syntax) -> Finding | None:
     """None if it does not follow and nothing says that it should."""
+    facts = list(_candidates(sign, left, right))
+    if cues.sets_to_zero(sign.statement):
+        facts = [replace(fact, tacit=False) for fact in facts] or list(
+            filter(None, [set_to_zero(sign, left)])
+        )
+    return _from_one_of(sign, left, right, facts)
+
+
+def closed_form(sign: Sign, optimum: Syntax, right: Syntax) -> Finding:
+    """argmin f = formula: the gradient of f is 0 there, and f is greater nearby."""
+    variable, fact = optimum.parts[1], at_optimum(optimum, sign)
+    sign = sign.with_side(sign.number - 1, sign.left.text[variable.start : variable.end])
+    sign = replace(sign, context=replace(sign.context, unknowns={variable.token}))
+    found = _from_one_of(sign, variable, right, [fact])
+    if found and found.status == "checked" and found.comparison:
+        if is_extremum(found.comparison, optimum.token == "argmin"):
+            return replace(found, kind="identity", rests_on=())
+        return Finding("not checked", note=Message("notes.not-extremum"))
+    if found and found.status == "failed" and not cues.is_constrained(sign.statement):
+        return replace(found, kind="identity", rests_on=())
+    return Finding("not checked", note=Message("notes.no-optimum"))
+
+
+def _from_one_of(sign: Sign, left: Syntax, right: Syntax, facts: list[Fact]) -> Finding | None:
     failed = list[tuple[Fact, Search]]()
-    for fact in _candidates(sign, left, right):
+    for fact in facts:
         if fact.spelling == {spelled(left), spelled(right)}:
             return None if fact.tacit else CONDITION
         meant = sign.statement.implied or prose.follows(sign.statement) or fact.stationary
-        if len(failed) < _TRIED and (meant or (not failed and sign.statement.order - fact.order <= _NEAR)):
+        adjacent = not failed and sign.statement.order - fact.order <= _NEAR
+        if len(failed) < _TRIED and (meant or adjacent):
             search = under(
                 Search([(left, right)], Sense(), sign.context, sign.assume, consequence=True), [fact]
             )
@@ -52,13 +81,14 @@ def consequence(sign: Sign, left: Syntax, right: Syntax) -> Finding | None:
         return None
     (fact, search), statement = failed[0], sign.statement
     near = statement.order - fact.order <= _NEAR and fact.section == statement.section.number
-    if not near or not (statement.implied or fact.stationary):
+    solves = is_symbol(left) and statement.order - fact.order == 1 and not prose.sets(statement)
+    if not near or not (statement.implied or fact.stationary or solves):
         return None
     if slip := diagnosed(sign, search, "consequence"):
         return replace(slip, kind="consequence", rests_on=(fact,))
     if slip := wrong(_false_solution(sign, fact, search)):
         return replace(slip, kind="consequence", rests_on=(fact,))
-    if prose.follows(statement) or not (fact.tacit or prose.sets(statement)):
+    if prose.follows(statement) or (fact.stationary and not (fact.tacit or prose.sets(statement))):
         return Finding(
             "not checked", "consequence", Message("notes.does-not-follow", line=fact.line), rests_on=(fact,)
         )
@@ -66,21 +96,23 @@ def consequence(sign: Sign, left: Syntax, right: Syntax) -> Finding | None:
 
 
 def _false_solution(sign: Sign, fact: Fact, search: Search) -> Slip | None:
-    """A number that is given as the solution of a stationary equation, in its symbols, and does not meet it.
+    """What is given as the solution of an equation, in that equation's symbols, and does not meet it.
 
     The equation may have several solutions, so it is not enough that the one that was found differs.
     """
     (left, right), statement = search.equations[0], sign.statement
     unknown = _plain(key_of(left))
-    if not (fact.stationary and fact.sound and search.failed and is_symbol(left)) or fact.tacit:
+    if not (fact.sound and search.failed and is_symbol(left)) or fact.tacit:
         return None
-    if unknown not in map(_plain, sign.context.unknowns) or unknown in map(_plain, keys_in(right)):
+    variables = search.failed[0].reading.wording.resolver.plan.variables | sign.context.unknowns
+    wanted = unknown in map(_plain, variables) if fact.stationary else prose.follows(statement)
+    if not wanted or unknown in map(_plain, keys_in(right)):
         return None
     if not prose.concludes(statement) or sign.left.guessed or sign.right.guessed:
         return None
     reading = search.failed[0].reading
     own, value, *premises = reading.wording.names
-    if reading.wording.resolver.stand_ins or not reading.left.scalar or reading.left.indices:
+    if reading.wording.resolver.stand_ins or reading.left.indices or is_doubtful(search.failed[0], statement):
         return None
     if own | value != set().union(*premises):
         return None  # a symbol that has gone, such as a multiplier, was settled by something else
@@ -119,7 +151,7 @@ def _candidates(sign: Sign, left: Syntax, right: Syntax) -> Iterator[Fact]:
         functions = (m for key in keys_in(fact.left) for m in sign.record.glossary.of(key)[:1])
         stated |= {_plain(key_of(each)) for m in functions for each in m.parameters if fact.stationary}
         known = stated | {_plain(key) for meaning in meanings for key in (meaning.key, *meaning.keys)}
-        if set(map(_plain, own - {"I"})) <= known and (
+        if set(map(_plain, own - {"I", ONES})) <= known and (
             not can_be_defined(left) or _plain(key_of(left)) in stated
         ):
             yield fact

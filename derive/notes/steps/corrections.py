@@ -15,7 +15,7 @@ from derive.errors import InputError
 from derive.notes.reading.choices import Choices
 from derive.notes.reading.readings import Wording, Wordings
 from derive.notes.statements import Side
-from derive.notes.steps import edits
+from derive.notes.steps import copies, edits
 from derive.notes.steps.comparison import Comparison, agree
 from derive.notes.steps.edits import Edit
 from derive.notes.steps.places import Place, places
@@ -45,8 +45,11 @@ class Corrector:
     sides: tuple[Side, Side]
     allows: Callable[[Edit], bool]
 
-    def of_value(self, failed: Comparison, side: int) -> Iterator[Correction]:
-        """Edits that keep the shapes are first tried at one point, where most values are known."""
+    def of_value(self, failed: Comparison, side: int, scaling: bool = False) -> Iterator[Correction]:
+        """Edits that keep the shapes are first tried at one point, where most values are known.
+
+        With `scaling`, only those that put in a sign or a constant factor, which cost the least.
+        """
         wording, parts = failed.reading.wording, failed.reading.parts
         own, other = (places(wording.equations[0][k], parts, self.sides[k].text) for k in (side, 1 - side))
         defined = ((wording.program.definitions.get(m.key), m.text) for m in wording.resolver.used)
@@ -58,12 +61,15 @@ class Corrector:
             edits.signs(own),
             edits.constant_factors(own),
             edits.sums(own, other),
+            copies.distributed(own, other),
             edits.squares(own),
+            edits.other_numbers(own),
             edits.other_symbols(own, other, earlier),
             edits.lost_parts(own, other, earlier),
+            copies.miscopied(own, other),
             edits.stray_parts(own),
         )
-        for edit in filter(self.allows, chain(*kinds)):
+        for edit in filter(self.allows, chain(*kinds[: 2 if scaling else None])):
             if screen.passes(edit) and (passed := self._read(edit, side, wording, failed)):
                 yield Correction(edit, side, passed, failed)
 
@@ -102,7 +108,7 @@ class _Screen:
     def __init__(self, failed: Comparison, side: int) -> None:
         self.failed, self.side, self.left = failed, side, _EVALUATED
         (self._value,) = failed.witness
-        self.wanted, self.actual = (self._value(failed.sides[k]) for k in (1 - side, side))
+        self.wanted, self.actual = failed.values[1 - side], failed.values[side]
         self.shares: dict[Place, np.ndarray | None] = {}
 
     def _with(self, place: Place, value: Node) -> np.ndarray | None:

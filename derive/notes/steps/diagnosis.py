@@ -8,25 +8,24 @@ from typing import Literal
 
 from derive.claims.judge import round_counterexample
 from derive.core import nodes
-from derive.core.indices import Bound
-from derive.message import Message
+from derive.message import Code, Message
 from derive.notation.syntax.tree import Syntax
 from derive.notes import prose
-from derive.notes.reading.glossary import key_of
 from derive.notes.reading.readings import Wording
 from derive.notes.reading.symbols import factors, spelled
 from derive.notes.statements import Side, Statement
+from derive.notes.steps import certainty, cues
 from derive.notes.steps.comparison import Comparison
 from derive.notes.steps.corrections import Correction, Corrector
-from derive.notes.steps.edits import Edit
+from derive.notes.steps.edits import Edit, quoted
 from derive.notes.steps.search import Search
-from derive.operations import said
 from derive.verdict import Counterexample, Verdict
 
 # What the sign claims: a link of a chain or a derivative; an equation of its own, which might be a condition;
 # a name again, which might be a new definition; or what follows from an earlier equation.
 Claim = Literal["link", "equation", "restatement", "consequence"]
 _TRIED = 2  # readings in which a correction is looked for
+_SCALED = 4  # and in which a sign or a constant factor is
 _SURE = ("sign", "factor", "transpose", "order")  # kinds that no unstated fact is likely to excuse
 
 
@@ -50,27 +49,34 @@ class Diagnosis:
     suggested: Sequence[Comparison] = ()  # under usual conditions that the passage suggests
 
     def slip(self) -> Slip | None:
-        if any(side.guessed for side in self.sides) or any(
-            _mixes_partials(each) for each in self.search.failed[:1]
+        search = self.search
+        if any(side.guessed or (side.tree and certainty.by_a_formula(side.tree)) for side in self.sides):
+            return None
+        failed = next(iter(search.failed), None)
+        if failed and certainty.is_doubtful(failed, self.statement):
+            return None
+        if found := next(filter(self._convinces, self._corrections()), None):
+            return self._corrected(found)
+        if self.claim in ("link", "equation") and (slip := miscalculation(search, self.statement)):
+            return slip
+        if self.claim != "link" or search.sense.kind != "exact" or search.undecided or not failed:
+            return None
+        if certainty.mixes_partials(failed) or not certainty.is_closed(
+            failed, self.statement, self.confirmed
         ):
             return None
-        if self.search.failed and prose.has_inequality(self.statement) and _has_kink(self.search.failed[0]):
-            return None  # it may be about one branch
-        if any(_by_a_formula(side.tree) for side in self.sides if side.tree):
-            return None
-        found = next((each for each in self._corrections() if self._convinces(each)), None)
-        if found:
-            message = (
-                found.edit.message if found.side else Message("notes.on-the-left", slip=found.edit.message)
-            )
-            verdict = Verdict(
-                False, found.edit.kind, message, counterexample(found.failed) if found.failed else None
-            )
-            return Slip(verdict, found.failed or found.passed, self.sides[found.side], found.edit)
-        failed = next(iter(self.search.failed), None)
-        if failed and self._is_closed(failed):
-            return Slip(Verdict(False, "other", Message("notes.differ"), counterexample(failed)), failed)
-        return None
+        return Slip(Verdict(False, "other", Message("notes.differ"), counterexample(failed)), failed)
+
+    def _corrected(self, found: Correction) -> Slip:
+        """An edit that only makes one side a copy of the other is not offered as a correction."""
+        edit, comparison = found.edit, found.failed or found.passed
+        example = counterexample(found.failed) if found.failed else None
+        if self.claim == "equation" and _is_trivial(found.passed):
+            left, right = (quoted(side.text) for side in self.sides)
+            key = "notes.no-commuting" if edit.kind == "order" else "notes.no-law"
+            return Slip(Verdict(False, edit.kind, Message(key, wrong=right, right=left), example), comparison)
+        message = edit.message if found.side else Message("notes.on-the-left", slip=edit.message)
+        return Slip(Verdict(False, edit.kind, message, example), comparison, self.sides[found.side], edit)
 
     def _corrections(self) -> Iterator[Correction]:
         search, sides = (
@@ -78,13 +84,16 @@ class Diagnosis:
             (1,) if self.sides[0] is not self.statement.sides[0] or self.claim == "restatement" else (1, 0),
         )
         corrector = Corrector(search, self.sides, self._allows)
-        likely = [each for each in search.failed if self._is_accounted(each.reading.wording)][:_TRIED]
+        accounted = [each for each in search.failed if self._is_accounted(each.reading.wording)]
+        likely = accounted[:_TRIED]
         likely += [
             each for each in self.suggested if each.witness and likely and each.reading is likely[0].reading
         ][:_TRIED]
         for side in sides:
             for failed in likely[: None if side else 1]:
                 yield from corrector.of_value(failed, side)
+        for failed in accounted[_TRIED:_SCALED]:
+            yield from corrector.of_value(failed, 1, scaling=True)
         wording = next((each for each in search.wordings[:_TRIED] if self._is_accounted(each)), None)
         matrices = any(
             1 not in array.shape[-2:]
@@ -114,6 +123,14 @@ class Diagnosis:
         if edit.kind in ("transpose", "order") and right and all(map(_is_derivatives, factors(right))):
             return False  # a chain rule is often written before its shapes are thought of
         scales = edit.kind in ("sign", "factor")
+        if any(map(certainty.mixes_partials, self.search.failed[:1])) and not (
+            edit.kind == "sign" and edit.whole
+        ):
+            return False
+        if _is_law(edit):
+            return self.claim in ("link", "equation") and cues.is_asserted(self.statement)
+        if edit.copies and self.claim != "link":
+            return False
         if self.search.sense.kind == "optimum":
             return edit.kind == "sign"
         if self.claim == "restatement":
@@ -125,18 +142,27 @@ class Diagnosis:
     def _convinces(self, correction: Correction) -> bool:
         reading, edit = correction.passed.reading, correction.edit
         resolver = reading.wording.resolver
-        if not correction.side and edit.kind in (
-            "other",
-            "missing-term",
-            "chain-rule",
-        ):  # a term may be known to vanish
+        if not reading.left.symbols and not resolver.used and not miscalculation(self.search, self.statement):
             return False
+        if _is_law(edit):
+            arrays = any(not array.scalar for array in reading.arrays.values())
+            return (
+                not resolver.stand_ins
+                and "ℙ" not in reading.arrays
+                and not (arrays and cues.names_a_property(self.statement))
+            )
+        if not correction.side and edit.kind in ("other", "missing-term", "chain-rule"):
+            return False  # a term may be known to vanish
         if edit.kind not in _SURE and any(
             isinstance(n, nodes.Grad) and not n.by.symbols & n.arg.symbols for n in nodes.walk(reading.left)
         ):
             return False  # what is differentiated may depend on the variable in a way that was not said
-        if self.claim != "link" and _is_trivial(correction.passed):
-            return False
+        if _is_trivial(correction.passed) and (self.claim != "link" or edit.copies):
+            return (
+                self.claim == "equation"
+                and edit.kind == "order"
+                and self._are_any_matrices(correction.passed)
+            )
         if (
             self.claim == "consequence"
             and replace(
@@ -151,53 +177,28 @@ class Diagnosis:
             return False
         return edit.kind in _SURE or not resolver.stand_ins or edit.kind == "index"
 
-    def _is_closed(self, failed: Comparison) -> bool:
-        """Is it a derivative of something that is given in full, so that nothing unsaid could change it?"""
-        reading, resolver = failed.reading, failed.reading.wording.resolver
-        if self.claim != "link" or self.search.sense.kind != "exact" or prose.is_loose(self.statement):
-            return False
-        derivatives = [node for node in nodes.walk(reading.left) if isinstance(node, nodes.Grad)]
-        near = all(self.statement.section.number - meaning.section <= 1 for meaning in resolver.used) and len(
-            reading.wording.names[0]
-        ) <= 2 * len(reading.wording.names[1])
-        whole = not resolver.stand_ins and near and reading.left.indices == reading.right.indices
-        left, right = reading.wording.names[:2]
-        moving = all(node.by.symbols & node.arg.symbols for node in derivatives)
-        explicit = (bool(derivatives) and moving) or (
-            left == right
-            and self.confirmed
-            and _is_polynomial(reading.left - reading.right)
-            and not prose.gives_a_reason(self.statement)
-        )
-        return whole and explicit and right <= left and bool(right) and not self.search.undecided
+    def _are_any_matrices(self, passed: Comparison) -> bool:
+        """Are they said to be matrices, with nothing more said of them?"""
+        resolver = passed.reading.wording.resolver
+        stated = all((name, 0) in resolver.context.matrices for name in passed.reading.arrays)
+        return stated and cues.is_asserted(self.statement) and not cues.names_a_property(self.statement)
+
+
+def miscalculation(search: Search, statement: Statement) -> Slip | None:
+    comparison = next(iter((*search.failed, *search.undecided)), None)
+    if comparison is None or not certainty.is_miscalculated(comparison, statement):
+        return None
+    left, right = (", ".join(f"{entry:.4g}" for entry in side.flat) for side in comparison.values)
+    message = Message("notes.miscalculated", left=Code(left), right=Code(right))
+    return Slip(Verdict(False, "other", message), comparison)
+
+
+def _is_law(edit: Edit) -> bool:
+    return edit.copies and edit.kind == "other"
 
 
 def _is_derivatives(tree: Syntax) -> bool:
     return tree.kind == "derivative" or (tree.kind == "*" and all(map(_is_derivatives, tree.parts)))
-
-
-def _by_a_formula(tree: Syntax) -> bool:
-    """∂f/∂(Wx) is read entry by entry, which can confirm a step but is not the only reading."""
-    variables = (by for part in tree.walk() if part.kind == "derivative" for by in part.parts[1:])
-    return any(not key_of(by.parts[0] if by.kind == "'" else by) for by in variables)
-
-
-def _is_polynomial(node: nodes.Node) -> bool:
-    """A term of a sum over samples, or the like, may vanish for a reason that is given only in words."""
-    return not any(
-        isinstance(part, nodes.Call | nodes.Derivative | nodes.Inverse | nodes.Div | Bound) and part.symbols
-        for part in nodes.walk(node)
-    )
-
-
-def _has_kink(comparison: Comparison) -> bool:
-    return any(said(node, "kink") is not None for node in nodes.walk(*comparison.reading.equations[0]))
-
-
-def _mixes_partials(failed: Comparison) -> bool:
-    """Beside ∂f/∂a, where a depends on u, is ∂f/∂u taken with a held fixed or not?"""
-    own = [node for node in nodes.walk(failed.reading.right) if isinstance(node, nodes.Grad)]
-    return any(a.arg is b.arg and a is not b and b.by in nodes.walk(a.by) for a in own for b in own)
 
 
 def _is_trivial(passed: Comparison) -> bool:

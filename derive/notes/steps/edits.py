@@ -11,7 +11,7 @@ from derive.core import nodes
 from derive.core.indices import Index, SumOver, free
 from derive.core.nodes import Node, Size
 from derive.message import Code, Message
-from derive.notation.syntax.tree import Syntax
+from derive.notation.syntax.tree import Syntax, whole
 from derive.notes.spelling import GROUP
 from derive.notes.steps.places import Place
 
@@ -40,6 +40,7 @@ class Edit:
     value: Node | None = None  # of the place, after it
     scale: Node | None = None  # if all that it does is to multiply the place by a number
     whole: bool = False
+    copies: bool = False  # a part of the other side
 
     def applied(self, text: str) -> str:
         for start, end, new in sorted(self.changes, reverse=True):
@@ -167,6 +168,18 @@ def constant_factors(own: list[Place]) -> Iterator[Edit]:
                 factor,
                 place.is_whole,
             )
+
+
+def other_numbers(own: list[Place]) -> Iterator[Edit]:
+    """A coefficient or an exponent that is a little off."""
+    for place in own:
+        if (written := whole(place.tree)) and place.within in ("*", "/", "^") and place.tree.kind == "number":
+            for number in (k for k in (2, written + 1, written - 1) if k != written and k > 1):
+                message = Message("notes.should-be", wrong=quoted(place.typed), right=Code(str(number)))
+                changes = (
+                    (place.tree.start, place.tree.end, place.typed.replace(str(written), str(number))),
+                )
+                yield Edit("factor", message, changes, place, nodes.number(number), whole=place.is_whole)
 
 
 def squares(own: list[Place]) -> Iterator[Edit]:

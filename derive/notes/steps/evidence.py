@@ -75,9 +75,14 @@ def proviso(passed: Reading, failed: list[Reading]) -> Message | None:
         return Message("notes.long-sum")
     left = resolver.plan.derivative(resolver.plan.sides[0])
     name = key_of(left[0]) if left else ""
-    for reading in failed if name in resolver.stand_ins else ():
-        own, others, *_ = reading.wording.names
-        for meaning in reading.wording.resolver.used if others <= own else ():
-            if meaning.key == name and meaning.section == resolver.context.section:
-                return Message("notes.other-function", name=Code(name), line=meaning.line)
+    others = (resolver.plan.derivative(part) for part in resolver.plan.sides[1].walk())
+    chain_rule = name and any(key_of(each[0]) == name for each in others if each)
+    for reading in failed if name in resolver.stand_ins or chain_rule else ():
+        own, right, *_ = reading.wording.names
+        for meaning in reading.wording.resolver.used if right <= own else ():
+            ignored = (
+                meaning.key not in resolver.plan.meanings and meaning.section == resolver.context.section
+            )
+            if ignored and (meaning.key == name or meaning.key not in resolver.plan.operands):
+                return Message("notes.ignores", name=Code(meaning.key), line=meaning.line)
     return None

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from derive.check.checker import Status
@@ -49,6 +49,11 @@ class Sign:
     context: Context
     assume: Mapping[str, str]
     text: str  # in which a usual condition may be suggested
+    line: int
+
+    def with_side(self, number: int, text: str) -> Sign:
+        sides = [side.edited(text) if k == number else side for k, side in enumerate(self.statement.sides)]
+        return replace(self, statement=replace(self.statement, sides=sides))
 
     @property
     def left(self) -> Side:

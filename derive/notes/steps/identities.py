@@ -56,6 +56,8 @@ def confirmed(sign: Sign, search: Search | None, thorough: bool) -> Finding | No
         found = without_needless(found, added) if added[1:] else found
         if is_suggested(sign, found):
             return checked(found)
+        if "one-hot" in map(found.assume.get, added):  # it makes too many slips in an index hold
+            continue
         needed = reasons.only_if(found, [name for name in added if name in found.assume])
         doubtful = doubtful or Finding("not checked", note=needed, comparison=found)
     return doubtful if thorough else None

@@ -28,8 +28,10 @@ def idle_sum(statement: Statement, number: int) -> Slip | None:
             continue
         letter, lower = below.parts[0].parts
         loose = {each for each in sums.subscripted(body) if len(each) == 1} - bound - outer
-        if len(loose) == 1 and not any(
-            letter.token in part.token for part in names if part.start >= body.start
+        if (
+            sums.is_letter(letter)
+            and len(loose) == 1
+            and not any(letter.token in part.token for part in names if part.start >= body.start)
         ):
             (meant,) = loose
             changes = [(letter.start, letter.end, meant)]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import replace
 
 from derive.check.budget import Exhausted, budget
@@ -11,20 +12,23 @@ from derive.notes import limits, prose
 from derive.notes.reading.glossary import is_probability, key_of, keys_in, solved
 from derive.notes.reading.plan import family
 from derive.notes.reading.probabilities import is_moment
-from derive.notes.reading.symbols import name_of, stem, values
+from derive.notes.reading.symbols import factors, name_of, spelled, stem, values
 from derive.notes.steps import reasons
-from derive.notes.steps.consequences import consequence
-from derive.notes.steps.diagnosis import Slip
+from derive.notes.steps.consequences import closed_form, consequence
+from derive.notes.steps.diagnosis import Claim, Slip
 from derive.notes.steps.edits import Edit
 from derive.notes.steps.finding import CONDITION, DEFINITION, Finding, Sign, wrong
 from derive.notes.steps.identities import carried, checked, confirmed, diagnosed, searched
 from derive.notes.steps.idle_sums import idle_sum
+from derive.notes.steps.optima import variable_of
 from derive.notes.steps.record import is_constant
 from derive.notes.steps.roles import defines_through, is_derivative, is_named, is_new, role
 from derive.notes.steps.search import Search
 from derive.notes.steps.senses import Sense, is_optimum
+from derive.notes.steps.shorthands import as_derivative
 from derive.verdict import Verdict
 
+_GIVEN = 3  # statements back to the value that a name is given for a calculation
 _FEW = 4  # readings for what is likelier to be something else than an identity
 
 
@@ -35,7 +39,7 @@ def judge(sign: Sign) -> Finding:
         return Finding("not checked", note=sign.right.unread)
     try:
         with budget(limits.WORK):
-            return _idle_sum(sign) or role(sign) or _claim(sign)
+            return _idle_sum(sign) or _shorthand(sign) or role(sign) or _claim(sign)
     except (Exhausted, RecursionError):
         return Finding("not checked", note=Message("notes.too-much-work", limit=limits.WORK))
     except (ArithmeticError, LookupError, TypeError, ValueError) as error:  # no one formula may stop the rest
@@ -50,10 +54,23 @@ def _idle_sum(sign: Sign) -> Finding | None:
     return next(filter(None, (wrong(idle_sum(sign.statement, number)) for number in numbers)), None)
 
 
+def _shorthand(sign: Sign) -> Finding | None:
+    """A name that may be a derivative is one if that makes the step hold, or if it surely is."""
+    if not (found := as_derivative(sign)):
+        return None
+    written, surely = found
+    finding = role(written) or _claim(written)
+    return finding if surely or finding.status == "checked" else None
+
+
 def _claim(sign: Sign) -> Finding:
     right, trees = sign.right.tree, [side.tree for side in sign.chain if side.tree]
     if right is None or not trees:
         return Finding("not checked", note=sign.right.problem or sign.left.problem)
+    variable = variable_of(trees[0])
+    explicit = keys_in(right) and not is_optimum(right) and not is_new(right, sign.record.glossary)
+    if variable and explicit and variable.token not in keys_in(right):
+        return closed_form(sign, trees[0], right)
     name = solved(trees[-1], right)[0]
     if all(is_new(tree, sign.record.glossary) for tree in (*trees[:-1], name)) and not _of_moments(
         trees[0], right
@@ -73,7 +90,7 @@ def _claim(sign: Sign) -> Finding:
 def _of_probabilities(sign: Sign, left: Syntax, right: Syntax) -> Finding | None:
     """A probability that is given by others may follow from their rules, or else be an assumption.
 
-    A quotient in the same events, as Bayes' rule is, is no assumption.
+    An assumption, such as independence, still has each event once before a bar.
     """
     calls = [part for part in right.walk() if part.kind == "apply"]
     if not (is_probability(left) and calls and all(map(is_probability, calls))):
@@ -82,7 +99,21 @@ def _of_probabilities(sign: Sign, left: Syntax, right: Syntax) -> Finding | None
     if search and search.found:
         return checked(search.found)
     same = set(map(name_of, values(left))) == set(map(name_of, values(right)))
-    return _unchecked(search) if right.kind == "/" and same else None
+    factorised = all(map(is_probability, factors(right))) and _events(*factors(right)) == _events(left)
+    plain = not any(part.kind in ("sum_over", "product_over", "subscript") for part in right.walk())
+    return (
+        _unchecked(search)
+        if same and (right.kind == "/" or (right.kind == "*" and plain and not factorised))
+        else None
+    )
+
+
+def _events(*probabilities: Syntax) -> list[str]:
+    """Those that are not given."""
+    counts = (len(re.split("[|;]", each.token)[0]) + 1 for each in probabilities)
+    return sorted(
+        spelled(p) for each, k in zip(probabilities, counts, strict=True) for p in each.parts[1 : k + 1]
+    )
 
 
 def _of_moments(name: Syntax, value: Syntax) -> bool:
@@ -141,7 +172,8 @@ def _equation(sign: Sign, left: Syntax, right: Syntax) -> Finding:
         if found := (None if numbers else consequence(sign, left, right)):
             return found
         search = searched(sign, left, right, _FEW)
-        return confirmed(sign, search, False) or (_unchecked(search) if numbers else CONDITION)
+        found = confirmed(sign, search, False)
+        return found or _computed(sign, search, "equation") or (_unchecked(search) if numbers else CONDITION)
     search = searched(sign, left, right)
     if (
         found := confirmed(sign, search, True)
@@ -179,9 +211,21 @@ def _link(sign: Sign, trees: list[Syntax], right: Syntax) -> Finding:
     if found := _naming(sign, right, search):
         return found
     if is_constant(right) and not is_constant(left) and not is_derivative(lead):
-        return CONDITION
+        return _computed(sign, search, "link") or CONDITION
     slip = diagnosed(sign, search, "link") if adjacent else None
     return slip or _opposed(sign, left, right) or _unchecked(search)
+
+
+def _computed(sign: Sign, search: Search | None, claim: Claim) -> Finding | None:
+    """What is a number already cannot be set to another, so it is no condition."""
+    tried = [*search.failed, *search.undecided] if search else []
+    numbers = next((each for each in tried if not any(side.symbols for side in each.sides)), None)
+    if numbers is None:
+        return None
+    if not (used := numbers.reading.wording.resolver.used):
+        return diagnosed(sign, search, claim) or _unchecked(search)
+    given = all(m.is_value and sign.statement.order - m.order <= _GIVEN for m in used)
+    return Finding("not checked", note=Message("notes.other-number")) if given else None
 
 
 def _naming(sign: Sign, right: Syntax, search: Search | None) -> Finding | None:

@@ -7,6 +7,7 @@ from dataclasses import replace
 from derive.core import nodes
 from derive.message import Message
 from derive.notes.statements import Statement
+from derive.notes.steps.conditions import suggests
 from derive.notes.steps.diagnosis import Diagnosis
 from derive.notes.steps.finding import Finding
 from derive.notes.steps.search import Search
@@ -51,6 +52,9 @@ def _transposed(statement: Statement, number: int, finding: Finding) -> Finding:
     search = Search(
         [(resolver.plan.sides[0], resolver.plan.sides[1])], Sense(), resolver.context, {}, most=1
     ).run()
+    symmetric = (name for each in search.under_usual_conditions("symmetric") for name in each.assume)
+    if any(suggests(statement.section.text, name, "symmetric") for name in symmetric):
+        return finding
     slip = Diagnosis(search, statement, sides, "link", True).slip()
     if slip is None or slip.edit is None:
         return finding

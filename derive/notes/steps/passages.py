@@ -74,8 +74,9 @@ class Passages:
                     self.logistic,
                     frozenset(matrices),
                 )
+                line = self.line(statement.sides[number])
                 findings[number] = judge(
-                    Sign(statement, number, dict(findings), self.record, context, assume, text)
+                    Sign(statement, number, dict(findings), self.record, context, assume, text, line)
                 )
             self._keep(statement, findings)
             found += [(statement, number, finding) for number, finding in findings.items()]

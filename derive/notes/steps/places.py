@@ -36,7 +36,9 @@ class Place:
 
     @property
     def is_whole(self) -> bool:
-        return self.parent is None or (self.linear and self.within != "+" and self.parent.is_whole)
+        """Does a factor here scale the whole side?"""
+        scaling = self.within != "+" and (self.within in (*_LINEAR, "/") or self.linear)
+        return self.parent is None or (scaling and self.parent.is_whole)
 
     @property
     def is_term(self) -> bool:

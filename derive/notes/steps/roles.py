@@ -7,6 +7,7 @@ import re
 from derive.notation.resolve import sums
 from derive.notation.resolve.names import bare
 from derive.notation.syntax.tree import Syntax, whole
+from derive.notes import prose
 from derive.notes.reading.glossary import Glossary, can_be_defined, is_probability, key_of, keys_in
 from derive.notes.reading.plan import ESTIMATES, letter
 from derive.notes.reading.symbols import is_symbol, spelled, subscripts_of
@@ -58,7 +59,10 @@ def role(sign: Sign) -> Finding | None:
         return UPDATE
     if left and left.kind == "list" and all(map(is_symbol, left.parts)) and right and is_optimum(right):
         return DEFINITION
-    valued = right is None or is_optimum(right) or not keys_in(right)
+    solving = prose.follows(sign.statement) and any(
+        fact.names == {key_of(left)} for fact in sign.record.before(sign.statement.order, 1) if left
+    )
+    valued = right is None or is_optimum(right) or not (keys_in(right) or solving)
     unread = (
         not is_named(left)
         and _LABEL.fullmatch(sign.left.text)

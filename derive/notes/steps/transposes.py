@@ -9,6 +9,8 @@ from itertools import pairwise
 from derive.message import Message
 from derive.notation.resolve.names import ONES
 from derive.notation.syntax.tree import Syntax, whole
+from derive.notes.reading.glossary import is_probability
+from derive.notes.reading.probabilities import is_moment
 from derive.notes.reading.symbols import factors, is_symbol, name_of
 from derive.notes.steps.edits import Edit, quoted
 
@@ -93,7 +95,7 @@ def transposes(tree: Syntax, text: str, mark: str) -> Iterator[Edit]:
 def _as_factors(tree: Syntax) -> tuple[Syntax, ...]:
     """The grammar takes y(A + B) for a call, and y(A + B)⁻¹ for a power of one."""
     base = tree.parts[0] if tree.kind == "^" and not tree.parts[0].grouped else tree
-    if base.kind != "apply" or len(base.parts) != 2:
+    if base.kind != "apply" or len(base.parts) != 2 or is_moment(base) or is_probability(base):
         return (tree,)
     head, bracket = base.parts
     return head, bracket if base is tree else replace(

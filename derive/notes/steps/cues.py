@@ -1,0 +1,46 @@
+"""Words around a step that bear on whether it may be called wrong, in English or Chinese."""
+
+from __future__ import annotations
+
+import re
+
+from derive.notes import prose
+from derive.notes.statements import Statement
+
+_DENIES = re.compile(
+    r"(?i)\b(?:not|never|false|wrong\w*|incorrect|mistake|tempt\w+|only|unless|iff|whether|solve|roots?|mod\w*"
+    r"|binary|base|boolean|integer division)\b|n't\b|不|错|仅|是否|方程|进制|模"
+)
+_PROPERTIES = re.compile(
+    r"(?i)commut|symmetri|ortho|perpendic|diagonal|idempot|unitary|normal matri|project|eigen|independen"
+    r"|uncorrel|cent(?:er|re)|交换|对称|正交|垂直|对角|幂等|投影|特征|独立|中心化"
+)
+_TO_ZERO = re.compile(
+    r"(?i)(?:gradient|derivative|\b(?:this|it)\b)[^.]{0,60}?(?:\bzero|\b0(?![.\d]\d)|vanish)[^.]*$"
+    r"|(?:令|使|导数|梯度|偏导)[^。]{0,30}?(?:为|等于|=|置)\s*[0零][^。]*$"
+)
+_CONSTRAINED = re.compile(r"(?i)subject to|such that|s\.\s*t|constrain|约束")
+
+
+def _around(statement: Statement) -> str:
+    return f"{statement.before} {statement.after}"
+
+
+def is_asserted(statement: Statement) -> bool:
+    """Is it said to be so, and not chosen, denied, asked about or given with a reason?"""
+    hedged = prose.sets(statement) or prose.is_loose(statement) or prose.gives_a_reason(statement)
+    return not hedged and not _DENIES.search(_around(statement))
+
+
+def names_a_property(statement: Statement) -> bool:
+    """Does its section speak of something that makes more equations true of arrays?"""
+    return bool(_PROPERTIES.search(statement.section.text))
+
+
+def sets_to_zero(statement: Statement) -> bool:
+    """As in "setting the gradient to zero gives"."""
+    return bool(_TO_ZERO.search(statement.before))
+
+
+def is_constrained(statement: Statement) -> bool:
+    return bool(_CONSTRAINED.search(statement.section.text))
