@@ -24,9 +24,9 @@ _FAR = 0.1  # a relative difference that rounding along the way does not explain
 _DIGITS = 2  # nor one of this many units in the last digit shown
 
 
-def is_doubtful(failed: Comparison, statement: Statement) -> bool:
+def is_doubtful(comparison: Comparison, statement: Statement) -> bool:
     """Is there a sign that it was misread, or that it is about one case only?"""
-    reading = failed.reading
+    reading = comparison.reading
     parts, ranks = list(nodes.walk(*reading.equations[0])), reading.wording.resolver.context.matrices
     if prose.has_inequality(statement) and any(said(node, "kink") is not None for node in parts):
         return True  # it may be about one branch

@@ -53,13 +53,13 @@ class Diagnosis:
         if any(side.guessed or (side.tree and certainty.by_a_formula(side.tree)) for side in self.sides):
             return None
         failed = next(iter(search.failed), None)
-        if failed and certainty.is_doubtful(failed, self.statement):
-            return None
         if found := next(filter(self._convinces, self._corrections()), None):
             return self._corrected(found)
         if self.claim in ("link", "equation") and (slip := miscalculation(search, self.statement)):
             return slip
         if self.claim != "link" or search.sense.kind != "exact" or search.undecided or not failed:
+            return None
+        if certainty.is_doubtful(failed, self.statement):
             return None
         if certainty.mixes_partials(failed) or not certainty.is_closed(
             failed, self.statement, self.confirmed
@@ -122,6 +122,8 @@ class Diagnosis:
         right = self.sides[1].tree
         if edit.kind in ("transpose", "order") and right and all(map(_is_derivatives, factors(right))):
             return False  # a chain rule is often written before its shapes are thought of
+        if edit.kind in ("transpose", "order") and any(map(_has_dots, self.sides)):
+            return False  # an array that is written with dots is read as a row or as a column
         scales = edit.kind in ("sign", "factor")
         if any(map(certainty.mixes_partials, self.search.failed[:1])) and not (
             edit.kind == "sign" and edit.whole
@@ -142,6 +144,8 @@ class Diagnosis:
     def _convinces(self, correction: Correction) -> bool:
         reading, edit = correction.passed.reading, correction.edit
         resolver = reading.wording.resolver
+        if certainty.is_doubtful(correction.passed, self.statement):
+            return False
         if not reading.left.symbols and not resolver.used and not miscalculation(self.search, self.statement):
             return False
         if _is_law(edit):
@@ -191,6 +195,10 @@ def miscalculation(search: Search, statement: Statement) -> Slip | None:
     left, right = (", ".join(f"{entry:.4g}" for entry in side.flat) for side in comparison.values)
     message = Message("notes.miscalculated", left=Code(left), right=Code(right))
     return Slip(Verdict(False, "other", message), comparison)
+
+
+def _has_dots(side: Side) -> bool:
+    return side.written is not None and any(part.token == "..." for part in side.written.walk())
 
 
 def _is_law(edit: Edit) -> bool:
