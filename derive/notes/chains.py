@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 from derive.notes.documents.pieces import ENVIRONMENTS
@@ -16,19 +16,21 @@ _WORDS = (
     r"|all|is|i\.e\.|s\.\s*t\.?|st|given|gives|but|from|using|implies"
 )
 _MARKS = re.compile(
-    rf"""(?P<defines>:\s*=|=:|\\(?:triangleq|coloneqq|equiv|doteq|leftarrow|gets|defeq){_END}|[≡≜←≔]
+    rf"""(?:[Σ∑Π∏]|\b(?:sum|prod))\s*_?\s*[ijknt]\s*=(?=\s*\d)
+    |(?P<defines>:\s*=|=:|<-(?=\s|[^\W\d])|\\(?:triangleq|coloneqq|equiv|doteq|leftarrow|gets|defeq){_END}|[≡≜←≔]
         |\\(?:stackrel|overset)\s*\{{[^=]{{0,20}}?(?:def|\\Delta|\\triangle)[^=]{{0,8}}=\s*\}}?)
-    |(?P<equals>\\(?:stackrel|overset|underset)\s*{GROUP}\s*(?:=|\{{\s*=\s*\}})|\\xlongequal\s*{GROUP}|==?)
-    |(?P<implies>\\(?:[Ll]ong)?(?:[Rr]ightarrow|[Ll]eftrightarrow){_END}|\\(?:implies|iff|therefore|rArr){_END}|[⇒⟹⇔∴→])
-    |(?P<compares>[<>]=?|[≤≥≠≈∝∈~](?<!~)|\\(?:[lg]eq?(?:slant)?|[lg]t|neq?|approx|simeq|sim|propto|in|to|succeq|succ|ll|gg|mapsto|subset\w*){_END})
+    |(?P<equals>\\(?:stackrel|overset|underset)\s*{GROUP}\s*(?:=|\{{\s*=\s*\}})|\\xlongequal\s*{GROUP}|==?(?![=>]))
+    |(?P<implies>\\(?:[Ll]ong)?(?:[Rr]ightarrow|[Ll]eftrightarrow){_END}|\\(?:implies|iff|therefore|rArr){_END}
+        |<?==?>|--?>|[⇒⟹⇔⟺∴→])
+    |(?P<compares>[<>]=?|!=|[≤≥≠≈∝∈~](?<!~)|\\(?:[lg]eq?(?:slant)?|[lg]t|neq?|approx|simeq|sim|propto|in|to|succeq|succ|ll|gg|mapsto|subset\w*){_END})
     |(?P<row>\\\\(?:\s*\[[-\d.]+\w+\])?)
     |(?P<words>(?:\(\s*)?(?:{TEXT}\s*\{{[\s,(]*(?i:{_WORDS})[\s,:]*\}}
         |\\(?:text\w*|mbox|intertext)\s*\{{(?=[^{{}}]*(?:[A-Za-z.,]\s+[\w$(]|[^\x00-\x7f]|\())(?:[^{{}}]|{GROUP})*\}})
-        |s\.\s*t\.?|\\(?:forall|because){_END}|[\u4e00-\u9fff]+|\b(?:where|if|for|and|otherwise)\b)
+        |\bs\.\s*t\b\.?|\\(?:forall|because){_END}|[\u4e00-\u9fff]+|\b(?:where|if|for|and|otherwise)\b(?!\([^()]*[<>]))
     |(?P<comma>[,;:，；：。、]|\.(?=\s*(?:$|\\\\|\\q|\\end))(?<!\.\.)(?<!\\right\.))
     |(?P<gap>(?:\\q?quad{_END}\s*)+|&\s*&|(?:\\[ ;]\s*){{3,}})
-    |(?P<open>\\begin\s*\{{[\w*]+\}}|\\left\s*(?:<|\\langle)|\\langle|\\\{{|[({{\[])
-    |(?P<close>\\end\s*\{{[\w*]+\}}|\\right\s*(?:>|\\rangle|\.)|\\rangle|\\\}}|[)}}\]])
+    |(?P<open>\\begin\s*\{{[\w*]+\}}|\\left\s*(?:<|\\langle)|\\langle|\\\{{|[({{\[⟨])
+    |(?P<close>\\end\s*\{{[\w*]+\}}|\\right\s*(?:>|\\rangle|\.)|\\rangle|\\\}}|[)}}\]⟩])
     |\\[A-Za-z]+|\\.""",
     re.VERBOSE | re.DOTALL,
 )
@@ -68,11 +70,14 @@ class Chain:
     row: int = 0
 
 
-def chains(formula: Excerpt) -> list[Chain]:
-    """An empty side at the start or the end means that a chain runs across formulas."""
-    formula = unwrapped(formula)
+def chains(formula: Excerpt, plain: bool = False) -> list[Chain]:
+    """An empty side at the start or the end means that a chain runs across formulas.
+
+    A formula in `plain` text has no layout around its sides.
+    """
+    formula = formula if plain else unwrapped(formula)
     found, row, words, implied = list[Chain](), 0, "", False
-    for before, after, chain in _segments(formula):
+    for before, after, chain in _segments(formula, Excerpt.strip if plain else _trimmed):
         row += before.lastgroup == "row" if before else 0
         words += before[0] if before and before.lastgroup == "words" else ""
         implied |= bool(before and before.lastgroup == "implies")
@@ -126,18 +131,20 @@ def _is_heading(side: Excerpt) -> bool:
     return not re.search(r"[-+]|\\sum", re.sub(GROUP, "", side.text))
 
 
-def _segments(formula: Excerpt) -> Iterator[tuple[re.Match[str] | None, re.Match[str] | None, Chain]]:
+def _segments(
+    formula: Excerpt, trimmed: Callable[[Excerpt], Excerpt]
+) -> Iterator[tuple[re.Match[str] | None, re.Match[str] | None, Chain]]:
     """The stretches between separators, with the separator on either side."""
     chain, done, before = Chain([]), 0, None
     for mark in _outside_brackets(formula.text):
-        chain.sides.append(_trimmed(formula[done : mark.start()]))
+        chain.sides.append(trimmed(formula[done : mark.start()]))
         done = mark.end()
         if mark.lastgroup in ("defines", "equals", "compares"):
             chain.signs.append({"defines": ":=", "equals": "="}.get(mark.lastgroup or "", mark[0]))
         else:
             yield before, mark, chain
             chain, before = Chain([]), mark
-    chain.sides.append(_trimmed(formula[done:]))
+    chain.sides.append(trimmed(formula[done:]))
     yield before, None, chain
 
 

@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
 
 from derive.encoding import text_of
-from derive.errors import InputError
 from derive.message import Code, Message
 from derive.notes.documents import read_document
+from derive.notes.documents.pieces import Document
 from derive.notes.marked import Notes
 from derive.notes.omissions import stray_equations
 from derive.notes.question import Question
 from derive.notes.rows import line_of, passages
-from derive.notes.statements import sections
+from derive.notes.statements import Section, note_lettering, sections
 from derive.notes.steps.passages import Passages
 
 
@@ -34,18 +35,21 @@ def check_text(
 
     Without `folder`, no file is read.
     """
-    if not isinstance(text, str):
-        raise InputError(Message("worksheets.not-text", kind=type(text).__name__))
     document = read_document(text, name, folder)
-    parts, reader = sections(document), Passages(document.sources)
+    return marked(document, sections(document), question)
+
+
+def marked(document: Document, parts: Sequence[Section], question: Question | None = None) -> Notes:
+    name, reader = document.name, Passages(document.sources)
+    note_lettering(parts)
     if question:
         question.prepare(reader, parts)
     judged = [each for section in parts for each in reader.judged(section)]
-    marked = {
+    steps = {
         (side := statement.sides[number]): line_of(finding, side, document)
         for statement, number, finding in judged
     }
-    pieces, lines = passages(parts, marked)
+    pieces, lines = passages(parts, steps)
     places = (
         document.sources.place(piece.excerpt.origins[0]) if piece.text else name
         for piece in reader.comments.unread

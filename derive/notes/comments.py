@@ -6,17 +6,16 @@ import re
 from dataclasses import dataclass, field
 
 from derive.core.nodes import Dim
-from derive.errors import InputError
 from derive.notation.syntax import NAME
 from derive.notes.chains import chains
-from derive.notes.documents.pieces import Piece
-from derive.notes.documents.plain import as_latex
+from derive.notes.documents.declarations import Declarations
+from derive.notes.documents.pieces import SWITCHES, Piece
+from derive.notes.documents.plain import narrowed
+from derive.notes.documents.sentences import Sentence
+from derive.notes.documents.typed import as_latex
+from derive.notes.documents.unreadable import Unreadable
 from derive.notes.spelling import respelled
 from derive.notes.statements import Section, Side
-from derive.worksheets.declarations import Declarations
-from derive.worksheets.source import Source
-
-SWITCHES = ("skip", "off", "on")
 
 
 @dataclass
@@ -30,7 +29,7 @@ class Comments:
 
     def read(self, section: Section) -> None:
         for piece in section.pieces:
-            if piece.kind == "comment" and piece.text.lower().rstrip(". ") not in SWITCHES:
+            if piece.kind == "comment" and piece.directive not in SWITCHES:
                 for clause in re.finditer("[^;；]+", piece.text):
                     if not self._understood(
                         Piece("comment", piece.excerpt[slice(*clause.span())].strip()), section
@@ -48,8 +47,8 @@ class Comments:
             {name for part in subjects[:-1] for name in re.findall(rf"({NAME})\s*(?=,|$|and\b)", part)}
         )
         try:
-            own.read(next(Source(f"assume {' '.join(plain.split())}", "").spans()), False, False)
-        except InputError:
+            own.read(Sentence(narrowed(piece.excerpt.standing_for(f"assume {' '.join(plain.split())}"))))
+        except Unreadable:
             return False
         self.shapes |= {name: tuple(dim for dim in shape) for name, shape in own.shapes.items()}
         self.assume |= own.assume

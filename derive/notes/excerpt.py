@@ -88,6 +88,11 @@ class Sources:
         line = bisect_right(lines, offset)
         return Place(file, line, offset - lines[line - 1] + 1, cell)
 
+    def line(self, origin: int) -> str:
+        k, place = bisect_right(self.starts, origin) - 1, self.place(origin)
+        text, _, _, lines = self.texts[k]
+        return text[lines[place.line - 1] : lines[place.line] - 1 if place.line < len(lines) else None]
+
     def typed(self, start: int, end: int) -> str:
         k = bisect_right(self.starts, start) - 1
         return self.texts[k][0][start - self.starts[k] : end - self.starts[k]]

@@ -12,6 +12,7 @@ from derive.message import Math, Message
 from derive.notes import limits
 from derive.notes.chains import unwrapped
 from derive.notes.documents.pieces import Document, Piece
+from derive.notes.documents.typed import as_latex
 from derive.notes.excerpt import Excerpt
 from derive.notes.marked import Line, Passage, formula
 from derive.notes.reading.symbols import spelled
@@ -119,7 +120,8 @@ def passages(sections: Sequence[Section], lines: Mapping[Side, Line]) -> tuple[l
                 continue
             rows = tuple(_rows(piece, own, shown)) if any(side in lines for side, _ in own) else ()
             kind = "code" if piece.kind == "math" and len(piece.text) > limits.FORMULA else piece.kind
-            found += [Passage(kind, piece.text, piece.display, piece.level, rows)] * (piece.kind != "comment")
+            text = _latex(piece.text, piece) if kind == "math" else piece.text
+            found += [Passage(kind, text, piece.display, piece.level, rows)] * (piece.kind != "comment")
     return found, list(shown.values())
 
 
@@ -130,13 +132,16 @@ def _rows(
 
     `sides` say whether they start a chain.
     """
-    text = unwrapped(piece.excerpt).text
+    text = piece.text if piece.plain else unwrapped(piece.excerpt).text
     start, lead, marked, done = 0, 0, None, 0
+
+    def shown(first: int, last: int) -> Math:
+        return _shown(_latex(text[first:last], piece))
 
     def row(end: int) -> Line | Remark:
         if marked is None:
-            return Remark(0, _shown(text[start:end]))
-        lines[marked] = replace(lines[marked], lead=_shown(text[start:lead]), body=_shown(text[lead:end]))
+            return Remark(0, shown(start, end))
+        lines[marked] = replace(lines[marked], lead=shown(start, lead), body=shown(lead, end))
         return lines[marked]
 
     for side, opens in sides:
@@ -152,6 +157,10 @@ def _rows(
         ):
             done += closing.end()
     yield row(len(text))
+
+
+def _latex(text: str, piece: Piece) -> str:
+    return as_latex(piece.excerpt.standing_for(text)).text if piece.plain else text
 
 
 def _shown(latex: str) -> Math:

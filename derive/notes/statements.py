@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
@@ -15,6 +15,9 @@ from derive.notes import limits
 from derive.notes.chains import Chain, chains
 from derive.notes.documents.macros import RUNAWAY
 from derive.notes.documents.pieces import Document, Piece
+from derive.notes.documents.plain import narrowed
+from derive.notes.documents.sentences import IN_PASSING, Mood, mood_of
+from derive.notes.documents.typed import as_latex
 from derive.notes.excerpt import Excerpt
 from derive.notes.omissions import unread
 from derive.notes.reading.lettering import Lettering
@@ -43,11 +46,17 @@ class Section:
 class Side:
     """`guessed`: it has a bracket with no partner, or a macro that is not defined."""
 
-    excerpt: Excerpt
+    typed: Excerpt  # in LaTeX, unless it is `plain`
     section: Section
     piece: Piece
     span: tuple[int, int] = (0, 0)  # in the text of the piece
     unread: Message | None = None  # why it stands for a whole formula
+    plain: bool = False
+
+    @cached_property
+    def excerpt(self) -> Excerpt:
+        """In LaTeX."""
+        return respelled(as_latex(self.typed)).strip() if self.plain else self.typed
 
     @property
     def text(self) -> str:
@@ -107,6 +116,8 @@ class Statement:
     skipped: bool = False
     case: tuple[str, str, str] | None = None
     order: int = 0
+    mood: Mood = ""
+    unfinished: bool = False  # nothing followed its last sign, which is left out
 
     @property
     def has_steps(self) -> bool:
@@ -126,6 +137,12 @@ def sections(document: Document) -> list[Section]:
             statement.order = order = order + statement.has_steps
         if order > limits.STEPS:
             raise InputError(Message("notes.too-many-steps", path=document.name, limit=limits.STEPS))
+    return found
+
+
+def note_lettering(found: Sequence[Section]) -> None:
+    """Find how each section uses its letters, which the `tree` of each side depends on."""
+    for section in found:
         worth = (
             side
             for each in section.statements
@@ -140,7 +157,6 @@ def sections(document: Document) -> list[Section]:
     for run in (found, found[::-1]):
         for earlier, later in pairwise(run):
             later.lettering.adopt(earlier.lettering)
-    return found
 
 
 def _speaks_of_expectations(section: Section) -> bool:
@@ -180,7 +196,11 @@ def _gather(section: Section, skipped: set[Piece]) -> None:
         if piece.kind != "math":
             continue
         local = Excerpt(piece.text, range(len(piece.text)))
-        own = chains(respelled(local)) if len(local) <= limits.FORMULA else []
+        own = (
+            chains(local if piece.plain else respelled(local), piece.plain)
+            if len(local) <= limits.FORMULA
+            else []
+        )
         gap, latest = re.sub(r"<br\s*/?>|&nbsp;|\\\\|[\s>*]", "", words), []
         if reason := unread(piece, any(chain.signs for chain in own)):
             whole = Side(piece.excerpt.strip()[:_QUOTED], section, piece, unread=reason)
@@ -189,7 +209,7 @@ def _gather(section: Section, skipped: set[Piece]) -> None:
             continue
         for chain in own:
             sides = [_placed(side, section, piece) for side in chain.sides]
-            if chain is own[0] and (open_one := _carried_on(statements, chain, gap)):
+            if chain is own[0] and (open_one := _carried_on(statements, chain, gap, piece.plain)):
                 _join(open_one, sides, chain.signs, gap)
                 open_one.skipped |= piece in skipped
                 latest.append(open_one)
@@ -208,6 +228,7 @@ def _gather(section: Section, skipped: set[Piece]) -> None:
                     piece in skipped,
                 )
             )
+            latest[-1].mood = _mood(words * (chain is own[0]), chain, statements)
             statements.append(latest[-1])
         _note_cases(latest, own)
         words = (
@@ -216,16 +237,25 @@ def _gather(section: Section, skipped: set[Piece]) -> None:
             else f"{words} {piece.text} "[-_SENTENCE:]
         )
     for statement in statements:
-        if statement.signs and not statement.sides[-1].text:
+        if statement.signs and not statement.sides[-1].typed.text:
             del statement.sides[-1], statement.signs[-1]
+            statement.unfinished = True
+
+
+def _mood(words: str, chain: Chain, earlier: list[Statement]) -> Mood:
+    """A sentence ends with its line, at the latest."""
+    _, broken, sentence = words[-_SENTENCE:].rpartition("\n")
+    carried = earlier[-1].mood if earlier and not broken else ""
+    return "implies" if chain.implied else mood_of(narrowed(Excerpt(sentence + chain.words)).text, carried)
 
 
 def _placed(local: Excerpt, section: Section, piece: Piece) -> Side:
     span = (local.origins[0], local.origins[-1] + 1) if local.text else (0, 0)
-    return Side(Excerpt(local.text, [piece.excerpt.origins[k] for k in local.origins]), section, piece, span)
+    typed = Excerpt(local.text, [piece.excerpt.origins[k] for k in local.origins])
+    return Side(typed, section, piece, span, plain=piece.plain)
 
 
-def _carried_on(statements: list[Statement], chain: Chain, gap: str) -> Statement | None:
+def _carried_on(statements: list[Statement], chain: Chain, gap: str, plain: bool) -> Statement | None:
     """The earlier chain that this one continues, if it starts with a sign or that one ended with one."""
     if not statements:
         return None
@@ -244,6 +274,8 @@ def _carried_on(statements: list[Statement], chain: Chain, gap: str) -> Statemen
             )
             else None
         )
+    if plain:  # it passes over what was said in passing
+        return next((each for each in reversed(statements) if each.mood not in IN_PASSING), None)
     if (
         gap == re.sub(r"[\s>*]", "", last.sides[-1].piece.text * (not last.has_steps and not last.display))
         and not last.aside

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial, reduce
@@ -21,17 +20,20 @@ from derive.errors import InputError
 from derive.marking import Chain, Mark, Marker
 from derive.marking.chain import shown
 from derive.message import Code, Math, Message
+from derive.notes.documents import read_document
+from derive.notes.documents.descriptions import INVERTIBLE
+from derive.notes.documents.pieces import Document
+from derive.notes.documents.unreadable import TooLarge, Unreadable
+from derive.notes.statements import Section, sections
 from derive.proof import Proof
 from derive.step import Remark, Step
 from derive.worksheets import limits
-from derive.worksheets.declarations import INVERTIBLE
+from derive.worksheets.cast import updated
 from derive.worksheets.meaning import Meaning
 from derive.worksheets.outline import Outline, Statement
-from derive.worksheets.reading import read_source
 from derive.worksheets.salvage import Salvage
+from derive.worksheets.script import Script, script_of
 from derive.worksheets.shaping import Shaping
-from derive.worksheets.source import Source, Unreadable
-from derive.worksheets.spellings import DERIVATIVES, is_call
 from derive.worksheets.worksheet import Worksheet
 
 Chains = list[tuple[Statement, Chain]]
@@ -45,44 +47,61 @@ def check_file(path: str | PathLike[str], encoding: str | None = None) -> Worksh
 
 def check_text(text: str, name: str = "derivation") -> Worksheet:
     """Mark a derivation. A line that cannot be read is not checked; if none can, that is an `InputError`."""
-    if not isinstance(text, str):
-        raise InputError(Message("worksheets.not-text", kind=type(text).__name__))
-    source = Source(text, name)
-    salvage = Salvage(source)
-    (meaning, chains), *rivals = _read(salvage)
-    if salvage.faults and not chains:
-        raise salvage.faults[0]
-    outline, lines = meaning.outline, list(_marked(meaning, chains, salvage, source))
+    document = read_document(text, name, kind="text")
+    return marked(document, sections(document))
+
+
+def marked(document: Document, parts: Sequence[Section]) -> Worksheet:
+    name, typed = document.name, _lines_of(document)
+    try:
+        salvage = Salvage(script_of(document, parts))
+        (meaning, chains), *rivals = _read(salvage)
+    except TooLarge as fault:
+        raise fault.error(document.sources) from None
+    if salvage.errors and not chains:
+        raise next(iter(salvage.errors.values()))
+    outline, lines = meaning.outline, list(_marked(meaning, chains, salvage))
     for other, other_chains in rivals:
-        others = list(_marked(other, other_chains, salvage, source))
+        others = list(_marked(other, other_chains, salvage))
         if _failures(others) < _failures(lines):
             meaning, lines = other, others
         else:
             lines = list(map(partial(_in_both, meaning, other), lines, others))
     for number, note in {**outline.unjudged, **salvage.notes}.items():
-        typed = source.lines[number - 1]
+        line = typed[number - 1]
         lines.append(
-            Step(EMPTY, Math(typed.strip()), "", Check("not checked"), number=number, source=typed, note=note)
+            Step(EMPTY, Math(line.strip()), "", Check("not checked"), number=number, source=line, note=note)
         )
     taken = {line.number for line in lines} | {
-        n for s, _ in chains for side in s.chain.sides for n in side.numbers
+        n for s, _ in chains for side in s.chain.sides for n in outline.script.numbers(side)
     }
-    remarks = [
-        Remark(k, line.strip()) for k, line in enumerate(source.lines, 1) if k not in taken and line.strip()
-    ]
+    remarks = [Remark(k, line.strip()) for k, line in enumerate(typed, 1) if k not in taken and line.strip()]
     return Worksheet(
         name, tuple(sorted(lines, key=lambda line: line.number)), meaning.setting, tuple(remarks)
     )
 
 
-def _marked(meaning: Meaning, chains: Chains, salvage: Salvage, source: Source) -> Iterator[Step]:
+def _lines_of(document: Document) -> list[str]:
+    name, text = document.name, document.sources.texts[0][0]
+    if len(text) > limits.CHARACTERS:
+        raise InputError(Message("worksheets.too-large", path=name, limit=limits.CHARACTERS))
+    if len(lines := text.split("\n")) > limits.LINES:
+        raise InputError(
+            Message("worksheets.too-many-lines", path=name, count=len(lines), limit=limits.LINES)
+        )
+    return lines
+
+
+def _marked(meaning: Meaning, chains: Chains, salvage: Salvage) -> Iterator[Step]:
     marker = Marker(meaning.variables, _assumed(meaning, chains), meaning.domain)
     for statement, chain in chains:
         marks = [_tempered(mark, statement, chain, salvage) for mark in marker.marks(chain)]
         marks = [_unless_glued(mark, chain, meaning) for mark in marks]
         if statement.defines and _is_loose(statement, chain, meaning):
             marks[0] = Mark("not checked", note=Message("worksheets.loose", name=shown(chain.sides[0])))
-        yield from _lines(statement, chain, marks, source, meaning.outline.reading.reasons)
+        if statement.chain.skipped:
+            marks = [Mark("not checked", note=Message("notes.skipped"))] * len(marks)
+        yield from _lines(statement, chain, marks, meaning.outline.script)
 
 
 def _failures(lines: list[Step]) -> int:
@@ -108,23 +127,27 @@ def _read(salvage: Salvage) -> list[tuple[Meaning, Chains]]:
         meaning, statements = Meaning(outline, shapes), list(enumerate(outline.statements))
         last = max((k for k, statement in statements if not statement.defines), default=0)
         return meaning, [
-            (statement, _chain(meaning, statement, k >= last and not salvage.faults))
+            (statement, _chain(meaning, statement, k >= last and not salvage.errors))
             for k, statement in statements
         ]
 
     while True:
         try:
-            outline = Outline(read_source(salvage.source))
+            for fault in salvage.script.faults:
+                raise fault
+            outline = Outline(salvage.script)
             best, *others = Shaping(outline).readings()
             found = [built(outline, best)]
             for shapes in others:
                 with suppress(Unreadable):
                     found.append(built(outline, shapes))
             return found
+        except TooLarge:
+            raise
         except Unreadable as fault:
-            if len(salvage.faults) == limits.UNREADABLE:
+            if len(salvage.errors) == limits.UNREADABLE:
                 many = Message("worksheets.many-unreadable", limit=limits.UNREADABLE)
-                raise InputError(many, salvage.faults[0].problem) from None
+                raise InputError(many, next(iter(salvage.errors.values())).problem) from None
             salvage.set_aside(fault)
 
 
@@ -138,13 +161,16 @@ def _chain(meaning: Meaning, statement: Statement, last: bool) -> Chain:
         last=last,
     )
     if name:
-        updated = (v for v in meaning.variables if re.fullmatch(f"{re.escape(v.name)}_?(?:new|next)", name))
-        return replace(chain, role="definition", updates=next(updated, None))
+        return replace(
+            chain,
+            role="definition",
+            updates=next((v for v in meaning.variables if v.name == updated(name)), None),
+        )
     restates = isinstance(sides[0], Named | Derivative) or sides[0] in meaning.variables
     if typed.mood == "assume" or (typed.defining and not restates):
         # Once derivatives are taken, "where" may as well lead to a result.
         above = meaning.outline.statements[: meaning.outline.statements.index(statement)]
-        derived = any(is_call(part, *DERIVATIVES) for s in above for part in s.formulas[0].tree.walk())
+        derived = any(each.formulas[0].derivatives for each in above)
         solved = any(isinstance(side, Node) and side.symbols & set(meaning.variables) for side in sides)
         return replace(
             chain, role="premise" if typed.mood == "where" and derived and solved else "assumption"
@@ -168,14 +194,12 @@ def _tempered(mark: Mark, statement: Statement, chain: Chain, salvage: Salvage) 
     anchored = isinstance(lead, Named | Derivative) and mark.kind == "identity"
     names = {node.name for node in nodes.walk(*formed) if isinstance(node, Sym | Named)}
     # A solution is judged only where its inverses exist, so a condition that they do changes nothing.
-    side = statement.chain.sides[0]
-    granted = mark.kind == "solution" and re.search(INVERTIBLE, side.source.lines[side.number - 1])
+    line = salvage.script.sources.line(statement.chain.sides[0].origins[0])
+    granted = mark.kind == "solution" and INVERTIBLE.within(line)
     if statement.chain.conditional and not granted:
         return Mark("not checked", note=Message("worksheets.conditional"))
     if names & salvage.doubted or (salvage.lost and not anchored):
-        return Mark(
-            "not checked", note=Message("worksheets.doubted", numbers=[f.number for f in salvage.faults])
-        )
+        return Mark("not checked", note=Message("worksheets.doubted", numbers=list(salvage.errors)))
     return mark
 
 
@@ -200,7 +224,7 @@ def _is_loose(statement: Statement, chain: Chain, meaning: Meaning) -> bool:
     name = statement.defines or ""
     if not isinstance(value, Named) or objective is None or chain.updates or statement.chain.defining:
         return False
-    if outline.parameters[name] or value is objective or outline.is_used(name) or not value.arg.symbols:
+    if outline.parameters[name] or value is objective or outline.cast.is_used(name) or not value.arg.symbols:
         return False
     if any(isinstance(side, Node) and isinstance(side, Derivative) for side in (value.arg, *chain.sides)):
         return False
@@ -208,21 +232,19 @@ def _is_loose(statement: Statement, chain: Chain, meaning: Meaning) -> bool:
     return any(value.shape in (v.shape, v.shape[::-1], (v.shape[0],) * 2) for v in variables)
 
 
-def _lines(
-    statement: Statement, chain: Chain, marks: list[Mark], source: Source, reasons: dict[int, str]
-) -> Iterator[Step]:
+def _lines(statement: Statement, chain: Chain, marks: list[Mark], script: Script) -> Iterator[Step]:
     """The formulas of a chain that share a line of the file share its mark, the gravest of theirs."""
     sides: list[Side] = list(chain.sides)
-    lead, links = shown(sides[0]), zip(statement.chain.numbers[1:], sides[1:], marks, strict=True)
-    for number, group in groupby(links, key=lambda link: link[0]):
-        _, formulas, own = zip(*group, strict=True)
+    lead, links = shown(sides[0]), zip(statement.chain.sides[1:], sides[1:], marks, strict=True)
+    for number, group in groupby(links, key=lambda link: script.number(link[0])):
+        (first, *_), formulas, own = zip(*group, strict=True)
         signs = [PROPORTIONAL if lead and chain.proportional else EQUALS, *[EQUALS] * len(formulas)]
         body = formula(
             *(piece for sign, side in zip(signs, formulas, strict=False) for piece in (sign, shown(side)))
         )
         mark = min(own, key=lambda mark: (_GRAVITY.index(mark.status), mark.note is None))
         right = next((m.right for m in reversed(own) if m.status != "definition"), None)
-        typed, reason = source.lines[number - 1], reasons.get(number, "")
+        typed, reason = script.sources.line(first.origins[0]), script.reasons.get(number, "")
         proofs = [each.proof for each in own if each.status != "definition"]
         yield Step(
             lead,

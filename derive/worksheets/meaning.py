@@ -18,11 +18,12 @@ from derive.notation.latex import math
 from derive.notation.parse import IDENTITY, Scope, symbols
 from derive.notation.shapes import describe
 from derive.notation.syntax import Syntax, read
+from derive.notes.documents.declarations import not_understood
+from derive.notes.documents.unreadable import TooLarge, Unreadable, located
+from derive.notes.excerpt import Excerpt
 from derive.worksheets import limits
-from derive.worksheets.declarations import not_understood
-from derive.worksheets.outline import Formula, Outline, Statement, differentials, undefined
-from derive.worksheets.source import Span, TooLarge
-from derive.worksheets.spellings import DERIVATIVES, is_call
+from derive.worksheets.formulas import DERIVATIVES, Formula, differentials
+from derive.worksheets.outline import Outline, Statement, undefined
 
 
 class Meaning:
@@ -36,7 +37,7 @@ class Meaning:
             if name in declared.unsupported:
                 raise not_understood(declared.unsupported[name])
             if name in declared.assume:
-                with declared.places[name].located():
+                with located(declared.places[name]):
                     self.arrays |= symbols({name: shapes[name]}, {name: declared.assume[name]})
             self.arrays.setdefault(name, Sym(name, shapes[name]))
         self.variables = tuple(self.arrays[name] for name in outline.variables if name in self.arrays)
@@ -45,7 +46,7 @@ class Meaning:
         self.definitions: dict[str, Named] = {}
         for name in outline.definitions:
             self.named(name)
-        self.domain = tuple(node for span in declared.domain for node in self._stated(span) or ())
+        self.domain = tuple(node for excerpt in declared.domain for node in self._stated(excerpt) or ())
         stated_sides = ((sign, self._stated(left, right)) for left, sign, right in declared.relations)
         self.relations = [Relation(sign, *sides) for sign, sides in stated_sides if sides]
         for name, named in self.definitions.items():
@@ -56,19 +57,19 @@ class Meaning:
                 self.relations.append(Relation("=", named, named.T))
                 self.domain += (nodes.Inverse(named),) if kind == "positive-definite" else ()
 
-    def _stated(self, *spans: Span) -> list[Node] | None:
+    def _stated(self, *excerpts: Excerpt) -> list[Node] | None:
         """The formulas of a declaration, unless it is about a name that no chain has."""
         known, found = {*self.arrays, *self.definitions, *map(str, self._sizes), IDENTITY}, list[Node]()
-        for span in spans:
-            with span.located():
-                formula = Formula(span, read(span.text))
+        for excerpt in excerpts:
+            with located(excerpt):
+                formula = Formula(excerpt, read(excerpt.text))
                 if any(part.token not in known for part in formula.tree.walk() if part.kind == "name"):
                     return None
                 found.append(
                     self._build(formula, self.variables, found[0].shape if found else None, formula.tree)
                 )
         if len({node.shape for node in found} - {nodes.SCALAR}) > 1:
-            raise not_understood(spans[0])
+            raise not_understood(excerpts[0])
         return found
 
     @property
@@ -100,16 +101,17 @@ class Meaning:
             for part in formula.tree.walk():
                 if part.token in self.outline.definitions:
                     self.named(part.token)
-            with formula.span.located():
+            with located(formula.excerpt):
                 self.definitions[name] = node = Named(name, self._defined(name, formula))
             if (declared := self.outline.declared.shapes.get(name, node.shape)) != node.shape:
-                raise formula.span.refuse(
+                raise Unreadable(
+                    formula.excerpt,
                     Message(
                         "worksheets.declared",
                         name=name,
                         declared=describe(declared),
                         shape=describe(node.shape),
-                    )
+                    ),
                 )
         return self.definitions[name]
 
@@ -118,7 +120,7 @@ class Meaning:
         try:
             return self._build(formula, self.variables, None, formula.tree)
         except ShapeError:
-            if (variable := self.outline.optimum(name)) is None:
+            if (variable := self.outline.cast.optimum(name)) is None:
                 raise
             return self.arrays[variable]
 
@@ -126,9 +128,9 @@ class Meaning:
         moving, sides = self._moving(statement), list[Node | Misfit]()
         for formula in statement.formulas:
             shape = sides[0].shape if sides and isinstance(sides[0], Node) else None
-            with formula.span.located():
+            with located(formula.excerpt):
                 sides.append(
-                    built(formula.span.text, formula.tree, partial(self._build, formula, moving, shape))
+                    built(formula.excerpt.text, formula.tree, partial(self._build, formula, moving, shape))
                 )
         return sides
 
@@ -136,20 +138,24 @@ class Meaning:
         """Unless the variables are declared, a name's differential is by those whose own appear in it."""
         lead = statement.formulas[0].tree
         own = {name for formula in statement.formulas for name in differentials(formula.tree)}
-        narrow = is_call(lead, "d") and lead.parts[0].kind == "name" and not self.outline.declared.variables
+        narrow = (
+            lead.kind == "differential"
+            and lead.parts[0].kind == "name"
+            and not self.outline.declared.variables
+        )
         return tuple(v for v in self.variables if narrow and v.name in own) or self.variables
 
     def _build(
         self, formula: Formula, moving: tuple[Sym, ...], shape: nodes.Shape | None, tree: Syntax
     ) -> Node:
-        return _Builder(self, formula.span.text, moving).node(tree, shape)
+        return _Builder(self, formula.excerpt, moving).node(tree, shape)
 
 
 class _Builder:
     """Puts a name in the scope for each part that the notation lacks, and leaves the rest to the scope."""
 
-    def __init__(self, meaning: Meaning, text: str, moving: tuple[Sym, ...]) -> None:
-        self.meaning, self.text, self.moving = meaning, text, moving
+    def __init__(self, meaning: Meaning, excerpt: Excerpt, moving: tuple[Sym, ...]) -> None:
+        self.meaning, self.excerpt, self.text, self.moving = meaning, excerpt, excerpt.text, moving
         self.names: dict[str, Node] = {**meaning.arrays, **meaning.definitions}
 
     def node(self, tree: Syntax, shape: nodes.Shape | None = None) -> Node:
@@ -161,13 +167,13 @@ class _Builder:
         return NotationError(problem, self.text, tree.start, tree.end, mend)
 
     def _lifted(self, tree: Syntax) -> Syntax:
-        if is_call(tree, *DERIVATIVES):
-            node = self._differential(tree) if tree.token == "d" else self._gradient(tree)
+        if tree.kind in DERIVATIVES:
+            node = self._differential(tree) if tree.kind == "differential" else self._gradient(tree)
             if _order(node) > limits.ORDER:
                 raise TooLarge(
-                    Message("worksheets.order", limit=limits.ORDER), self.text, tree.start, tree.end
+                    self.excerpt, Message("worksheets.order", limit=limits.ORDER), "", tree.start, tree.end
                 )
-        elif is_call(tree, *self.meaning.outline.definitions):
+        elif self._is_call(tree):
             node = self._at(tree, self.names[tree.token])
         elif (
             tree.kind == "name" and tree.token not in (*self.names, "T") and not self.meaning.indexed
@@ -179,6 +185,10 @@ class _Builder:
             return replace(tree, parts=tuple(map(self._lifted, tree.parts)))
         self.names[name := f"({len(self.names)})"] = node
         return replace(tree, kind="name", token=name, parts=())
+
+    def _is_call(self, tree: Syntax) -> bool:
+        """Of a function that the derivation defines."""
+        return tree.kind == "call" and tree.token in self.meaning.outline.definitions
 
     def _at(self, call: Syntax, function: Node) -> Node:
         """`function` with the call's arguments in the place of those in the definition."""
@@ -198,7 +208,7 @@ class _Builder:
         return nodes.replace(written_out(unfolded(function)), changes)
 
     def _differential(self, tree: Syntax) -> Node:
-        if len(tree.parts) > 1 or not self.moving:
+        if not self.moving:
             raise self.refuse(tree, Message("worksheets.what-varies"), Message("worksheets.write-wrt"))
         inside = self.node(tree.parts[0])
         return (
@@ -211,14 +221,14 @@ class _Builder:
         operand, by = tree.parts[0], self.node(tree.parts[-1])
         if len(tree.parts) != 2 or not isinstance(by, Sym | Named):
             raise self.refuse(tree, Message("worksheets.one-name"), Message("worksheets.name-variable"))
-        elsewhere = is_call(operand, *self.meaning.outline.definitions)
+        elsewhere = self._is_call(operand)
         node = self.names[operand.token] if elsewhere else self.node(operand)
         if type(node) is Sym and node is not by:
             raise self.refuse(tree, *undefined(node.name))
         # By a defined name, as in dJ/dz, that name is a variable for the moment.
         variable = by if isinstance(by, Sym) else Sym(by.name, by.shape)
         node = nodes.replace(node, {by: variable})
-        for _ in range(1 + (tree.token == "hess")):
+        for _ in range(1 + (tree.token == "∇²")):
             if not node.scalar and (node.shape[1] != 1 or variable.shape[1] != 1):
                 problem = Message("worksheets.no-matrix", top=describe(node.shape), bottom=describe(by.shape))
                 raise self.refuse(tree, problem, Message("worksheets.write-differential"))

@@ -1,82 +1,96 @@
-"""A line that cannot be read is set aside, with those that build on it, and the rest is read again."""
+"""A line that cannot be read is set aside, with those that build on it, so that the rest can be marked."""
 
 from __future__ import annotations
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass, field
 
-from derive.message import Message
+from derive.errors import NotationError
+from derive.message import Code, Message
 from derive.notation.syntax import NAME
-from derive.worksheets.prose import is_conditional
-from derive.worksheets.source import Source, Unreadable
+from derive.notation.syntax.derivatives import Known
+from derive.notes.documents import vocabulary as words
+from derive.notes.documents.sentences import is_conditional
+from derive.notes.documents.unreadable import Unreadable
+from derive.notes.excerpt import Excerpt
+from derive.worksheets.formulas import Formula
+from derive.worksheets.script import Chain, Script
 
-_HEAD = rf"(?<![\w'*/)^.])(?<![-+*/] )({NAME})\s*(\([\w\s,;]*\))?\s*(?::=|≔|≜|=(?![=>]))"
-_CONTINUES = r"\s*(?:=(?!>)|[-+−*/]\s)"
-_ASSUMES = r"(?i)assum|suppos|subject to|s\.t\.|since|given|假设"
+_QUOTED = 60  # characters of a part that cannot be read
+_ASSUMING = words.ASSUMING | words.SINCE
 
 
 @dataclass
 class Salvage:
-    """`notes` has the reason for each line that was set aside. `source` is the text without them.
+    """`notes` has the reason for each line that was set aside, and `script` is what is left.
 
     `lost` holds the names that those lines defined, and `doubted` those they may have assumed about.
+    `errors` has the faults, by line.
     """
 
-    source: Source
+    script: Script
     notes: dict[int, Message] = field(default_factory=dict)
     lost: set[str] = field(default_factory=set)
     doubted: set[str] = field(default_factory=set)
-    faults: list[Unreadable] = field(default_factory=list)
+    errors: dict[int, NotationError] = field(default_factory=dict)
 
     def set_aside(self, fault: Unreadable) -> None:
-        self.faults.append(fault)
-        texts = [span.text.split("#")[0] for span in self.source.spans()]
-        first, last = fault.numbers[0], fault.numbers[-1]
-        line, below = texts[first - 1], next((text for text in texts[last:] if text.strip()), "")
-        if fault.declares or re.search(_ASSUMES, line) or is_conditional(line):
+        script, error = self.script, fault.error(self.script.sources)
+        number, own = script.sources.place(fault.origins[0]).line, script.numbers(fault.excerpt)
+        self.errors[number] = error
+        line = script.sources.line(fault.excerpt.origins[0]).partition("#")[0]
+        if fault.declares or _ASSUMING.within(line) or is_conditional(line):
             self.doubted.update(re.findall(NAME, line))
-        # Where only the right side is at fault, the chain can go on from its left side.
-        lead = line.partition("=")[0]
-        keeps = (
-            line.count("=") == 1
-            and bool(re.match(r"\s*=(?!>)", below))
-            and (fault.number > first or fault.start > len(lead))
-        )
-        numbers = list(range(first, last + 1))
-        self.notes |= dict.fromkeys(numbers, fault.note)
-        adrift = Message("worksheets.builds-on", number=fault.number)
-        for number in numbers:
-            text = texts[number - 1]
-            self.notes.setdefault(number, adrift)
-            if number == first and keeps:
-                continue
-            new = self._defined(text, texts[: number - 1], texts) - self.lost
-            self.lost |= new
-            using = [k for k, other in enumerate(texts, 1) if "=" in other and _mentions(other, new)]
-            starts = "=" in text and not re.match(_CONTINUES, text)
-            following = _continuation(texts, number) if starts or number not in range(first, last + 1) else []
-            numbers += [k for k in dict.fromkeys(using + following) if k not in numbers]
-        self.source = self.source.without({k: len(lead) if k == first and keeps else 0 for k in numbers})
+        cause = Message("claims.sentences", parts=list(filter(None, [fault.problem, fault.mend])))
+        part = Code(error.text[error.start : error.end][:_QUOTED])
+        self.notes |= dict.fromkeys(own, Message("worksheets.unreadable", part=part, cause=cause))
+        numbers, kept = list(own), list[Excerpt]()
+        for aside in numbers:
+            self.notes.setdefault(aside, Message("worksheets.builds-on", number=number))
+            for chain in script.chains:
+                lines = [script.numbers(side) for side in chain.sides]
+                if aside in own and self._goes_on(chain, own, fault):
+                    kept.append(chain.sides[0])
+                elif touched := [k for k, each in enumerate(lines) if aside in each]:
+                    new = self._defined(chain) - self.lost if touched[0] == 0 else set()
+                    self.lost |= new
+                    rest = touched if touched[0] and aside in own else range(touched[0], len(lines))
+                    later = [n for k in rest for n in lines[k]] + self._using(new)
+                    numbers += [n for n in dict.fromkeys(later) if n not in numbers]
+        self.script = script.without(numbers, kept)
 
-    @staticmethod
-    def _defined(text: str, above: list[str], texts: list[str]) -> set[str]:
-        """The names on the left of its signs, but for variables and those that were defined before."""
-        earlier = {head[1] for line in above for head in re.finditer(_HEAD, line)}
-        whole = "\n".join(texts)
-        arguments = {name for head in re.finditer(_HEAD, whole) for name in re.findall(NAME, head[2] or "")}
-        by = re.findall(rf"(?:/\s*[d∂]\s*|(?:∇|grad)_\{{?|\bwrt\s+)({NAME})", whole)
-        return {head[1] for head in re.finditer(_HEAD, text)} - earlier - arguments - set(by)
+    def _goes_on(self, chain: Chain, lines: range, fault: Unreadable) -> bool:
+        """Where only its first right side is at fault, a chain can go on from its left side."""
+        lead, *rest = chain.sides
+        placed = [self.script.number(side) in lines for side in rest]
+        at_fault = fault.origins[0] in lead.origins
+        return self.script.number(lead) in lines and placed[:2] == [True, False] and not at_fault
+
+    def _defined(self, chain: Chain) -> set[str]:
+        """The name on its left, unless that is a variable or was defined before."""
+        chains = self.script.chains
+        leads = [_lead(each) for each in chains]
+        heads = [lead and lead.head for lead in leads]
+        position = chains.index(chain)
+        taken = {head[0] for head in heads[:position] if head}
+        taken |= {name for head in heads if head for name in head[1]}
+        taken |= {p.token for lead in leads if lead for each in lead.derivatives for p in each.parts[1:]}
+        for text in (sentence.excerpt.text for sentence in self.script.sentences):
+            taken.update(*(re.findall(NAME, text[m.end() :])[:1] for m in words.WITH_RESPECT_TO.each(text)))
+        return {head[0] for head in heads[position : position + 1] if head} - taken
+
+    def _using(self, names: set[str]) -> list[int]:
+        """The lines that have one of these names, or a derivative of it."""
+        spelled = {
+            start + name for name in names for start in ("", "d", "d2", "grad", "grad_", "hess", "hess_")
+        }
+        sides = (side for chain in self.script.chains for side in chain.sides)
+        return [self.script.number(side) for side in sides if spelled & set(re.findall(NAME, side.text))]
 
 
-def _mentions(text: str, names: set[str]) -> bool:
-    return any(re.search(rf"(?<!\w)(?:d2?|grad_?|hess_?)?{re.escape(name)}(?!\w)", text) for name in names)
-
-
-def _continuation(texts: list[str], number: int) -> list[int]:
-    """The lines after this one that carry on its chain."""
-    found = []
-    for below, text in enumerate(texts[number:], number + 1):
-        if text.strip() and not re.match(_CONTINUES, text):
-            break
-        found += [below] if text.strip() else []
-    return found
+def _lead(chain: Chain) -> Formula | None:
+    with suppress(Unreadable):
+        known = Known({word for side in chain.sides for word in re.findall(NAME, side.text)})
+        return Formula.of(chain.sides[0], known)
+    return None

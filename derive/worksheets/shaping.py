@@ -14,9 +14,10 @@ from derive.notation.parse import IDENTITY, setting_for
 from derive.notation.program import Source
 from derive.notation.resolve import resolve
 from derive.notation.syntax import Syntax
+from derive.notes.documents.unreadable import TooLarge, Unreadable
 from derive.worksheets import limits
-from derive.worksheets.outline import Formula, Outline, Statement, names_in
-from derive.worksheets.spellings import DERIVATIVES, is_call
+from derive.worksheets.formulas import DERIVATIVES, Formula, names_in
+from derive.worksheets.outline import Outline, Statement
 
 _ONE = Syntax("number", 0, 0, token="1")
 
@@ -48,9 +49,9 @@ class Shaping:
         if size > limits.PARTS or depth > limits.DEPTH:
             raise _too_large(formula)
         trees = tuple(part for part, _ in parts)
-        if is_call(tree, "hess"):
+        if tree.kind == "derivative" and tree.token == "∇²":
             return Syntax("*", 0, 0, (trees[-1], Syntax("'", 0, 0, trees[-1:])), depth=depth), size
-        if is_call(tree, *DERIVATIVES):
+        if tree.kind in DERIVATIVES:
             return replace(trees[-1], depth=depth), size
         return replace(tree, parts=trees, depth=depth), size
 
@@ -62,7 +63,7 @@ class Shaping:
             self._written[name] = self._plain(definition.tree, definition, level + 1)
         if (written := self._written[name]) is None:
             problem = Message("worksheets.circular", name=name)
-            raise formula.span.refuse(problem, Message("worksheets.rename"), use.start, use.end)
+            raise Unreadable(formula.excerpt, problem, Message("worksheets.rename"), use.start, use.end)
         return written
 
     def _seeds(self, scalar: bool) -> Iterator[Syntax]:
@@ -70,15 +71,14 @@ class Shaping:
         seen = set(self.outline.definitions)
         for statement in self.outline.statements:
             lead = statement.formulas[0]
-            operands = [p for p in lead.tree.walk() if is_call(p, *DERIVATIVES)]
-            for call in operands:
+            for call in lead.derivatives:
                 operand = self.plain(replace(lead, tree=call.parts[0]))
-                wanted = scalar and (call.token != "d" or call.parts[0].token == statement.objective)
+                wanted = scalar and (call.kind == "derivative" or call.parts[0].token == statement.objective)
                 yield Syntax("/", 0, 0, (_ONE, operand)) if wanted else operand
                 seen |= set(names_in(operand))
             sides = tuple(map(self.plain, statement.formulas[:2]))
             tree = sides[0] if statement.defines else Syntax("+", 0, 0, sides)
-            anchored = is_call(lead.tree, *DERIVATIVES) or (
+            anchored = lead.tree.kind in DERIVATIVES or (
                 lead.tree.kind == "name" and not statement.defines and not _is_update(statement)
             )
             if statement.defines and statement.defines == statement.objective and scalar:
@@ -125,4 +125,6 @@ def _is_update(statement: Statement) -> bool:
 
 
 def _too_large(formula: Formula) -> Exception:
-    return formula.span.exceeds(Message("worksheets.too-many-parts", parts=limits.PARTS, levels=limits.DEPTH))
+    return TooLarge(
+        formula.excerpt, Message("worksheets.too-many-parts", parts=limits.PARTS, levels=limits.DEPTH)
+    )

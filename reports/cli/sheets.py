@@ -13,8 +13,8 @@ from derive import InputError, Verdict
 from derive.encoding import text_of
 from derive.message import Message, translate
 from derive.notes import Line, Notes, Question
-from derive.notes.sheets import Sheet, mark
 from derive.proof import Proof
+from derive.sheets import Sheet, mark
 from derive.step import Step
 from reports.cli.cores import on_cores
 from reports.cli.outcome import Outcome

@@ -10,7 +10,7 @@ from reports.document import Document
 
 
 def document(subject: Any) -> Document:
-    from derive.notes.sheets import Sheet
+    from derive.sheets import Sheet
     from reports.pages import objectives, sheets, verdicts
 
     if isinstance(subject, Objective):

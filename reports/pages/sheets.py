@@ -11,7 +11,7 @@ from derive.message import Message
 from derive.notes import Line, Notes
 from derive.notes.excerpt import Place
 from derive.notes.marked import diagnostic
-from derive.notes.sheets import Sheet
+from derive.sheets import Sheet
 from derive.step import Step
 from reports import document as blocks
 from reports.document import Block, Document, Lines, Listing, Section, Table

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
 from derive.errors import InputError, NotationError
 from derive.message import Message
 from derive.notation.syntax.commands import GREEK
+from derive.notation.syntax.grammar import Parser
 from derive.notation.syntax.latex import LatexParser
 from derive.notation.syntax.plain import PlainParser
 from derive.notation.syntax.tree import MAX_DEPTH, MAX_LENGTH, NAME, Syntax, fault, with_exp
@@ -21,8 +22,11 @@ _SPACED = re.compile(r"[\w)] [\w(]")  # as in 2 A x, which is LaTeX if its names
 _TRANSPOSED = re.compile(r"\^(T[^\W\d_]\w*)")  # as in w^Tx
 
 
-def read(text: str, names: Collection[str] = ()) -> Syntax:
-    """The tree of plain text or of LaTeX, whichever it is. `names` are known to be one word each."""
+def read(text: str, names: Collection[str] = (), grammar: Callable[[str], Parser] = PlainParser) -> Syntax:
+    """The tree of plain text or of LaTeX, whichever it is. `names` are known to be one word each.
+
+    `grammar` is that of plain text.
+    """
     _check_length(text)
     # Plain text may have a Greek letter's command, as in \lambda*w, and LaTeX needs none, as in x^T A x.
     plain, commands = _PLAIN.search(text), _LATEX.findall(text)
@@ -33,7 +37,7 @@ def read(text: str, names: Collection[str] = ()) -> Syntax:
     if either and any(word not in names for word in _TRANSPOSED.findall(text)):
         return read_latex(text, names)
     try:
-        return PlainParser(text).whole()
+        return grammar(text).whole()
     except NotationError:
         if not either:
             raise

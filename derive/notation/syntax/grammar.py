@@ -136,6 +136,9 @@ class Parser(ABC):
     def peek(self, ahead: int = 0) -> Token:
         return self.tokens[min(self.at + ahead, len(self.tokens) - 1)]
 
+    def ahead(self, *kinds: str) -> bool:
+        return all(self.peek(k).kind == kind for k, kind in enumerate(kinds))
+
     def take(self) -> Token:
         token = self.peek()
         self.at += bool(token.kind)

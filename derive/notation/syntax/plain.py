@@ -29,11 +29,11 @@ SPELLINGS = {
 DIGITS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹₀₁₂₃₄₅₆₇₈₉", "0123456789" * 2)
 _OVER = re.compile(r"(?P<sign>sum|prod|[Σ∑Π∏])(?:_(?P<index>[^\W_]*))?")
 _EXTREMUM = re.compile(r"(?P<sign>min|max)_(?P<index>[^\W\d_]?)")
-_OPERANDS = ("name", "number", "(", "[", "|", "‖")
+OPERANDS = ("name", "number", "(", "[", "|", "‖")
 _FOREIGN = {r"\\": "backslash", r"\.[^\W\d]": "method", r",": "comma"}  # from other notations
 
 
-def _tokens(text: str) -> Iterator[Token]:
+def tokens(text: str) -> Iterator[Token]:
     for found in _TOKEN.finditer(text):
         if kind := found.lastgroup:
             spelled = found[0].removeprefix("\\") if kind == "name" else SPELLINGS.get(found[0], found[0])
@@ -42,14 +42,14 @@ def _tokens(text: str) -> Iterator[Token]:
 
 class PlainParser(Parser):
     def __init__(self, text: str) -> None:
-        super().__init__(text, list(_tokens(text)))
+        super().__init__(text, list(tokens(text)))
 
     def unexpected(self, token: Token) -> NotationError:
         for pattern, key in _FOREIGN.items():
             if found := re.compile(pattern).match(self.text, token.start):
                 hint = Message(f"notation.{key}-hint")
                 return fault(self.text, replace(token, end=found.end()), "foreign", hint, mark=found[0])
-        if token.kind in _OPERANDS:
+        if token.kind in OPERANDS:
             return self.fault(token, "no-operator")
         return self.fault(token, "foreign", mark=token.text) if token.kind else self.no_operand()
 
@@ -159,7 +159,7 @@ class PlainParser(Parser):
         later = self.tokens[self.at :]
         if after in ("-", "^") and sign in ("sum", "prod") and index in "ijkn":
             return any(t.text.endswith(f"_{index}") and not _OVER.fullmatch(t.text) for t in later)
-        return len(index) <= 3 and after in _OPERANDS and not (after == "[" and self.touching)
+        return len(index) <= 3 and after in OPERANDS and not (after == "[" and self.touching)
 
     def matrix(self, opening: Token) -> Syntax:
         """[4 1; 1 6], or [[4, 1], [1, 6]]. Around one entry, the brackets only group."""
@@ -177,6 +177,6 @@ class PlainParser(Parser):
 
     def row(self) -> Syntax:
         entries = [self.relation()]
-        while self.accept(",") or (self.peek().kind in (*_OPERANDS, *SIGNS) and not self.touching):
+        while self.accept(",") or (self.peek().kind in (*OPERANDS, *SIGNS) and not self.touching):
             entries.append(self.relation())
         return self.make("list", entries[0], *entries)

@@ -24,9 +24,6 @@ class ScriptParser(Parser):
                 break
         return position
 
-    def ahead(self, *kinds: str) -> bool:
-        return all(self.peek(k).kind == kind for k, kind in enumerate(kinds))
-
     def leaf(self, token: Token) -> Syntax:
         if token.kind == "top":
             return self.make("name", token, token="T", style="top")

@@ -13,6 +13,7 @@ from derive.notes import limits
 from derive.notes.documents import latex, markdown, plain
 from derive.notes.documents.macros import Macros
 from derive.notes.documents.pieces import Document, Piece
+from derive.notes.documents.typed import as_latex
 from derive.notes.excerpt import Excerpt, Sources
 
 FORMATS = {
@@ -32,9 +33,11 @@ def format_of(text: str, name: str) -> str:
     return "markdown" if re.search(r"\$[^$]*[=\\^_][^$]*\$|\\[\[(]|\\begin\{|```math", text) else "text"
 
 
-def read_document(text: str, name: str, folder: Path | None = None) -> Document:
-    """Other files are taken in only from `folder`."""
-    sources, macros, kind = Sources(), Macros(), format_of(text, name)
+def read_document(text: str, name: str, folder: Path | None = None, kind: str = "") -> Document:
+    """Other files are taken in only from `folder`. `kind` is its format, if that is known."""
+    if not isinstance(text, str):
+        raise InputError(Message("worksheets.not-text", kind=type(text).__name__))
+    sources, macros, kind = Sources(), Macros(), kind or format_of(text, name)
     if kind == "notebook":
         return Document(
             name, "markdown", tuple(_notebook(text, name, sources, macros)), sources, macros.expand
@@ -55,7 +58,7 @@ def read_document(text: str, name: str, folder: Path | None = None) -> Document:
         )
     if kind == "markdown":
         return Document(name, "markdown", tuple(markdown.pieces(whole, macros)), sources, macros.expand)
-    return Document(name, "text", tuple(plain.pieces(whole)), sources, plain.as_latex)
+    return Document(name, "text", tuple(plain.pieces(whole)), sources, as_latex)
 
 
 def _check_length(length: int, name: str) -> None:

@@ -9,6 +9,7 @@ from typing import Literal
 
 from derive.notes.excerpt import Excerpt, Sources
 
+SWITCHES = ("skip", "off", "on")  # the comments that say what is checked
 Markup = Literal["markdown", "latex", "text"]
 ENVIRONMENTS = (
     r"(?:equation|align|aligned|alignat|alignedat|flalign|gather|gathered|multline|multlined|eqnarray"
@@ -35,7 +36,8 @@ class Piece:
     excerpt: Excerpt
     display: bool = False
     level: int = 0
-    typed: str = ""  # of a formula in plain text, which `excerpt` spells in LaTeX
+    plain: bool = False  # a formula that is typed as plain text, and not in LaTeX
+    aside: Literal["", "comment", "reason"] = ""  # prose that is set apart at the end of a line
 
     @property
     def text(self) -> str:

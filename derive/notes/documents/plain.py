@@ -1,107 +1,164 @@
-"""The pieces of plain text, in which a formula has no marks around it, as in hθ(x) = θ0 + θ1x1."""
+"""The pieces of plain text, in which a formula has no marks around it and may run over several lines."""
 
 from __future__ import annotations
 
 import re
-import unicodedata
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 
-from derive.notation.functions import function_named
+from derive.errors import InputError
+from derive.notation.functions import is_function
+from derive.notation.syntax import NAME, read
+from derive.notes.documents import vocabulary as words
+from derive.notes.documents.phrases import filled
 from derive.notes.documents.pieces import Piece, comment
+from derive.notes.documents.sentences import is_hedged
+from derive.notes.documents.stretches import stretches
 from derive.notes.excerpt import Excerpt
-from derive.notes.spelling import GREEK_WORDS, Spellings
 
-_LOWERED, _RAISED = "₀-₎ₐ-ₜᵢ-ᵪⱼ", "⁰ⁱ⁴-ⁿ¹²³ʰʲˡᵏᵐᵗᵀᴸᴺ"
-_LETTER = "A-Za-zΑ-ωŷŵ"
-_SHORT = (
-    "is|of|to|we|so|if|in|or|as|be|it|on|an|by|at|the|and|for|let|get|set|now|are|but|has|our|its|use|via"
+_NARROW = str.maketrans("：，；＝（）＋－＊。、＃\t\u00a0\u3000\ufeff\u200b`$", ":,;=()+-*;,#       ")
+_EQUALS = re.compile(r"(?<![<>!=~])==?(?![=>])|[≔≜∝←]|<-(?=\s*[^\W\d])")
+_WORD = r"[^\W\d]{2,}"
+_COMMENT = re.compile(r"(?:#+|//|%|<--|(?<=[^=←])(?:←|<- ))")
+# A reason or a number in brackets, or a reason that is set apart by spaces
+_REASON = re.compile(
+    rf"\s\s[(\[](?:{_WORD}[\w ,'’-]*|\d+)[)\]]\s*$|\s[(\[]{_WORD}(?: [\w'’]+)+[)\]]\s*$"
+    r"|(?<=[\w)'])\s\s+(?:(?:by|since|because|using) |[A-Za-z]{2,}(?: [\w'’,-]+)+\.?\s*$)"
 )
-# What is surely prose: a word, Chinese, a remark, or the punctuation of a sentence.
-_PROSE = re.compile(
-    rf"(?<![\w\\^'.])(?P<word>[A-Za-z][a-z]{{3,}}|(?i:{_SHORT}))(?![\w(^']|\s*=)|[\u3000-\u9fff，：；]+"
-    r"|(?:#|//|\s%).*|[:;](?!=)(?![^()]*\))|\.(?=\s|$)|^\s*(?:[-*•]\s(?=.*=)|\(?\d+[.)]\s)"
-)
-_BRACKETED = r"\(((?:[^()]|\([^()]*\))*)\)"
-_NAME = r"\\?[^\W\d]\w*"
-_TYPED: Spellings = (
-    (r"(?<=[\w)])\.T\b", "^T"),
-    (r"\*\*|\.\^", "^"),
-    (r"\.\*", "⊙"),
-    (r"\./", "/"),
-    (r"==?>|->", "⇒"),
-    ("<-(?= )", "←"),
-    ("½", r"\\frac{1}{2}"),
-    (rf"(?<![A-Za-z\\])({GREEK_WORDS})(?![A-Za-z])", r"\\\1"),
-    (r"\blam\b", r"\\lambda"),
-)
-_OPERATORS: Spellings = (
-    (
-        r"(?:Σ|∑|\bsum)\s*_?[({]?\s*([a-z])\s*=\s*(\d)\s*(?:\.\.\.?|…|:|to|[)}]?\^)\s*[({]?(\w)(?:\}|\)(?=\s*[(\w]))?",
-        r"\\sum_{\1=\2}^{\3} ",
-    ),
-    (r"[Σ∑](?=[ijkn]\b)", r"\\sum_"),
-    (r"(?:∑|Σ(?=\s*[(\[]|\s+\w))(?![_^])|\bsum(?=\s+[(\[])", r"\\sum "),
-    (r"(?<!\\)\b(sum|prod)(?=_)", r"\\\1"),
-    (rf"\bgrad\s*\((\w+),\s*({_NAME})\)", r"\\nabla_\2 \1"),
-    (r"\bgrad(?![a-z])", r"\\nabla"),
-    (r"\bhess(?![a-z])", r"\\nabla^2"),
-    (r"\b(norm[12]|log1p|expm1)\b", r"\\mathrm{\1}"),
-    (
-        rf"(?<![\w\\])[d∂](\^2|\^\{{2\}})?\s*({_NAME}(?:\([^()]*\))?)?\s*/\s*[d∂]\s*({_NAME}(?:\^2|[_^]\{{\w\}})?)",
-        lambda m: rf"\frac{{\partial{'^2' * bool(m[1])} {m[2] or ''}}}{{\partial {m[3]}}}",
-    ),
-    (rf"(?:\bsqrt|√)\s*{_BRACKETED}", r"\\sqrt{\1}"),
-)
-# Scripts that have lost their height, as in x(i), θ0, hθ(x), xi and θT.
-_SCRIPTS: Spellings = (
-    (r"(?<=[a-zα-ω])\^?\(([ijk])\)", r"^{(\1)}"),
-    (rf"([_^])(?!\([ijk]\)){_BRACKETED}", r"\1{\2}"),
-    (r"\^(-?\d+(?:\.\d+)?)", r"^{\1}"),
-    (r"(?<![^\W\d_])(\\?[^\W\d_]+)_(hat|bar)\b", r"\\\2{\1}"),
-    (r"_([A-Za-z]{2,}|\d+)", r"_{\1}"),
-    (rf"(?<![A-Za-z])([{_LETTER}])(\d+)", r"\1_{\2}"),
-    (r"(?<=h)([θw])(?=\s*\()|(?<=[∇∂])([α-ωw])(?=\s*[A-Z])", r"_\g<0>"),
-    (r"(?<![A-Za-z_{])([α-ωxyzw])([ijk])(?![A-Za-z])", r"\1_\2"),
-    (r"(?<=[α-ωwxX)])T(?![a-z]{2})", "^T"),
-)
+_RULE = re.compile(r"[-=_*~\s]*|\s*==+ .* ==+\s*")
+_SHAPE_OF = re.compile(rf"\s*(?:(?:shape|size)\({NAME}\)|{NAME}\.shape)")
+
+
+@dataclass
+class _Line:
+    """Without its comments, which are `after` it, and with the lines that its formula runs on to."""
+
+    typed: Excerpt
+    after: list[Piece] = field(default_factory=list)
+
+    @property
+    def text(self) -> str:
+        return narrowed(self.typed).text
+
+
+def narrowed(typed: Excerpt) -> Excerpt:
+    """With ASCII for full-width punctuation and odd spaces."""
+    return Excerpt(typed.text.translate(_NARROW), typed.origins)
 
 
 def pieces(whole: Excerpt) -> Iterator[Piece]:
-    for found in re.finditer(r".*\n?", whole.text):
-        line = whole[found.start() : found.end()]
-        opening = re.match(r"\s*(#+|%|//)", line.text)
-        if opening and (own := comment(line[opening.end() :])):
-            yield from own
-        elif "=" in line.text:
-            yield from _line(line)
-        elif line.text:
-            yield Piece("prose", line)
+    groups = list[list[_Line]]()
+    for found in re.finditer(r"(.*)\n|(.+)", whole.text):
+        line = _uncommented(whole[slice(*found.span(found.lastindex or 0))])
+        line.after.append(Piece("prose", whole[found.end(found.lastindex or 0) : found.end()]))
+        if groups and _runs_on(groups[-1], line.text.strip()):
+            groups[-1].append(line)
+        else:
+            groups.append([line])
+    lines = list(map(_joined, groups))
+    continued, below = [], ""
+    for line in reversed(lines):
+        continued.append(bool(_EQUALS.match(below)))
+        below = (
+            ""
+            if _RULE.fullmatch(line.text) and not below
+            else below
+            if _RULE.fullmatch(line.text)
+            else line.text.strip()
+        )
+    for line, flag in zip(lines, reversed(continued), strict=True):
+        yield from _cut(line.typed, flag)
+        yield from line.after
 
 
-def _line(line: Excerpt) -> Iterator[Piece]:
-    cuts = [found.span() for found in _PROSE.finditer(line.text) if not _is_math(found["word"])]
-    done = at = 0
-    for start, end in (*cuts, (len(line), len(line))):
-        run = line[at:start]
-        if "=" in run.text:
-            first, last = at + len(run) - len(run.text.lstrip(" \t,")), at + len(run.text.rstrip(" \t,\n("))
-            yield Piece("prose", line[done:first])
-            yield Piece("math", as_latex(line[first:last]), not cuts, typed=line.text[first:last])
-            done = last
-        at = end
-    yield Piece("prose", line[done:])
+def _uncommented(typed: Excerpt) -> _Line:
+    text = narrowed(typed).text
+    # An arrow starts a comment only where the line has had its equals sign.
+    comments = (m for m in _COMMENT.finditer(text) if m[0] not in ("←", "<- ") or "=" in text[: m.start()])
+    mark = next(comments, None)
+    end = mark.start() if mark else len(text)
+    reason = _REASON.search(text, 0, end) if _EQUALS.search(text, 0, end) or mark is None else None
+    line = _Line(typed[: reason.start() if reason else end])
+    line.after += [Piece("prose", typed[reason.start() : end], aside="reason")] if reason else []
+    if mark:
+        line.after += comment(typed[mark.end() :]) or [Piece("prose", typed[end:], aside="comment")]
+    return line
 
 
-def _is_math(word: str | None) -> bool:
-    return bool(word and (function_named(word) or re.fullmatch(f"{GREEK_WORDS}|grad|hess|const", word)))
+def _runs_on(above: list[_Line], line: str) -> bool:
+    """Is a formula broken across the lines?"""
+    first, last = above[0].text, above[-1].text.rstrip()
+    if (
+        not _equates(first)
+        or _RULE.fullmatch(line)
+        or _EQUALS.match(line)
+        or re.match("<?[=-]+>|[⇒⟹⇔⟺→∴]", line)
+    ):
+        return False
+    depth = sum(each.text.count("(") - each.text.count(")") for each in above)
+    resumed = line.startswith((*"-+−*/", ".*", "./")) and not _EQUALS.search(line)
+    return (
+        last.endswith((*"-+*/=^",))
+        or depth > 0
+        or (resumed and next(stretches(line))[1] >= len(line.rstrip(".,")))
+    )
 
 
-def as_latex(typed: Excerpt) -> Excerpt:
-    def plain(found: re.Match[str]) -> str:
-        return unicodedata.normalize("NFKC", found[0]).replace("−", "-")
+def _joined(lines: list[_Line]) -> _Line:
+    parts = (part for line in lines for part in (line.typed, line.typed[-1:].standing_for(" ")))
+    after = [piece for line in lines for piece in line.after if piece.text != "\n" or line is lines[-1]]
+    return _Line(Excerpt.join(parts)[:-1], after)
 
-    typed = typed.sub(f"[{_LOWERED}]+", lambda m: f"_{{{plain(m)}}}")
-    typed = typed.sub(f"[{_RAISED}]+", lambda m: f"^{{{plain(m)}}}")
-    for pattern, spelling in (*_TYPED, *_OPERATORS, *_SCRIPTS):
-        typed = typed.sub(pattern, spelling)
-    return typed
+
+def _equates(line: str) -> bool:
+    """In "shape X = n, d" the sign is no equation."""
+    listing = (found := words.LISTING.opens(line)) and re.match(r"\s*:|\s+\w", line[found.end() :])
+    return bool(_EQUALS.search(line)) and not (listing or _SHAPE_OF.match(line) or _RULE.fullmatch(line))
+
+
+def _cut(typed: Excerpt, continued: bool) -> Iterator[Piece]:
+    line, done = narrowed(typed), 0
+    text, equates = line.text, _equates(line.text)
+    for start, end in stretches(text, continued and not equates) if not _RULE.fullmatch(text) else ():
+        formula, last = line[start:end], not text[end:].strip()
+        if (equates and _EQUALS.search(formula.text)) or (continued and last and not equates):
+            if zero := words.TO_ZERO.opens(text, end):
+                formula = Excerpt.join([formula, line[zero.start() :].standing_for(" = 0")])
+                end = zero.end()
+        elif (
+            start >= done
+            and (lead := _lead(text[:start], text[end:]))
+            and is_formula(formula.text)
+            and not is_hedged(text)
+        ):
+            formula = Excerpt.join([formula.standing_for(lead), formula])
+        else:
+            continue
+        yield Piece("prose", typed[done:start])
+        yield Piece("math", formula, not text[:start].strip() and last, plain=True)
+        done = end
+    yield Piece("prose", typed[done:])
+
+
+def _lead(before: str, after: str) -> str:
+    """The left side for which words stand, as in "The gradient is"."""
+    if after.strip(" .;")[:1] not in ("", ",") and not words.FOLLOWING.opens(after):
+        return ""
+    if (found := words.OBJECTIVE.closes(before)) and not re.search(r"[^\W\d]{2}", before[: found.start()]):
+        return "J := "
+    for phrases, operator in ((words.GRADIENT, "grad"), (words.HESSIAN, "hess")):
+        if found := phrases.closes(before):
+            return " ".join([operator, *filled(found), "= "])
+    return ""
+
+
+def is_formula(text: str) -> bool:
+    """A title such as Least-squares parses too, but has no product, power or function in it."""
+    try:
+        parts = list(read(text).walk())
+    except InputError:
+        return False
+    return parts[0].kind != "relation" and any(
+        part.kind in ("*", ".*", "^", ".^") or (part.kind == "call" and is_function(part.token))
+        for part in parts
+    )

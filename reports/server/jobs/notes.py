@@ -10,7 +10,7 @@ from derive.encoding import decoded
 from derive.message import Message, translate
 from derive.notes import Question
 from derive.notes.question import KINDS
-from derive.notes.sheets import Sheet, mark
+from derive.sheets import Sheet, mark
 from reports.document import Document
 from reports.pages.sheets import Unreadable, overview, sheets_document
 from reports.server import views

@@ -3,7 +3,7 @@
 import pytest
 
 from derive.notes import Question
-from derive.notes.sheets import mark
+from derive.sheets import mark
 
 RIDGE = "norm2(X*w - y)^2 + lam*w'*w"
 LOSS = r"$J(w) = \|Xw - y\|^2 + \lambda w^T w$ "

@@ -5,7 +5,7 @@ import pytest
 
 from derive import InputError, Objective
 from derive.message import translate
-from derive.notes.sheets import mark
+from derive.sheets import mark
 from derive.worksheets import check_file, check_text, limits
 from tests.cases import OBJECTIVES, pitfalls
 

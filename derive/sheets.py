@@ -6,13 +6,13 @@ from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
-from derive import worksheets
 from derive.errors import InputError
-from derive.notes.check import check_text
-from derive.notes.documents import format_of
-from derive.notes.marked import Notes
-from derive.notes.question import Question
+from derive.notes import Notes, Question
+from derive.notes import check as as_notes
+from derive.notes.documents import read_document
+from derive.notes.statements import sections
 from derive.worksheets import Worksheet
+from derive.worksheets import check as as_derivation
 
 Sheet = Notes | Worksheet
 
@@ -21,12 +21,13 @@ def mark(
     text: str, name: str = "notes", question: Question | None = None, folder: Path | None = None
 ) -> Sheet:
     """A derivation file, unless more of the text can be read as notes. Without `folder`, no file is read."""
-    if format_of(text, name) != "text":
-        return check_text(text, name, question, folder)
+    parts = sections(document := read_document(text, name, folder))
+    if document.markup != "text":
+        return as_notes.marked(document, parts, question)
     try:
-        sheet = worksheets.check_text(text, name)
+        sheet = as_derivation.marked(document, parts)
     except InputError:
-        if (notes := check_text(text, name, question)).counts.keys() - {
+        if (notes := as_notes.marked(document, parts, question)).counts.keys() - {
             "not checked",
             "definition",
         } or question:
@@ -34,7 +35,7 @@ def mark(
         raise
     if sheet.correct is not None and not question and all(line.typeset for line in sheet.lines):
         return sheet
-    notes, own = check_text(text, name, question), Counter(line.status for line in sheet.lines)
+    notes, own = as_notes.marked(document, parts, question), Counter(line.status for line in sheet.lines)
     slips = {line.verdict.mistake for line in sheet.lines if line.verdict is not None}
     as_row = question and notes.correct and "transpose" in slips and slips <= {"transpose", "shape"}
     more = (

@@ -1,0 +1,86 @@
+"""Lists of words and phrases, and finding them in prose."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import pairwise
+
+CHINESE = "\u4e00-\u9fff"
+_LETTER = rf"[^\W{CHINESE}]"  # Chinese has no spaces, so a word may start and end beside it
+_SIGNS = {
+    "#": rf"((?!\d|_){_LETTER}(?:_{_LETTER}++|\d*+)|\d++)",
+    "@": rf"({_LETTER}++)",
+    "…": f"{_LETTER}*",
+}
+
+
+class Phrases:
+    """Phrases that are parted by " | ", and are found as whole words. Small letters match capitals too.
+
+    In a phrase    stands for
+    a space        spaces or a hyphen; beside a sign, also nothing
+    -              between letters, a hyphen, a space or nothing
+    …              the rest of a word
+    #              a size, such as n, d_in or 100
+    @              any name
+    $              the end of the text
+    """
+
+    def __init__(self, *lists: str) -> None:
+        self.phrases = [phrase for each in lists for phrase in " ".join(each.split()).split(" | ")]
+
+    def __or__(self, other: Phrases) -> Phrases:
+        return Phrases(*self.phrases, *other.phrases)
+
+    @cached_property
+    def pattern(self) -> str:
+        return "(?i:" + "|".join(map(_pattern, sorted(self.phrases, key=len, reverse=True))) + ")"
+
+    @cached_property
+    def _compiled(self) -> re.Pattern[str]:
+        return re.compile(self.pattern)
+
+    def within(self, text: str) -> re.Match[str] | None:
+        return self._compiled.search(text)
+
+    def each(self, text: str) -> Iterator[re.Match[str]]:
+        return self._compiled.finditer(text)
+
+    def opens(self, text: str, start: int = 0) -> re.Match[str] | None:
+        return self._compiled.match(text, len(text) - len(text[start:].lstrip()))
+
+    def closes(self, text: str) -> re.Match[str] | None:
+        end = len(text.rstrip())
+        return next((found for found in self.each(text) if found.end() == end), None)
+
+    def spells(self, text: str) -> re.Match[str] | None:
+        return self._compiled.fullmatch(text.strip())
+
+    def cut_from(self, text: str) -> str:
+        return self._compiled.sub("", text)
+
+
+def filled(found: re.Match[str]) -> tuple[str, ...]:
+    """What stands in the places of # and @."""
+    return tuple(filter(None, found.groups()))
+
+
+def _pattern(phrase: str) -> str:
+    parts = [f"(?<!{_LETTER})" * _is_letter(phrase[0])]
+    for (before, own), after in zip(pairwise(f" {phrase}"), f"{phrase[1:]} ", strict=True):
+        between = _is_letter(before) and _is_letter(after)
+        if own == " ":
+            parts.append(r"[\s-]+" if between else r"\s*")
+        elif own == "$":
+            parts.append("$")
+        elif own == "-":
+            parts.append(r"[\s_-]?" if between else "[-−]")
+        else:
+            parts.append(f"(?-i:{own})" if own.isupper() else _SIGNS.get(own, re.escape(own)))
+    return "".join([*parts, f"(?!{_LETTER})" * _is_letter(phrase[-1]), r"(?!\.\d)" * phrase[-1].isdigit()])
+
+
+def _is_letter(character: str) -> bool:
+    return character in _SIGNS or bool(re.match(_LETTER, character))

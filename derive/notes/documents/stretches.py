@@ -1,0 +1,109 @@
+"""Telling formulas from words in a line of plain text, in which nothing marks them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Iterator
+
+from derive.notation.functions import is_function
+from derive.notation.syntax import NAME
+from derive.notation.syntax.commands import GREEK
+from derive.notes.documents import vocabulary as words
+from derive.notes.documents.phrases import CHINESE, Phrases
+
+_MARKS = re.compile(
+    rf"""(?P<label>^\s*(?:[-*](?=\s.*=)|[•>]|\d+[.):]|\(\d+\)|\(?[a-z]\))\s+(?![-+*/.^=']))
+    |(?P<prose>[{CHINESE}]+|\b(?i:s\.t|w\.r\.t|i\.e|e\.g)\b\.?|(?<!\.)\.(?=\s|$)|[?!](?=\s+[A-Z]|\s*$)(?<=[a-z]{{2}}.))
+    |(?P<word>(?<![\w\\])[A-Za-z]{{2,}}(?:-[a-z]{{2,}}|['’](?:s|t|ll|ve|re)\b)*+(?![^\W{CHINESE}]))
+    |(?P<pause>[;,]|:(?!=)(?<!\d:)|:(?![=\w]))|(?P<open>[(\[{{⟨])|(?P<close>[)\]}}⟩])""",
+    re.VERBOSE,
+)
+_BEFORE_OPERAND = "=+-−–*/^·×⋅⊙⊘@<>≤≥≠∝←∂∇√|‖"
+_AFTER_OPERAND = re.compile(r"[('’ᵀ²³\[]|\.[^\s.]|\s*(?::=|\.?[*/^]|[=+·×⋅⊙⊘@∝←≔≜]|<-)")
+_MINUS = re.compile(r"\s+[-−]\s|[-−]")
+_OPERATORS = Phrases("grad | hess | nabla | partial | const")
+_DERIVATIVE = re.compile(rf"(?i:gradient|hessian)(?:\s+of\s+{NAME}|\s+[fJLEF])\s*(?:\([^()]*\))?\s*=")
+_NO_OPERATOR = re.compile(r"[=-]>\s*$|\w\^?\* +$")  # an arrow, or the star of w*
+_ATTRIBUTE = words.ARTICLES | Phrases("the @ | its | their | with")
+_NEAR = 40  # characters before a word that have a say in what it is
+_CASE = re.compile(r",\s*[a-z]\s*(?:=|≠|!=)\s*[a-z]\s*$")  # as in ", i ≠ j"
+
+
+def stretches(line: str, continued: bool = False) -> Iterator[tuple[int, int]]:
+    """The start and the end of each stretch that has no words in it.
+
+    A `continued` line is followed by one that starts with an equals sign.
+    """
+    start = 0
+    for first, last in (*_cuts(f"{line.rstrip()} =" if continued else line), (len(line), len(line))):
+        own = line[start:first]
+        if own.strip():
+            yield start + len(own) - len(own.lstrip()), start + len(own.rstrip())
+        start = last
+
+
+def _cuts(line: str) -> Iterator[tuple[int, int]]:
+    """Words, and the punctuation and the brackets that belong to them."""
+    brackets, spoken, skip = list[bool](), 0, 0  # for each open bracket, whether it holds words
+    for found in _MARKS.finditer(line):
+        kind, (start, end) = found.lastgroup, found.span()
+        if start < skip:
+            continue
+        if derivative := kind == "word" and _DERIVATIVE.match(line, start):
+            skip = derivative.end()
+        elif kind == "open":
+            word = _MARKS.match(line, end)
+            apart = not line[:start][-1:].strip() and line[:start].rstrip()[-1:] not in [*_BEFORE_OPERAND]
+            brackets.append(apart and word is not None and _is_prose(line, word, False, True))
+            yield from [(start, end)] * brackets[-1]
+        elif kind == "close":
+            yield from [(start, end)] * (bool(brackets) and brackets.pop())
+        elif kind == "pause":
+            yield from [(start, end)] * (all(brackets) and not _CASE.match(line, start))
+        elif kind != "word" or _is_prose(line, found, not all(brackets), not line[spoken:start].strip()):
+            spoken = end
+            yield start, end
+
+
+def _is_prose(line: str, found: re.Match[str], enclosed: bool, first: bool) -> bool:
+    """Is it a word, and no name? It is `enclosed` in a formula's brackets, or `first` of its stretch."""
+    if found.lastgroup != "word":
+        return found.lastgroup == "prose"
+    word, before, end = found[0], line[max(0, found.start() - _NEAR) : found.start()], found.end()
+    operand = before.rstrip()[-1:] in (*_BEFORE_OPERAND, *"([{,;" * enclosed) and not _NO_OPERATOR.search(before)
+    if (operand and not first) or _AFTER_OPERAND.match(line, end):
+        return not operand and line[end:].strip() == "=" and bool(words.LEADING.spells(word))
+    if words.LEADING.spells(word):
+        return True
+    if is_function(word):  # as in "min J" and "the sample mean", but not "so log L"
+        return first and (word in ("min", "max") or bool(_ATTRIBUTE.closes(before)))
+    if _MINUS.match(line, end) or _OPERATORS.spells(word) or {word, word.removeprefix("d")} & GREEK:
+        return False
+    return len(word) > 3 and word[1:].islower()
+
+
+def formulas_in(sentence: str, names: Collection[str]) -> list[str]:
+    """The stretches of a sentence in which these names are operated on, or given as an answer."""
+    sentence = _NO_FORMULA.sub(" ; ", sentence)
+    own = [(start, sentence[start:end]) for start, end in stretches(sentence)]
+    own = [(start, text) for start, text in own if any(word in names for word in re.findall(NAME, text))]
+    found = [text for _, text in own if _is_operated(text)]
+    for start, text in own[-1:] * (not found):
+        lead = sentence[:start]
+        offered = words.ANSWER.within(lead) and _OFFERING.closes(lead)
+        found += [text] * bool(
+            offered and sentence[start:].rstrip(" .") == text and text.lstrip("-0123456789") in names
+        )
+    return found
+
+
+# A set of real numbers, a derivative that is only named, and a possessive
+_NO_FORMULA = re.compile(
+    rf"(?:\\mathbb\{{R\}}|\bR|ℝ)\^(?:\([^)]*\)|\S+)|[d∂](?:\^?2|²)?\s*{NAME}?\s*/\s*[d∂]\s*{NAME}(?:\^?2|²)?|['’]s\b"
+)
+_OFFERING = Phrases(": | is | 为 | 是")
+_OPERATED = re.compile(r"[*/^@·⊙][\s(]*[-\w]|['’ᵀ²](?![a-z])|\s[-+−<>≤≥≠≈!]=?\s|\+")
+
+
+def _is_operated(text: str) -> bool:
+    return bool(_OPERATED.search(text)) or any(map(is_function, re.findall(rf"({NAME})\(", text)))

@@ -1,0 +1,198 @@
+"""What the reader found, line by line: chains of formulas, sentences that may declare something, and reasons."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import groupby
+
+from derive.errors import InputError
+from derive.message import Message
+from derive.notation.syntax import NAME, read
+from derive.notes.documents import vocabulary as words
+from derive.notes.documents.phrases import Phrases
+from derive.notes.documents.pieces import SWITCHES, Document, Piece
+from derive.notes.documents.plain import is_formula, narrowed
+from derive.notes.documents.sentences import IN_PASSING, Mood, Sentence, is_conditional, is_hedged
+from derive.notes.documents.stretches import stretches
+from derive.notes.documents.descriptions import described
+from derive.notes.documents.unreadable import TooLarge, Unreadable
+from derive.notes.excerpt import Excerpt, Sources
+from derive.notes.statements import EQUALS, Section, Statement
+from derive.worksheets import limits
+
+
+@dataclass(frozen=True, eq=False)
+class Chain:
+    """Formulas joined by equals signs."""
+
+    sides: list[Excerpt]
+    mood: Mood = ""
+    announced: bool = False  # the words before it speak of solving
+    proportional: bool = False  # its first sign is ∝
+    conditional: bool = False  # its sentence has an "if" in it
+    skipped: bool = False
+
+    @property
+    def defining(self) -> bool:
+        return self.mood in ("let", "where")
+
+
+@dataclass
+class Script:
+    """`faults` are in the layout, such as a sign that nothing follows. `reasons` are by line."""
+
+    sources: Sources
+    chains: list[Chain] = field(default_factory=list)
+    sentences: list[Sentence] = field(default_factory=list)
+    reasons: dict[int, str] = field(default_factory=dict)
+    faults: list[Unreadable] = field(default_factory=list)
+
+    def number(self, excerpt: Excerpt) -> int:
+        return self.sources.place(excerpt.origins[0]).line
+
+    def numbers(self, excerpt: Excerpt) -> range:
+        return range(self.number(excerpt), self.number(excerpt[-1:]) + 1)
+
+    def without(self, numbers: Collection[int], kept: Collection[Excerpt] = ()) -> Script:
+        """Without these lines, but for the `kept` left sides on them."""
+
+        def stays(excerpt: Excerpt) -> bool:
+            return self.number(excerpt) not in numbers or any(excerpt is each for each in kept)
+
+        chains = (replace(each, sides=list(filter(stays, each.sides))) for each in self.chains)
+        return replace(
+            self,
+            chains=[chain for chain in chains if chain.sides[1:]],
+            sentences=[each for each in self.sentences if stays(each.excerpt)],
+            faults=[fault for fault in self.faults if stays(fault.excerpt)],
+        )
+
+
+def script_of(document: Document, sections: Sequence[Section]) -> Script:
+    script, lines = Script(document.sources), dict[Piece, str]()
+    for broken, group in groupby(document.pieces, key=lambda piece: piece.text == "\n"):
+        pieces = [] if broken else [piece for piece in group if narrowed(piece.excerpt).text.strip()]
+        line = "".join(narrowed(p.excerpt).text for p in pieces if p.kind != "comment" and not p.aside)
+        lines |= dict.fromkeys(pieces, line)
+        for piece, after in zip(pieces, [*pieces[1:], None], strict=False):
+            _take_words(script, piece, after, line)
+    for statement in (statement for section in sections for statement in section.statements):
+        _take_formulas(script, statement, lines[statement.sides[0].piece])
+    script.sentences.sort(key=lambda sentence: sentence.excerpt.origins[0])
+    script.faults.sort(key=lambda fault: fault.origins[0])
+    for side in [side for chain in script.chains for side in chain.sides][limits.FORMULAS :]:
+        raise TooLarge(side, Message("worksheets.too-many-formulas", limit=limits.FORMULAS))
+    return script
+
+
+def _take_words(script: Script, piece: Piece, after: Piece | None, line: str) -> None:
+    text = narrowed(piece.excerpt).strip()
+    if len(line) > limits.WIDTH:
+        raise TooLarge(text, Message("worksheets.too-wide", limit=limits.WIDTH))
+    if piece.kind == "math":
+        rest = (
+            narrowed(after.excerpt).strip() if after and after.kind == "prose" and not after.aside else None
+        )
+        if rest and re.match("[A-Za-z]", rest.text) and not words.FOLLOWING.opens(rest.text):
+            problem = Message("worksheets.runs-on"), Message("worksheets.set-apart")
+            script.faults.append(Unreadable(Excerpt.join([text, rest]), *problem, start=len(text)))
+    elif piece.aside:
+        script.reasons[script.number(text)] = text.text.strip(" #/%<-←")
+        said = text.sub(r"[()\[\]]", " ").strip()
+        script.sentences += [Sentence(said, said.text, reason=True)] * (
+            piece.aside == "reason" and "=" not in said.text
+        )
+    elif piece.kind == "comment":
+        script.sentences += [Sentence(text)] * (piece.directive not in SWITCHES)
+    elif text.text == line.strip() and _is_bare_formula(text.text):
+        script.faults.append(Unreadable(text, Message("worksheets.no-equals"), Message("worksheets.name-it")))
+    else:
+        introduces = after is not None and after.kind == "math"
+        script.sentences.append(
+            Sentence(text.sub(":$", "") if introduces and text.text != ":" else text, line, introduces)
+        )
+
+
+def _take_formulas(script: Script, statement: Statement, line: str) -> None:
+    sides, signs, mood = [side.typed for side in statement.sides], statement.signs, statement.mood
+    first, last = (statement.sides[k].piece.excerpt for k in (0, -1))
+    proportional = (
+        signs[:1] == ["∝"] and len(sides) == 2 and bool(re.fullmatch(rf"{NAME}\^?\*?", sides[0].text))
+    )
+    if not (statement.has_steps or statement.unfinished or "∝" in signs):
+        whole = first[statement.sides[0].span[0] : statement.sides[-1].span[1]]
+        script.sentences.append(Sentence(whole, line))
+    elif (name := _mirrored(sides)) and (mood in IN_PASSING or not _leads(script, name)):
+        script.sentences.append(Sentence(sides[0].standing_for(f"{name} symmetric"), line))
+    elif not sides[0].text:
+        start = first.text.find(signs[0][-1]) if signs else 0
+        script.faults += [
+            Unreadable(each, Message("worksheets.nothing-above"), end=start + 1) for each in [first]
+        ]
+        script.faults += [
+            Unreadable(side, Message("worksheets.nothing-above")) for side in sides[2:] if side.text
+        ]
+    else:
+        if statement.unfinished or not all(side.text for side in sides):
+            problem = Message("worksheets.nothing-follows"), Message("worksheets.add-formula")
+            script.faults.append(Unreadable(last, *problem, last.text.rfind("="), last.text.rfind("=") + 1))
+        for sign, side in zip(signs, sides[1:], strict=True):
+            if sign not in EQUALS and side.text and not proportional:
+                keys = ("proportional", "write-factor") if sign == "∝" else ("compared", "own-line")
+                script.faults.append(Unreadable(side, *(Message(f"worksheets.{key}") for key in keys)))
+        solving = bool(words.SOLVING.within(statement.before))
+        sides = [side for side in sides if side.text]
+        chain = Chain(
+            sides, _mood(statement, line), solving, proportional, is_conditional(line), statement.skipped
+        )
+        script.chains += [chain] * (len(sides) > 1)
+
+
+def _mood(statement: Statement, line: str) -> Mood:
+    """The signs and the sides have their say too."""
+    mood, (lead, *rest) = statement.mood, (side.typed.text for side in statement.sides)
+    update = any(lead in re.findall(NAME, value) for value in rest[:1])
+    if mood == "let" and rest[-1:] == ["0"]:
+        return "set"
+    if statement.signs[:1] == [":="] and rest[0] != "0" and mood != "where" and not update:
+        return "let"
+    if (
+        mood == "assume"
+        and not words.ASSUMING.closes(statement.before)
+        and re.search(r"[∇∂]|/\s*d\w+$|\bgrad\b", lead)
+    ):
+        return ""
+    if not mood and _declares(statement.before.rpartition("\n")[2]):
+        return "since"
+    return "since" if mood == "assume" and is_hedged(line) else mood
+
+
+def _declares(before: str) -> bool:
+    """Do the words describe a name and go on, as in "U is d x k and"?"""
+    subject, joint = Phrases("@").opens(before), Phrases("and | , | ;").closes(before)
+    return bool(subject and joint and words.VERB.opens(before, subject.end()) and described(before[subject.end() : joint.start()]))
+
+
+def _mirrored(sides: Sequence[Excerpt]) -> str | None:
+    """The name in A = A' or A' = A, which says that it is symmetric."""
+    name, *rest = sorted(side.text for side in sides)
+    return name if rest == [f"{name}'"] and re.fullmatch(NAME, name) else None
+
+
+def _leads(script: Script, name: str) -> bool:
+    return any(chain.sides[0].text == name for chain in script.chains)
+
+
+def _is_bare_formula(text: str) -> bool:
+    """Or a term that seems to carry on the line above, with names as short as symbols are."""
+    if list(stretches(text)) != [(0, len(text))]:
+        return False
+    if is_formula(text):
+        return True
+    try:
+        term = text.startswith(("+", "−")) or (text.startswith("-") and " " not in text[2:])
+        return term and all(len(part.token) < 3 for part in read(text).walk() if part.kind == "name")
+    except InputError:
+        return False
