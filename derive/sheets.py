@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
+from derive.check.checker import Status
 from derive.errors import InputError
 from derive.notes import Notes, Question
 from derive.notes import check as as_notes
@@ -27,21 +27,27 @@ def mark(
     try:
         sheet = as_derivation.marked(document, parts)
     except InputError:
-        if (notes := as_notes.marked(document, parts, question)).counts.keys() - {
-            "not checked",
-            "definition",
-        } or question:
+        notes = as_notes.marked(document, parts, question)
+        if question or _numbers(notes, "checked", "failed"):
             return notes
         raise
-    if sheet.correct is not None and not question and all(line.typeset for line in sheet.lines):
+    if not question and not sheet.numbers("not checked") and sheet.correct is not None:
         return sheet
-    notes, own = as_notes.marked(document, parts, question), Counter(line.status for line in sheet.lines)
+    notes = as_notes.marked(document, parts, question)
+    return notes if _reads_better(notes, sheet, bool(question)) else replace(sheet, answer=notes.answer)
+
+
+def _numbers(sheet: Sheet, *statuses: Status) -> set[int]:
+    return {line.number for line in sheet.lines if line.status in statuses}
+
+
+def _reads_better(notes: Notes, sheet: Worksheet, asked: bool) -> bool:
+    """Notes must judge more lines. They may neither lose a slip, nor call wrong what the other confirms."""
     slips = {line.verdict.mistake for line in sheet.lines if line.verdict is not None}
-    as_row = question and notes.correct and "transpose" in slips and slips <= {"transpose", "shape"}
-    more = (
-        len({line.number for line in notes.lines if line.status in ("checked", "failed")})
-        > own["checked"] + own["failed"]
-    )
-    return (
-        notes if as_row or (more and not (slips and not notes.slips)) else replace(sheet, answer=notes.answer)
-    )
+    if asked and notes.correct and "transpose" in slips and slips <= {"transpose", "shape"}:
+        return True  # the gradient is a row throughout
+    right = {line.number for line in sheet.lines if line.right} - _numbers(sheet, "failed", "not checked")
+    if (slips and not notes.slips) or right & _numbers(notes, "failed"):
+        return False
+    judged = _numbers(sheet, "checked", "failed") - _numbers(sheet, "not checked")
+    return len(_numbers(notes, "checked", "failed")) > len(judged)

@@ -13,13 +13,15 @@ from pathlib import Path
 from derive.calculus.problem import EMPTY, EQUALS, PROPORTIONAL, formula
 from derive.check.checker import Check
 from derive.claims.judge import Side
+from derive.conditions import stated
 from derive.core import nodes
-from derive.core.nodes import SCALAR, Derivative, Named, Node, Sym
+from derive.core.nodes import SCALAR, Derivative, Grad, Named, Node, Sym
 from derive.encoding import text_of
 from derive.errors import InputError
 from derive.marking import Chain, Mark, Marker
 from derive.marking.chain import shown
 from derive.message import Code, Math, Message
+from derive.notation.latex import math
 from derive.notes.documents import read_document
 from derive.notes.documents.descriptions import INVERTIBLE
 from derive.notes.documents.pieces import Document
@@ -67,6 +69,8 @@ def marked(document: Document, parts: Sequence[Section]) -> Worksheet:
             meaning, lines = other, others
         else:
             lines = list(map(partial(_in_both, meaning, other), lines, others))
+    if _failures(lines) and outline.declared.suggested.keys() - outline.declared.assume.keys():
+        lines = _unless_suggested(lines, meaning, salvage)
     for number, note in {**outline.unjudged, **salvage.notes}.items():
         line = typed[number - 1]
         lines.append(
@@ -120,16 +124,38 @@ def _in_both(meaning: Meaning, other: Meaning, line: Step, rival: Step) -> Step:
     return replace(line, check=Check("not checked"), right=None, note=Message("claims.if-scalar", name=names))
 
 
+def _unless_suggested(lines: list[Step], meaning: Meaning, salvage: Salvage) -> list[Step]:
+    """A line is not called wrong if it holds under a quality that a sentence about its name speaks of."""
+    other = Meaning(meaning.outline, meaning.inferred, suggested=True)
+    added = {
+        n: a.assumption for n, a in other.arrays.items() if a.assumption and not meaning.arrays[n].assumption
+    }
+    if not added:
+        return lines
+    note = Message("worksheets.suggested", assumptions=stated(added))
+    return [
+        replace(line, check=Check("not checked"), right=None, verdict=None, note=note)
+        if line.status == "failed" != rival.status
+        else rival
+        if rival.status == "failed" or line.right is False
+        else line
+        for line, rival in zip(lines, _marked(other, _chains(other, salvage), salvage), strict=True)
+    ]
+
+
+def _chains(meaning: Meaning, salvage: Salvage) -> Chains:
+    statements = meaning.outline.statements
+    last = max((k for k, statement in enumerate(statements) if not statement.defines), default=0)
+    return [
+        (each, _chain(meaning, each, k >= last and not salvage.errors)) for k, each in enumerate(statements)
+    ]
+
+
 def _read(salvage: Salvage) -> list[tuple[Meaning, Chains]]:
     """For each reading of the shapes."""
 
     def built(outline: Outline, shapes: dict[str, nodes.Shape]) -> tuple[Meaning, Chains]:
-        meaning, statements = Meaning(outline, shapes), list(enumerate(outline.statements))
-        last = max((k for k, statement in statements if not statement.defines), default=0)
-        return meaning, [
-            (statement, _chain(meaning, statement, k >= last and not salvage.errors))
-            for k, statement in statements
-        ]
+        return (meaning := Meaning(outline, shapes)), _chains(meaning, salvage)
 
     while True:
         try:
@@ -182,8 +208,8 @@ def _chain(meaning: Meaning, statement: Statement, last: bool) -> Chain:
 
 def _assumed(meaning: Meaning, chains: Chains) -> list[nodes.Relation]:
     """An assumption holds for the whole file, wherever it stands."""
-    stated = (chain.relation for _, chain in chains if chain.role == "assumption")
-    return [*meaning.relations, *filter(None, stated)]
+    own = (chain.relation for _, chain in chains if chain.role == "assumption")
+    return [*meaning.relations, *filter(None, own)]
 
 
 def _tempered(mark: Mark, statement: Statement, chain: Chain, salvage: Salvage) -> Mark:
@@ -191,7 +217,7 @@ def _tempered(mark: Mark, statement: Statement, chain: Chain, salvage: Salvage) 
     if mark.status != "failed":
         return mark
     lead, formed = chain.sides[0], [side for side in chain.sides if isinstance(side, Node)]
-    anchored = isinstance(lead, Named | Derivative) and mark.kind == "identity"
+    anchored = isinstance(lead, Named | Derivative) and mark.kind == "identity" and not statement.tacit
     names = {node.name for node in nodes.walk(*formed) if isinstance(node, Sym | Named)}
     # A solution is judged only where its inverses exist, so a condition that they do changes nothing.
     line = salvage.script.sources.line(statement.chain.sides[0].origins[0])
@@ -215,6 +241,12 @@ def _unless_glued(mark: Mark, chain: Chain, meaning: Meaning) -> Mark:
             if factor != name and not factor.endswith("_") and (absent or known):
                 note = Message("worksheets.glued", name=name, product=Code(f"{factor}*{variable.name}"))
                 return Mark("not checked", note=note)
+    lead = chain.sides[0]
+    if mark.status == "failed" and isinstance(lead, Grad) and lead.variables[0] not in lead.arg.symbols:
+        return Mark(
+            "not checked",
+            note=Message("worksheets.absent", name=math(lead.variables[0]), operand=shown(lead.arg)),
+        )
     return mark
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, partial
 
@@ -12,7 +13,7 @@ from derive.claims.unfold import unfolded, written_out
 from derive.conditions import stated
 from derive.core import nodes
 from derive.core.nodes import D, Derivative, Dim, Grad, Named, Node, Relation, Sym
-from derive.errors import NotationError, ShapeError
+from derive.errors import InputError, NotationError, ShapeError
 from derive.message import Message
 from derive.notation.latex import math
 from derive.notation.parse import IDENTITY, Scope, symbols
@@ -27,7 +28,8 @@ from derive.worksheets.outline import Outline, Statement, undefined
 
 
 class Meaning:
-    def __init__(self, outline: Outline, inferred: dict[str, nodes.Shape]) -> None:
+    def __init__(self, outline: Outline, inferred: dict[str, nodes.Shape], suggested: bool = False) -> None:
+        """With `suggested`, what the prose only speaks of is assumed too, where the shapes allow it."""
         self.outline, declared = outline, outline.declared
         self.inferred = inferred
         shapes = declared.shapes | self.inferred
@@ -39,6 +41,9 @@ class Meaning:
             if name in declared.assume:
                 with located(declared.places[name]):
                     self.arrays |= symbols({name: shapes[name]}, {name: declared.assume[name]})
+            elif suggested and name in declared.suggested and shapes[name] != nodes.SCALAR:
+                with suppress(InputError):
+                    self.arrays |= symbols({name: shapes[name]}, {name: declared.suggested[name]})
             self.arrays.setdefault(name, Sym(name, shapes[name]))
         self.variables = tuple(self.arrays[name] for name in outline.variables if name in self.arrays)
         parts = (part for s in outline.statements for formula in s.formulas for part in formula.tree.walk())

@@ -24,6 +24,7 @@ class Statement:
     formulas: list[Formula]
     defines: str | None
     objective: str | None
+    tacit: bool  # its left side does not say what it is the derivative of
 
 
 def undefined(name: str) -> tuple[Message, Message]:
@@ -92,6 +93,7 @@ class Outline:
             lead.tree.kind == "differential" and lead.tree.parts[0].token in self.variables and self.objective
         ):
             formulas[0] = _derivative(lead, "∇", lead.tree.parts[0])  # dW for dJ/dW, as in programs
+        tacit = UNSAID in formulas[0].mentions
         if lead.tree.kind == "derivative" and lead.tree.parts[0].token in self.definitions:
             self.objective = lead.tree.parts[0].token
         self.differentiates |= any(formula.derivatives for formula in formulas)
@@ -104,7 +106,7 @@ class Outline:
                 self.objective = defines
         elif self.cast.optimum(name := lead.tree.token) and name not in self.definitions:
             self.definitions[name], self.parameters[name] = formulas[1], ()
-        return Statement(chain, formulas, defines, self.objective)
+        return Statement(chain, formulas, defines, self.objective, tacit)
 
     def _succeeds(self, name: str, objective: str) -> bool:
         """Is it the next objective, as J2(w) is after J(w)?"""

@@ -11,12 +11,12 @@ from derive.errors import InputError
 from derive.message import Message
 from derive.notation.syntax import NAME, read
 from derive.notes.documents import vocabulary as words
+from derive.notes.documents.descriptions import described
 from derive.notes.documents.phrases import Phrases
 from derive.notes.documents.pieces import SWITCHES, Document, Piece
 from derive.notes.documents.plain import is_formula, narrowed
 from derive.notes.documents.sentences import IN_PASSING, Mood, Sentence, is_conditional, is_hedged
 from derive.notes.documents.stretches import stretches
-from derive.notes.documents.descriptions import described
 from derive.notes.documents.unreadable import TooLarge, Unreadable
 from derive.notes.excerpt import Excerpt, Sources
 from derive.notes.statements import EQUALS, Section, Statement
@@ -172,7 +172,12 @@ def _mood(statement: Statement, line: str) -> Mood:
 def _declares(before: str) -> bool:
     """Do the words describe a name and go on, as in "U is d x k and"?"""
     subject, joint = Phrases("@").opens(before), Phrases("and | , | ;").closes(before)
-    return bool(subject and joint and words.VERB.opens(before, subject.end()) and described(before[subject.end() : joint.start()]))
+    return bool(
+        subject
+        and joint
+        and words.VERB.opens(before, subject.end())
+        and described(before[subject.end() : joint.start()])
+    )
 
 
 def _mirrored(sides: Sequence[Excerpt]) -> str | None:

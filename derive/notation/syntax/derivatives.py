@@ -90,15 +90,9 @@ class DerivativeParser(PlainParser):
         for k, token in enumerate(own):
             rest = own[k + 1 : k + 6]
             rest = rest[_square(rest) :]
-            over = [each.kind for each in rest[:1]] == ["/"] and any(
-                each.kind == "d" or (each.text == "d" and after.kind == "name")
-                for each, after in zip(rest[1:2], rest[2:], strict=False)
-            )
-            if (
-                token.kind == "name"
-                and token.text == "d"
-                and (over or (rest and rest[0].kind in ("name", "(")))
-            ):
+            kinds = [each.kind for each in rest]
+            over = kinds[:2] == ["/", "d"] or (kinds[:3] == ["/", "name", "name"] and rest[1].text == "d")
+            if token.kind == "name" and token.text == "d" and (over or kinds[:1] in (["name"], ["("])):
                 yield replace(token, kind="d")
             elif token.kind == "name" and token.text[0] == "d" and over and not _square(own[k + 1 :]):
                 yield from (replace(token, kind="d"), replace(token, text=token.text[1:]))  # of no known name

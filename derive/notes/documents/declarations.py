@@ -36,6 +36,18 @@ _JOINTS = Phrases(", | ; | and | where | with") | words.CONCLUDING
 _UNMARKED = re.compile(rf"\.(?: |$)|(?<=[\w)]) +(?={NAME}\s*:)|(?<=\)) +(?={NAME} ?\()")
 _SHAPE_OF = re.compile(rf"\b(?:shape|size)\(({NAME})\)|({NAME})\.shape")
 _SUBJECT = re.compile(rf"[^\W\d{CHINESE}][^\W{CHINESE}]*\s*")
+_LAST_NAME = re.compile(rf"(?<![^\s:{CHINESE}])([^\W\d{CHINESE}][^\W{CHINESE}]*)\s*$")
+_COPULA = Phrases("is | are | be | has | have | 是 | 为")
+_APPOSITION = re.compile(r", (?:the|our|an?) [\w '-]+, (?=(?:is|are|has) )")
+_PREPOSITIONS = Phrases("of | for | by | in | to | on | at | from | than | times | plus | minus | 的")
+_PARTS = Phrases("row of | rows of | entry of | entries of | element of | elements of")
+_OF_PARTS = ("one-hot", "probability", "binary", "sign", "positive")  # what the whole has if each part has
+# The qualities that often decide a line, with the words that suggest them
+_SUGGESTIVE = {
+    "symmetric": QUALITIES["positive-definite"] | QUALITIES["positive-semidefinite"] | QUALITIES["symmetric"]
+    | QUALITIES["diagonal"] | Phrases("covariance | scatter | kernel matrix | gram matrix | 协方差"),
+    **{quality: QUALITIES[quality] for quality in ("one-hot", "probability", "orthonormal", "binary", "sign")},
+}  # fmt: skip
 _NAMES = re.compile(rf"[\s:=]*({NAME}(?:(?:\s*,\s*|\s+){NAME})*)")
 _SIGNS = {"<": "<", "<=": "<=", "≤": "<=", ">": ">", ">=": ">=", "≥": ">=", "≠": "!=", "!=": "!="}
 _COMPARING = Phrases(*_SIGNS)
@@ -61,6 +73,7 @@ class Declarations:
     afterthoughts: set[str] = field(default_factory=set)  # names whose assumption may be meant as a claim
     unsupported: dict[str, Excerpt] = field(default_factory=dict)
     places: dict[str, Excerpt] = field(default_factory=dict)
+    suggested: dict[str, str] = field(default_factory=dict)  # what a sentence with the name in it speaks of
 
     def read(self, sentence: Sentence, late: bool = False) -> None:
         """In a `late` sentence, after a claim, an inequality is a claim too."""
@@ -68,6 +81,7 @@ class Declarations:
         insisted = bool(words.SUPPOSING.opens(sentence.excerpt.text)) and not hedged
         stipulated = insisted or not late or bool(_STIPULATING.within(sentence.line))
         text = self._without_variables(sentence.excerpt).sub(_SHAPE_OF, r"\1\2").sub("(?<![<>!])=", ":")
+        self._suggest("" if hedged else text.text)
         for names, description in self._clauses(text):
             known = [name for name in names if name in self.used]
             subject = description.standing_for(" ".join([*names[-1:], ""]))
@@ -87,6 +101,13 @@ class Declarations:
             if formulas := [each for each in formulas_in(clause.text, self.used) if not _gives_a_sign(each)]:
                 self.unread.append((sentence, formulas))
 
+    def _suggest(self, text: str) -> None:
+        if (article := words.ARTICLES.opens(text)) and not words.VERB.opens(text, article.end()):
+            text = text[article.end() :]
+        for quality, phrases in _SUGGESTIVE.items():
+            names = (name.strip() for name in _SUBJECT.findall(text)) if phrases.within(text) else ()
+            self.suggested |= {name: quality for name in names if name in self.used}
+
     def _without_variables(self, text: Excerpt) -> Excerpt:
         cues = [words.VARIABLES.opens(text.text), *words.WITH_RESPECT_TO.each(text.text)]
         named = [(cue, names) for cue in cues if cue and (names := _NAMES.match(text.text, cue.end()))]
@@ -100,9 +121,10 @@ class Declarations:
     def _clauses(self, text: Excerpt) -> list[tuple[list[str], Excerpt]]:
         """Names with what is said of them. A comma may part names, sizes or clauses."""
         clauses, waiting = list[tuple[list[str], Excerpt]](), list[str]()
-        for _, piece in parted(text.sub(_UNMARKED, ";"), _JOINTS):
+        for _, piece in parted(text.sub(_APPOSITION, " ").sub(_UNMARKED, ";"), _JOINTS):
             while opening := _OPENING.opens(piece.text):
                 piece = piece[opening.end() :].strip()
+            piece = piece[self._subject(piece.text) :]
             subject = _SUBJECT.match(piece.text)
             name, rest = (subject[0].strip(), piece[subject.end() :]) if subject else ("", piece)
             spaced = name and piece.text[len(name) :].startswith(" ") and rest.text[0].isalnum()
@@ -118,6 +140,23 @@ class Declarations:
             elif piece.text:
                 clauses.append(([], piece))
         return clauses
+
+    def _subject(self, clause: str) -> int:
+        """Where the name starts that a clause is about, as in "The Gram matrix K is symmetric"."""
+        verb = _COPULA.within(clause)
+        named = verb and _LAST_NAME.search(clause, 0, verb.start())
+        if (
+            not verb
+            or not named
+            or named[1] not in self.used
+            or self.used.intersection(re.findall(NAME, clause[: named.start()])) - {"A", "a"}
+        ):
+            return 0
+        before, said = clause[: named.start()], described(clause[verb.start() :])
+        if _PARTS.closes(before):
+            own = said and said.sizes is None and set(said.qualities) <= set(_OF_PARTS)
+            return named.start() if own else 0
+        return 0 if _PREPOSITIONS.within(before) or not said else named.start()
 
     def _continues(self, names: list[str], description: Excerpt, piece: str, name: str) -> bool:
         if SIZE.spells(piece):
@@ -192,6 +231,7 @@ def _is_terse(description: str) -> bool:
 
 def _gives_a_sign(clause: str) -> bool:
     """As in "lam > 0", and not "x'*A*x > 0"."""
+    clause = clause.strip("()")
     signed = Phrases("@ != 0 | @ ≠ 0").spells(clause) or _TO_ZERO.closes(clause)
     return bool(signed) and not set(clause) & set("*'/(")
 

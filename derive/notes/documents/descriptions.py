@@ -39,11 +39,10 @@ QUALITIES = {
         *(f"{verb} to {one}" for verb in ("sum", "sums", "add up", "adds up") for one in ("1", "one"))
     ),
     "orthonormal": Phrases(
-        "orthonormal columns | orthonormal matrix | orthonormal $ | orthonormal , | orthonormal and",
-        "unit vector | unit norm | unit length | 单位向量",
+        "orthonormal columns | orthonormal | unit vector | unit norm | unit length | 单位向量"
     ),
-    "orthogonal": Phrases("orthogonal matrix | orthogonal $ | 正交矩阵"),
-    "diagonal": Phrases("diagonal matrix | diagonal $ | 对角矩阵"),
+    "orthogonal": Phrases("orthogonal | 正交矩阵"),
+    "diagonal": Phrases("diagonal | 对角矩阵"),
     "idempotent": Phrases("idempotent | 幂等"),
     "symmetric": Phrases("symmetric | symm | sym | 对称"),
     "sign": Phrases(
@@ -58,9 +57,11 @@ QUALITIES = {
 }
 INVERTIBLE = QUALITIES["invertible"] | QUALITIES["full-rank"]
 _UNSUPPORTED = Phrases(
-    "orthogonal | orthonormal | diagonal | triangular | idempotent | skew | anti | negative $",
-    "negative …definite | negative semi-definite | -1 , | -1 } | ±1 , | ±1 }",
+    "orthogonal to | orthogonal columns | orthogonal rows | orthonormal rows | block-diagonal | off-diagonal",
+    "diagonal entries | diagonal elements | triangular | negative $",
+    "negative …definite | negative semi-definite",
 )
+_OTHER_LABELS = Phrases("-1 , | -1 } | skew | anti")
 # What follows these is not about the name itself, as in "a matrix of positive examples".
 _ASIDE = Phrases("not | non-symm… | whose | that | which | for | if | when | unless | but | though | of | 不")
 _OWN = Phrases("of full | of binary | of unit")
@@ -89,6 +90,7 @@ def described(text: str) -> Description | None:
     text = text[verb.end() if verb else 0 :].replace(r"\mathbb{R}", "R").replace("ℝ", "R").strip()
     asides = (found.start() for found in _ASIDE.each(text) if not _OWN.opens(text, found.start()))
     own, qualities = text[: next(asides, None)].rstrip(), []
+    unsupported, own = bool(_UNSUPPORTED.within(own)), _UNSUPPORTED.cut_from(own)
     for quality, phrases in QUALITIES.items():
         qualities += [quality] * bool(phrases.within(own))
         text, own = phrases.cut_from(text), phrases.cut_from(own)
@@ -97,7 +99,7 @@ def described(text: str) -> Description | None:
     if (article := words.ARTICLES.opens(text)) and not _MATRIX.opens(text):
         text = text[article.end() :] if qualities or text[article.end() :].strip() else text
     sizes = _sizes(" ".join(text.split())) if text.strip() or not qualities else None
-    unsupported = bool(_UNSUPPORTED.within(own))
+    unsupported |= bool(_OTHER_LABELS.within(own))
     if sizes is None and not (qualities or unsupported or _KINDS.within(text)):
         return None
     return Description(sizes, tuple(qualities), unsupported)

@@ -16,16 +16,17 @@ from derive.notes.documents.sentences import is_hedged
 from derive.notes.documents.stretches import stretches
 from derive.notes.excerpt import Excerpt
 
-_NARROW = str.maketrans("：，；＝（）＋－＊。、＃\t\u00a0\u3000\ufeff\u200b`$", ":,;=()+-*;,#       ")
+_NARROW = str.maketrans("：，；＝（）＋－＊。、＃＜＞\t\u00a0\u3000\ufeff\u200b`$", ":,;=()+-*;,#<>       ")
 _EQUALS = re.compile(r"(?<![<>!=~])==?(?![=>])|[≔≜∝←]|<-(?=\s*[^\W\d])")
 _WORD = r"[^\W\d]{2,}"
-_COMMENT = re.compile(r"(?:#+|//|%|<--|(?<=[^=←])(?:←|<- ))")
+_COMMENT = re.compile(r"(?:#+|//|(?<!%\*)%(?!\*%)|<--|(?<=\s)--(?= [A-Za-z]+ [a-z])|(?<=[^=←])(?:←|<- ))")
 # A reason or a number in brackets, or a reason that is set apart by spaces
 _REASON = re.compile(
     rf"\s\s[(\[](?:{_WORD}[\w ,'’-]*|\d+)[)\]]\s*$|\s[(\[]{_WORD}(?: [\w'’]+)+[)\]]\s*$"
     r"|(?<=[\w)'])\s\s+(?:(?:by|since|because|using) |[A-Za-z]{2,}(?: [\w'’,-]+)+\.?\s*$)"
 )
 _RULE = re.compile(r"[-=_*~\s]*|\s*==+ .* ==+\s*")
+_RANGE = re.compile(r"[a-z]\s*=\s*[\d, ]+(?:\.\.|…|:\w|to )")
 _SHAPE_OF = re.compile(rf"\s*(?:(?:shape|size)\({NAME}\)|{NAME}\.shape)")
 
 
@@ -121,6 +122,8 @@ def _cut(typed: Excerpt, continued: bool) -> Iterator[Piece]:
     text, equates = line.text, _equates(line.text)
     for start, end in stretches(text, continued and not equates) if not _RULE.fullmatch(text) else ():
         formula, last = line[start:end], not text[end:].strip()
+        if _RANGE.match(text, start) or (formula.text.endswith("=") and text[end:].strip(" .:")):
+            continue  # the values of an index, or a name that words describe
         if (equates and _EQUALS.search(formula.text)) or (continued and last and not equates):
             if zero := words.TO_ZERO.opens(text, end):
                 formula = Excerpt.join([formula, line[zero.start() :].standing_for(" = 0")])

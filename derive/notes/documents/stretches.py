@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Iterator
+from itertools import takewhile
 
 from derive.notation.functions import is_function
 from derive.notation.syntax import NAME
@@ -12,8 +13,8 @@ from derive.notes.documents import vocabulary as words
 from derive.notes.documents.phrases import CHINESE, Phrases
 
 _MARKS = re.compile(
-    rf"""(?P<label>^\s*(?:[-*](?=\s.*=)|[•>]|\d+[.):]|\(\d+\)|\(?[a-z]\))\s+(?![-+*/.^=']))
-    |(?P<prose>[{CHINESE}]+|\b(?i:s\.t|w\.r\.t|i\.e|e\.g)\b\.?|(?<!\.)\.(?=\s|$)|[?!](?=\s+[A-Z]|\s*$)(?<=[a-z]{{2}}.))
+    rf"""(?P<label>^\s*(?:[-*](?=\s.*=)|[•>①-⑳]|\d+[.):]|\(\d+\)|\(?(?:[a-z]|[ivx]+)\))\s+(?![-+*/.^=']))
+    |(?P<prose>[{CHINESE}✓✔∎□■]+|\b(?i:s\.t|w\.r\.t|i\.e|e\.g)\b\.?|(?<!\.)\.(?=\s|$)|[?!](?=\s+[A-Z]|\s*$)(?<=[a-z]{{2}}.))
     |(?P<word>(?<![\w\\])[A-Za-z]{{2,}}(?:-[a-z]{{2,}}|['’](?:s|t|ll|ve|re)\b)*+(?![^\W{CHINESE}]))
     |(?P<pause>[;,]|:(?!=)(?<!\d:)|:(?![=\w]))|(?P<open>[(\[{{⟨])|(?P<close>[)\]}}⟩])""",
     re.VERBOSE,
@@ -26,6 +27,7 @@ _DERIVATIVE = re.compile(rf"(?i:gradient|hessian)(?:\s+of\s+{NAME}|\s+[fJLEF])\s
 _NO_OPERATOR = re.compile(r"[=-]>\s*$|\w\^?\* +$")  # an arrow, or the star of w*
 _ATTRIBUTE = words.ARTICLES | Phrases("the @ | its | their | with")
 _NEAR = 40  # characters before a word that have a say in what it is
+_NEXT_WORD = re.compile(r" (of|[a-z]{4,})(?![\w('^])")
 _CASE = re.compile(r",\s*[a-z]\s*(?:=|≠|!=)\s*[a-z]\s*$")  # as in ", i ≠ j"
 
 
@@ -52,9 +54,7 @@ def _cuts(line: str) -> Iterator[tuple[int, int]]:
         if derivative := kind == "word" and _DERIVATIVE.match(line, start):
             skip = derivative.end()
         elif kind == "open":
-            word = _MARKS.match(line, end)
-            apart = not line[:start][-1:].strip() and line[:start].rstrip()[-1:] not in [*_BEFORE_OPERAND]
-            brackets.append(apart and word is not None and _is_prose(line, word, False, True))
+            brackets.append(all(brackets) and _holds_words(line, start))
             yield from [(start, end)] * brackets[-1]
         elif kind == "close":
             yield from [(start, end)] * (bool(brackets) and brackets.pop())
@@ -65,12 +65,27 @@ def _cuts(line: str) -> Iterator[tuple[int, int]]:
             yield start, end
 
 
+def _holds_words(line: str, opening: int) -> bool:
+    """Is it the bracket of a remark, which stands apart and has a word before any other bracket?"""
+    before = line[max(0, opening - _NEAR) : opening]
+    if before[-1:].strip() or before.rstrip().endswith((*_BEFORE_OPERAND,)):
+        return False
+    inside = takewhile(
+        lambda found: found.lastgroup not in ("open", "close"), _MARKS.finditer(line, opening + 1)
+    )
+    return any(_is_prose(line, found, True, found.start() == opening + 1) for found in inside)
+
+
 def _is_prose(line: str, found: re.Match[str], enclosed: bool, first: bool) -> bool:
     """Is it a word, and no name? It is `enclosed` in a formula's brackets, or `first` of its stretch."""
     if found.lastgroup != "word":
         return found.lastgroup == "prose"
     word, before, end = found[0], line[max(0, found.start() - _NEAR) : found.start()], found.end()
-    operand = before.rstrip()[-1:] in (*_BEFORE_OPERAND, *"([{,;" * enclosed) and not _NO_OPERATOR.search(before)
+    operand = before.rstrip()[-1:] in (*_BEFORE_OPERAND, *"([{,;" * enclosed) and not _NO_OPERATOR.search(
+        before
+    )
+    if before.rstrip().endswith("=") and _is_description(line, found):
+        return True
     if (operand and not first) or _AFTER_OPERAND.match(line, end):
         return not operand and line[end:].strip() == "=" and bool(words.LEADING.spells(word))
     if words.LEADING.spells(word):
@@ -82,11 +97,29 @@ def _is_prose(line: str, found: re.Match[str], enclosed: bool, first: bool) -> b
     return len(word) > 3 and word[1:].islower()
 
 
+def _is_description(line: str, word: re.Match[str]) -> bool:
+    """Does it start the words of "W = diagonal matrix of weights"?"""
+    following = _NEXT_WORD.match(line, word.end())
+    own = words.ARTICLES.spells(word[0]) or (len(word[0]) > 3 and word[0].islower() and word[0] not in GREEK)
+    if (
+        not (own and following)
+        or is_function(word[0])
+        or _OPERATORS.spells(word[0])
+        or words.FOLLOWING.opens(line, word.end())
+    ):
+        return False
+    return not is_function(following[1]) and following[1] not in GREEK
+
+
 def formulas_in(sentence: str, names: Collection[str]) -> list[str]:
     """The stretches of a sentence in which these names are operated on, or given as an answer."""
     sentence = _NO_FORMULA.sub(" ; ", sentence)
     own = [(start, sentence[start:end]) for start, end in stretches(sentence)]
-    own = [(start, text) for start, text in own if any(word in names for word in re.findall(NAME, text))]
+    own = [
+        (start, text)
+        for start, text in own
+        if any(w in names and not is_function(w) for w in re.findall(NAME, text))
+    ]
     found = [text for _, text in own if _is_operated(text)]
     for start, text in own[-1:] * (not found):
         lead = sentence[:start]

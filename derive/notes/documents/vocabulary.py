@@ -66,7 +66,8 @@ CONTRASTING = Phrases("but | though")
 
 # What quotes a formula, and what offers one
 INSTRUCTING = Phrases(
-    "expand | multiply | divide | add | subtract | factor | differentiate | substitute | cancel | collect",
+    "expand | multiply | left-multiply | right-multiply | pre-multiply",
+    " divide | add | subtract | factor | differentiate | substitute | cancel | collect",
     "move | invert | 展开 | 两边",
 )
 SEQUENCING = Phrases("step # | # | now | then | next | first | we")
