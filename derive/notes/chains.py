@@ -25,10 +25,11 @@ _MARKS = re.compile(
     |(?P<compares>[<>]=?|!=|[≤≥≠≈∝∈~](?<!~)|\\(?:[lg]eq?(?:slant)?|[lg]t|neq?|approx|simeq|sim|propto|in|to|succeq|succ|ll|gg|mapsto|subset\w*){_END})
     |(?P<row>\\\\(?:\s*\[[-\d.]+\w+\])?)
     |(?P<words>(?:\(\s*)?(?:{TEXT}\s*\{{[\s,(]*(?i:{_WORDS})[\s,:]*\}}
-        |\\(?:text\w*|mbox|intertext)\s*\{{(?=[^{{}}]*(?:[A-Za-z.,]\s+[\w$(]|[^\x00-\x7f]|\())(?:[^{{}}]|{GROUP})*\}})
+        |\\(?:text\w*|mbox|intertext)\s*\{{(?=[^{{}}]*(?:[A-Za-z.,]\s+[\w$(]|[^\x00-\x7f]|(?<![A-Za-z])\())(?:[^{{}}]|{GROUP})*\}})
         |\bs\.\s*t\b\.?|\\(?:forall|because){_END}|[\u4e00-\u9fff]+|\b(?:where|if|for|and|otherwise)\b(?!\([^()]*[<>]))
     |(?P<comma>[,;:，；：。、]|\.(?=\s*(?:$|\\\\|\\q|\\end))(?<!\.\.)(?<!\\right\.))
     |(?P<gap>(?:\\q?quad{_END}\s*)+|&\s*&|(?:\\[ ;]\s*){{3,}})
+    |(?P<column>&)
     |(?P<open>\\begin\s*\{{[\w*]+\}}|\\left\s*(?:<|\\langle)|\\langle|\\\{{|[({{\[⟨])
     |(?P<close>\\end\s*\{{[\w*]+\}}|\\right\s*(?:>|\\rangle|\.)|\\rangle|\\\}}|[)}}\]⟩])
     |\\[A-Za-z]+|\\.""",
@@ -136,7 +137,7 @@ def _segments(
 ) -> Iterator[tuple[re.Match[str] | None, re.Match[str] | None, Chain]]:
     """The stretches between separators, with the separator on either side."""
     chain, done, before = Chain([]), 0, None
-    for mark in _outside_brackets(formula.text):
+    for mark in _without_idle_columns(list(_outside_brackets(formula.text))):
         chain.sides.append(trimmed(formula[done : mark.start()]))
         done = mark.end()
         if mark.lastgroup in ("defines", "equals", "compares"):
@@ -146,6 +147,20 @@ def _segments(
             chain, before = Chain([]), mark
     chain.sides.append(trimmed(formula[done:]))
     yield before, None, chain
+
+
+def _without_idle_columns(marks: list[re.Match[str]]) -> Iterator[re.Match[str]]:
+    """An & only aligns, but for the one that parts the equations of a &= b & c &= d."""
+    for k, mark in enumerate(marks):
+        if mark.lastgroup == "column":
+            kinds = [each.lastgroup for each in (*marks[max(0, k - 1) : k], *marks[k + 1 : k + 3])]
+            if kinds != ["equals", "column", "equals"]:
+                continue
+            text, (before, _, after, sign) = mark.string, marks[k - 1 : k + 3]
+            sides = text[before.end() : mark.start()], text[mark.end() : after.start()]
+            if not all(side.strip() for side in sides) or text[after.end() : sign.start()].strip():
+                continue
+        yield mark
 
 
 def _trimmed(side: Excerpt) -> Excerpt:

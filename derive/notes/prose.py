@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import reduce
 from itertools import pairwise
+from operator import or_
 
 from derive.notation.syntax.tree import Syntax
+from derive.notes.documents.phrases import Phrases
 from derive.notes.reading.symbols import is_symbol, name_of, subscripts_of
-from derive.notes.statements import Section, Side, Statement
+from derive.notes.statements import Section, Statement
 
 Ranks = dict[tuple[str, int], tuple[int, ...]]
 _CLAUSE = r"[^.。;；]*$"
@@ -33,7 +36,19 @@ _VARIANT = re.compile(
 )
 _REPEATED = re.compile(r"(?i)einstein|summation convention|repeated ind|求和约定|爱因斯坦")
 _JOINT = re.compile(r"[\s,，、]*(?:and|和|与)?\s*")
-_KINDS = ((r"matri(?:x|ces)|矩阵", (2,)), (r"vectors?|向量", (1, 2)), (r"scalars?|标量", (0,)))
+_KINDS = (
+    (Phrases("matrix | matrices | 矩阵 | 方阵"), (2,)),
+    (Phrases("vector | vectors | 向量"), (1, 2)),
+    (Phrases("scalar | scalars | 标量"), (0,)),
+)
+_NOUNS = reduce(or_, (nouns for nouns, _ in _KINDS))
+_IS = Phrases("is a | is an | be a | be an | are | be | 是 | 为 | 均为 | 都是")
+_BEFORE_SIZES = _IS | Phrases("are both | be two | are two | 是一个 | 为一个")
+_ADJECTIVES = 32  # characters between the verb and the noun, as in "is a real symmetric matrix"
+# With one of these before it, the noun is about something else.
+_APART = Phrases(
+    "of | in | for | with | on | by | to | from | the | and | or | that | not | is | , | . | 的 | ， | 。"
+)
 
 
 def sets(statement: Statement) -> bool:
@@ -82,7 +97,10 @@ def has_inequality(statement: Statement) -> bool:
 def stated_ranks(section: Section) -> Ranks:
     """From "the matrix A", "x is a vector" and X ∈ ℝ^{n×d}."""
     statements = section.statements
-    said = [_stated(each, each.sides[-1]) if len(each.sides[0].text) <= 40 else None for each in statements]
+    said = [
+        _stated(each, statements[k + 1 : k + 2]) if len(each.sides[0].text) <= 40 else None
+        for k, each in enumerate(statements)
+    ]
     # What is said of one name in "A, B and C" is said of all.
     joined = [
         k
@@ -97,7 +115,8 @@ def stated_ranks(section: Section) -> Ranks:
     return {(name_of(t), len(subscripts_of(t))): found for t, found in trees if t and is_symbol(t)}
 
 
-def _stated(statement: Statement, last: Side) -> tuple[int, ...] | None:
+def _stated(statement: Statement, later: Sequence[Statement]) -> tuple[int, ...] | None:
+    last = statement.sides[-1]
     if statement.signs[-1:] in ([r"\in"], ["∈"]):
         found = re.fullmatch(r"[^^]*[Rℝ]\W*?(?:\^(.*))?", last.text)
         sizes = (
@@ -106,11 +125,18 @@ def _stated(statement: Statement, last: Side) -> tuple[int, ...] | None:
             else None
         )
         return None if sizes is None else ((0,), (1, 2), (2,))[min(len(sizes), 2)]
-    for words, ranks in _KINDS if not statement.signs and not statement.display else ():
-        after = rf"\s*(?:(?:(?:is|be) an?|are|be) (?:\w+ )?|[是为](?:一个)?[列行]?)(?:{words})"
-        if re.search(rf"(?i)(?:{words})\s*$", statement.before) or re.match(after, statement.after):
-            return ranks
-    return None
+    if statement.signs or statement.display:
+        return None
+    # The sizes are a formula of their own in "A is an $n \times n$ matrix".
+    sizes = [each for each in later if not each.signs and _BEFORE_SIZES.spells(statement.after)]
+    after = statement.after + "".join(f" {each.after}" for each in sizes)
+    verb = _IS.opens(after)
+    noun = _NOUNS.within(after[verb.end() :]) if verb else None
+    between = after[verb.end() : verb.end() + noun.start()] if verb and noun else ""
+    if (noun and len(between) > _ADJECTIVES) or _APART.within(between):
+        noun = None
+    found = _NOUNS.closes(statement.before) or noun
+    return next(ranks for nouns, ranks in _KINDS if nouns.spells(found[0])) if found else None
 
 
 def transposed_ranks(section: Section) -> Ranks:

@@ -94,6 +94,8 @@ def described(text: str) -> Description | None:
     for quality, phrases in QUALITIES.items():
         qualities += [quality] * bool(phrases.within(own))
         text, own = phrases.cut_from(text), phrases.cut_from(own)
+    if {"diagonal", "positive"} <= set(qualities):  # only its diagonal is
+        qualities[qualities.index("positive")] = "positive-definite"
     if not verb and re.search(r"[^\W\d]{3}", _PLAIN.cut_from(text)):
         return None
     if (article := words.ARTICLES.opens(text)) and not _MATRIX.opens(text):
