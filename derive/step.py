@@ -45,6 +45,7 @@ class Step:
 
     # Of a line in a file. One that follows rightly from a wrong one is checked, though not `right` in itself.
     number: int = 0
+    column: int = 1  # where its right side starts
     source: str = ""
     right: bool | None = None
     verdict: Verdict | None = None  # if it failed

@@ -9,32 +9,36 @@ from itertools import pairwise
 from operator import or_
 
 from derive.notation.syntax.tree import Syntax
+from derive.notes.documents import vocabulary as words
 from derive.notes.documents.phrases import Phrases
 from derive.notes.reading.symbols import is_symbol, name_of, subscripts_of
 from derive.notes.statements import Section, Statement
 
 Ranks = dict[tuple[str, int], tuple[int, ...]]
-_CLAUSE = r"[^.。;；]*$"
-_SETS = re.compile(
-    r"(?i)(?:\b(?:let|set(?:ting)?|if|when|assum\w+|suppose|given|subject to|such that|s\.\s*t|constraints?"
-    r"|requir\w+|conditions?|satisf\w+|solv\w+|want|need|defin\w+|denote)\b"
-    rf"|令|若|设|记|当|如果|已知|约束|满足|条件|定义){_CLAUSE}"
+_CHOOSING = (
+    words.LETTING | words.SETTING | words.ASSUMING
+    | Phrases("if | when | given | requir… | condition | conditions | satisf… | solv… | want | need | defin…")
+    | Phrases("denote | 若 | 记 | 当 | 如果 | 已知 | 约束 | 满足 | 条件 | 定义")
+)  # fmt: skip
+_THEN = Phrases(", then | 则 | 那么")  # it ends what "if" has opened
+_EXPLAINING = words.WHERE | Phrases("here | in which | 式中 | 这里")
+_FOLLOWING = Phrases(
+    "so | thus | hence | therefore | give | gives | giving | get | gets | yield | yields | obtain | solv…",
+    "find | rearrang… | 得 | 所以 | 因此 | 于是 | 则 | 故",
 )
-_EXPLAINS = re.compile(r"(?i)(?:\b(?:where|with|here|in which)\b|其中|式中|这里)[^.。]*$")
-_FOLLOWS = re.compile(
-    rf"(?i)(?:\b(?:so|thus|hence|therefore|gives?|giving|gets?|yields?|obtain|solv\w+|find|rearrang\w+)\b|得|所以|因此|于是|则|故){_CLAUSE}"
+_LOOSE = Phrases(
+    "ignor… | omit… | neglect… | drop… | absorb… | discard… | approximat… | up to | constant factor…",
+    "constant term… | proportional… | 忽略 | 省略 | 略去 | 去掉 | 舍去 | 近似 | 常数项 | 无关",
 )
-_LOOSE = re.compile(
-    r"(?i)\b(?:ignor|omit|neglect|drop|absorb|discard|approximat)\w*|\bup to\b"
-    r"|constant (?:factor|term)s?|proportional|忽略|省略|略去|去掉|舍去|近似|常数项|无关"
+_CITING = words.SUPPOSING | Phrases(
+    "since | because | use | used | using | recall | note | fact | vanish… | 因为 | 由于 | 利用 | 根据 | 注意"
 )
-_BECAUSE = re.compile(
-    r"(?i)\b(?:since|because|us(?:e|ed|ing)|recall|note|fact|assum\w+|vanish\w*)\b|因为|由于|利用|根据|注意|假设"
+_VARIANT = Phrases(
+    "unbiased… | bessel… | …correct… | …smooth… | instead | prior… | …constrain… | boundary",
+    "无偏 | 修正 | 平滑 | 先验 | 约束",
 )
-_VARIANT = re.compile(
-    r"(?i)unbiased|bessel|correct|smooth|instead|prior|constrain|boundary|无偏|修正|平滑|先验|约束"
-)
-_REPEATED = re.compile(r"(?i)einstein|summation convention|repeated ind|求和约定|爱因斯坦")
+_REPEATED = Phrases("einstein… | summation convention | repeated ind… | 求和约定 | 爱因斯坦")
+_SIGMOID = Phrases("sigmoid… | logistic | 逻辑 | 对数几率 | S 形 | S 型")
 _JOINT = re.compile(r"[\s,，、]*(?:and|和|与)?\s*")
 _KINDS = (
     (Phrases("matrix | matrices | 矩阵 | 方阵"), (2,)),
@@ -51,47 +55,58 @@ _APART = Phrases(
 )
 
 
+def _last_clause(statement: Statement, ends: str = ".。;；") -> str:
+    """The words before it, from the last full stop on. That of "s.t." is none."""
+    text = words.CONSTRAINING.cut_from(statement.before, "subject to")
+    return text[max(map(text.rfind, ends)) + 1 :]
+
+
+def _around(statement: Statement) -> str:
+    return f"{statement.before} {statement.after}"
+
+
 def sets(statement: Statement) -> bool:
     """Is it introduced as something that is chosen, and not found?"""
-    return bool(_SETS.search(statement.before)) and not statement.implied
+    clause = _last_clause(statement)
+    start = max((found.end() for found in _THEN.each(clause)), default=0)
+    return bool(_CHOOSING.within(clause[start:])) and not statement.implied
 
 
 def explains(statement: Statement) -> bool:
-    return bool(_EXPLAINS.search(statement.before)) or (statement.aside and statement.display)
+    return bool(_EXPLAINING.within(_last_clause(statement, ".。"))) or (statement.aside and statement.display)
 
 
 def follows(statement: Statement) -> bool:
-    return statement.implied or bool(_FOLLOWS.search(statement.before))
+    return statement.implied or bool(_FOLLOWING.within(_last_clause(statement)))
 
 
 def concludes(statement: Statement) -> bool:
     """Is it given as what follows, or with no words at all, and not as a variant of that?"""
-    words = f"{statement.before} {statement.after}"
     plain = follows(statement) or not re.search(r"\w", statement.before)
-    return plain and not is_loose(statement) and not _VARIANT.search(words)
+    return plain and not is_loose(statement) and not _VARIANT.within(_around(statement))
 
 
 def is_loose(statement: Statement) -> bool:
     """Does the author say that something was left out?"""
-    return bool(_LOOSE.search(f"{statement.before} {statement.after}"))
+    return bool(_LOOSE.within(_around(statement)))
 
 
 def sums_repeated_indices(section: Section) -> bool:
-    return bool(_REPEATED.search(section.text))
+    return bool(_REPEATED.within(section.text))
 
 
 def speaks_of_the_sigmoid(section: Section) -> bool:
-    return bool(re.search(r"(?i)sigmoid|logistic|逻辑|对数几率|S\s*[形型]", section.text))
+    return bool(_SIGMOID.within(section.text))
 
 
 def gives_a_reason(statement: Statement) -> bool:
     """Does the author lean on something that is said in words?"""
-    return bool(_BECAUSE.search(f"{statement.before} {statement.after}"))
+    return bool(_CITING.within(_around(statement)))
 
 
 def has_inequality(statement: Statement) -> bool:
     """In the words around it, as in "for x > 0"."""
-    return bool(re.search(r"[<>≤≥]|\\[lg](?:t|eq?)(?![a-z])", f"{statement.before} {statement.after}"))
+    return bool(re.search(r"[<>≤≥]|\\[lg](?:t|eq?)(?![a-z])", _around(statement)))
 
 
 def stated_ranks(section: Section) -> Ranks:
@@ -128,8 +143,8 @@ def _stated(statement: Statement, later: Sequence[Statement]) -> tuple[int, ...]
     if statement.signs or statement.display:
         return None
     # The sizes are a formula of their own in "A is an $n \times n$ matrix".
-    sizes = [each for each in later if not each.signs and _BEFORE_SIZES.spells(statement.after)]
-    after = statement.after + "".join(f" {each.after}" for each in sizes)
+    sized = [each for each in later if not each.signs and _BEFORE_SIZES.spells(statement.after)]
+    after = statement.after + "".join(f" {each.after}" for each in sized)
     verb = _IS.opens(after)
     noun = _NOUNS.within(after[verb.end() :]) if verb else None
     between = after[verb.end() : verb.end() + noun.start()] if verb and noun else ""

@@ -45,6 +45,7 @@ def line_of(finding: Finding, side: Side, document: Document) -> Line:
         "",
         Check(finding.status),
         number=place.line,
+        column=place.column,
         source=_typed(side, document).text,
         right=finding.right,
         verdict=verdict,

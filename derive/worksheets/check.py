@@ -225,7 +225,7 @@ def _tempered(mark: Mark, statement: Statement, chain: Chain, salvage: Salvage) 
     if statement.chain.conditional and not granted:
         return Mark("not checked", note=Message("worksheets.conditional"))
     if names & salvage.doubted or (salvage.lost and not anchored):
-        return Mark("not checked", note=Message("worksheets.doubted", numbers=list(salvage.errors)))
+        return Mark("not checked", note=Message("worksheets.doubted", numbers=sorted(salvage.errors)))
     return mark
 
 
@@ -284,6 +284,7 @@ def _lines(statement: Statement, chain: Chain, marks: list[Mark], script: Script
             reason,
             Check(mark.status),
             number=number,
+            column=script.sources.place(first.origins[0]).column,
             source=typed,
             right=right,
             verdict=mark.verdict,

@@ -1,4 +1,4 @@
-"""What the reader found, line by line: chains of formulas, sentences that may declare something, and reasons."""
+"""What the reader found, by line: chains of formulas, sentences that may declare something, and reasons."""
 
 from __future__ import annotations
 
@@ -55,6 +55,13 @@ class Script:
     def numbers(self, excerpt: Excerpt) -> range:
         return range(self.number(excerpt), self.number(excerpt[-1:]) + 1)
 
+    def refuse(
+        self, excerpt: Excerpt, problem: str, mend: str = "", start: int = 0, end: int | None = None
+    ) -> None:
+        """`problem` and `mend` are keys in the catalogue."""
+        hint = Message(f"worksheets.{mend}") if mend else ""
+        self.faults.append(Unreadable(excerpt, Message(f"worksheets.{problem}"), hint, start, end))
+
     def without(self, numbers: Collection[int], kept: Collection[Excerpt] = ()) -> Script:
         """Without these lines, but for the `kept` left sides on them."""
 
@@ -82,8 +89,8 @@ def script_of(document: Document, sections: Sequence[Section]) -> Script:
         _take_formulas(script, statement, lines[statement.sides[0].piece])
     script.sentences.sort(key=lambda sentence: sentence.excerpt.origins[0])
     script.faults.sort(key=lambda fault: fault.origins[0])
-    for side in [side for chain in script.chains for side in chain.sides][limits.FORMULAS :]:
-        raise TooLarge(side, Message("worksheets.too-many-formulas", limit=limits.FORMULAS))
+    if extra := [side for chain in script.chains for side in chain.sides][limits.FORMULAS :]:
+        raise TooLarge(extra[0], Message("worksheets.too-many-formulas", limit=limits.FORMULAS))
     return script
 
 
@@ -92,62 +99,49 @@ def _take_words(script: Script, piece: Piece, after: Piece | None, line: str) ->
     if len(line) > limits.WIDTH:
         raise TooLarge(text, Message("worksheets.too-wide", limit=limits.WIDTH))
     if piece.kind == "math":
-        rest = (
-            narrowed(after.excerpt).strip() if after and after.kind == "prose" and not after.aside else None
-        )
-        if rest and re.match("[A-Za-z]", rest.text) and not words.FOLLOWING.opens(rest.text):
-            problem = Message("worksheets.runs-on"), Message("worksheets.set-apart")
-            script.faults.append(Unreadable(Excerpt.join([text, rest]), *problem, start=len(text)))
+        if after and after.kind == "prose" and not after.aside:
+            rest = narrowed(after.excerpt).strip()
+            if rest.text[0].isalpha() and not words.FOLLOWING.opens(rest.text):
+                script.refuse(Excerpt.join([text, rest]), "runs-on", "set-apart", len(text))
     elif piece.aside:
         script.reasons[script.number(text)] = text.text.strip(" #/%<-←")
-        said = text.sub(r"[()\[\]]", " ").strip()
-        script.sentences += [Sentence(said, said.text, reason=True)] * (
-            piece.aside == "reason" and "=" not in said.text
-        )
+        if piece.aside == "reason" and "=" not in text.text:
+            script.sentences.append(Sentence(text.sub(r"[()\[\]]", " ").strip(), text.text, reason=True))
     elif piece.kind == "comment":
         script.sentences += [Sentence(text)] * (piece.directive not in SWITCHES)
     elif text.text == line.strip() and _is_bare_formula(text.text):
-        script.faults.append(Unreadable(text, Message("worksheets.no-equals"), Message("worksheets.name-it")))
+        script.refuse(text, "no-equals", "name-it")
+    elif after and after.kind == "math":
+        script.sentences.append(Sentence(text.sub("(?<=.):$", ""), line, introduces=True))
     else:
-        introduces = after is not None and after.kind == "math"
-        script.sentences.append(
-            Sentence(text.sub(":$", "") if introduces and text.text != ":" else text, line, introduces)
-        )
+        script.sentences.append(Sentence(text, line))
 
 
 def _take_formulas(script: Script, statement: Statement, line: str) -> None:
-    sides, signs, mood = [side.typed for side in statement.sides], statement.signs, statement.mood
+    sides, signs = [side.typed for side in statement.sides], statement.signs
     first, last = (statement.sides[k].piece.excerpt for k in (0, -1))
-    proportional = (
-        signs[:1] == ["∝"] and len(sides) == 2 and bool(re.fullmatch(rf"{NAME}\^?\*?", sides[0].text))
-    )
     if not (statement.has_steps or statement.unfinished or "∝" in signs):
-        whole = first[statement.sides[0].span[0] : statement.sides[-1].span[1]]
-        script.sentences.append(Sentence(whole, line))
-    elif (name := _mirrored(sides)) and (mood in IN_PASSING or not _leads(script, name)):
+        start, end = statement.sides[0].span[0], statement.sides[-1].span[1]
+        script.sentences.append(Sentence(first[start:end] if start < end else first, line))
+    elif (name := _mirrored(sides)) and (statement.mood in IN_PASSING or not _leads(script, name)):
         script.sentences.append(Sentence(sides[0].standing_for(f"{name} symmetric"), line))
     elif not sides[0].text:
-        start = first.text.find(signs[0][-1]) if signs else 0
-        script.faults += [
-            Unreadable(each, Message("worksheets.nothing-above"), end=start + 1) for each in [first]
-        ]
-        script.faults += [
-            Unreadable(side, Message("worksheets.nothing-above")) for side in sides[2:] if side.text
-        ]
+        for piece in dict.fromkeys(side.piece for side in statement.sides):
+            script.refuse(piece.excerpt, "nothing-above", end=1)
     else:
         if statement.unfinished or not all(side.text for side in sides):
-            problem = Message("worksheets.nothing-follows"), Message("worksheets.add-formula")
-            script.faults.append(Unreadable(last, *problem, last.text.rfind("="), last.text.rfind("=") + 1))
+            script.refuse(last, "nothing-follows", "add-formula", last.text.rfind("="))
+        proportional = signs == ["∝"] and bool(re.fullmatch(rf"{NAME}\^?\*?", sides[0].text))
         for sign, side in zip(signs, sides[1:], strict=True):
-            if sign not in EQUALS and side.text and not proportional:
-                keys = ("proportional", "write-factor") if sign == "∝" else ("compared", "own-line")
-                script.faults.append(Unreadable(side, *(Message(f"worksheets.{key}") for key in keys)))
-        solving = bool(words.SOLVING.within(statement.before))
-        sides = [side for side in sides if side.text]
-        chain = Chain(
-            sides, _mood(statement, line), solving, proportional, is_conditional(line), statement.skipped
-        )
-        script.chains += [chain] * (len(sides) > 1)
+            if sign == "∝" and side.text and not proportional:
+                script.refuse(side, "proportional", "write-factor")
+            elif sign not in (*EQUALS, "∝") and side.text:
+                script.refuse(side, "compared", "own-line")
+        if (sides := [side for side in sides if side.text])[1:]:
+            mood, solving = _mood(statement, line), bool(words.SOLVING.within(statement.before))
+            script.chains.append(
+                Chain(sides, mood, solving, proportional, is_conditional(line), statement.skipped)
+            )
 
 
 def _mood(statement: Statement, line: str) -> Mood:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -29,10 +28,7 @@ class Unreadable:
 
 def place_of(line: Step, name: str) -> Place:
     """Where its right-hand side starts."""
-    if isinstance(line, Line):
-        return line.place
-    found = re.search(r"[=∝←]\s*", line.source)
-    return Place(name, line.number, found.end() + 1 if found else 1)
+    return line.place if isinstance(line, Line) else Place(name, line.number, line.column)
 
 
 def diagnostics(sheet: Sheet, unchecked: bool = False) -> list[Message]:

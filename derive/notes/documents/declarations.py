@@ -46,7 +46,7 @@ _OF_PARTS = ("one-hot", "probability", "binary", "sign", "positive")  # what the
 _SUGGESTIVE = {
     "symmetric": QUALITIES["positive-definite"] | QUALITIES["positive-semidefinite"] | QUALITIES["symmetric"]
     | QUALITIES["diagonal"] | Phrases("covariance | scatter | kernel matrix | gram matrix | 协方差"),
-    **{quality: QUALITIES[quality] for quality in ("one-hot", "probability", "orthonormal", "binary", "sign")},
+    **{kind: QUALITIES[kind] for kind in ("one-hot", "probability", "orthonormal", "binary", "sign")},
 }  # fmt: skip
 _NAMES = re.compile(rf"[\s:=]*({NAME}(?:(?:\s*,\s*|\s+){NAME})*)")
 _SIGNS = {"<": "<", "<=": "<=", "≤": "<=", ">": ">", ">=": ">=", "≥": ">=", "≠": "!=", "!=": "!="}
@@ -78,7 +78,7 @@ class Declarations:
     def read(self, sentence: Sentence, late: bool = False) -> None:
         """In a `late` sentence, after a claim, an inequality is a claim too."""
         hedged = sentence.hedged
-        insisted = bool(words.SUPPOSING.opens(sentence.excerpt.text)) and not hedged
+        insisted = bool(words.SUPPOSING.opens(sentence.excerpt.text)) and not hedged and not sentence.reason
         stipulated = insisted or not late or bool(_STIPULATING.within(sentence.line))
         text = self._without_variables(sentence.excerpt).sub(_SHAPE_OF, r"\1\2").sub("(?<![<>!])=", ":")
         self._suggest("" if hedged else text.text)

@@ -63,7 +63,9 @@ _UNSUPPORTED = Phrases(
 )
 _OTHER_LABELS = Phrases("-1 , | -1 } | skew | anti")
 # What follows these is not about the name itself, as in "a matrix of positive examples".
-_ASIDE = Phrases("not | non-symm… | whose | that | which | for | if | when | unless | but | though | of | 不")
+_ASIDE = Phrases(
+    "not | non-symm… | whose | that | which | for | if | when | unless | but | though | of", "不"
+)
 _OWN = Phrases("of full | of binary | of unit")
 _KINDS = Phrases("vector… | matrix | matrices | not")
 _PLAIN = Phrases(

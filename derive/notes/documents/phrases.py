@@ -58,8 +58,8 @@ class Phrases:
     def spells(self, text: str) -> re.Match[str] | None:
         return self._compiled.fullmatch(text.strip())
 
-    def cut_from(self, text: str) -> str:
-        return self._compiled.sub("", text)
+    def cut_from(self, text: str, instead: str = "") -> str:
+        return self._compiled.sub(instead, text)
 
 
 def filled(found: re.Match[str]) -> tuple[str, ...]:

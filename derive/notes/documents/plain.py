@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import cache, cached_property, partial
 
 from derive.errors import InputError
 from derive.notation.functions import is_function
 from derive.notation.syntax import NAME, read
+from derive.notes import limits
 from derive.notes.documents import vocabulary as words
 from derive.notes.documents.phrases import filled
 from derive.notes.documents.pieces import Piece, comment
@@ -25,21 +27,34 @@ _REASON = re.compile(
     rf"\s\s[(\[](?:{_WORD}[\w ,'’-]*|\d+)[)\]]\s*$|\s[(\[]{_WORD}(?: [\w'’]+)+[)\]]\s*$"
     r"|(?<=[\w)'])\s\s+(?:(?:by|since|because|using) |[A-Za-z]{2,}(?: [\w'’,-]+)+\.?\s*$)"
 )
-_RULE = re.compile(r"[-=_*~\s]*|\s*==+ .* ==+\s*")
+_RULE = re.compile(r"[-=_*~\s]*|==++ .* ==+")
+_ARROW = re.compile("<?[=-]+>|[⇒⟹⇔⟺→∴]")
+_NEAR = 80  # characters, on each side of a formula, that may stand for a part of it
 _RANGE = re.compile(r"[a-z]\s*=\s*[\d, ]+(?:\.\.|…|:\w|to )")
 _SHAPE_OF = re.compile(rf"\s*(?:(?:shape|size)\({NAME}\)|{NAME}\.shape)")
 
 
 @dataclass
 class _Line:
-    """Without its comments, which are `after` it, and with the lines that its formula runs on to."""
+    """Without its comments, which are `after` it. `text` is `typed`, narrowed."""
 
     typed: Excerpt
-    after: list[Piece] = field(default_factory=list)
+    after: list[Piece]
 
-    @property
+    @cached_property
     def text(self) -> str:
         return narrowed(self.typed).text
+
+    @cached_property
+    def equates(self) -> bool:
+        """In "shape X = n, d" the sign is no equation."""
+        text = self.text
+        listing = (found := words.LISTING.opens(text)) and re.match(r"\s*:|\s+\w", text[found.end() :])
+        return bool(_EQUALS.search(text)) and not (listing or _SHAPE_OF.match(text) or self.blank)
+
+    @property
+    def blank(self) -> bool:
+        return bool(_RULE.fullmatch(self.text.strip()))
 
 
 def narrowed(typed: Excerpt) -> Excerpt:
@@ -48,99 +63,87 @@ def narrowed(typed: Excerpt) -> Excerpt:
 
 
 def pieces(whole: Excerpt) -> Iterator[Piece]:
-    groups = list[list[_Line]]()
-    for found in re.finditer(r"(.*)\n|(.+)", whole.text):
-        line = _uncommented(whole[slice(*found.span(found.lastindex or 0))])
-        line.after.append(Piece("prose", whole[found.end(found.lastindex or 0) : found.end()]))
-        if groups and _runs_on(groups[-1], line.text.strip()):
-            groups[-1].append(line)
+    lines = list(map(_joined, _grouped(whole)))
+    below = iter([*(line for line in lines if not line.blank), None][1:])
+    for line in lines:
+        following = None if line.blank else next(below)
+        if line.blank or len(line.text) > limits.FORMULA:
+            yield Piece("math" if line.equates else "prose", line.typed, plain=True)
         else:
-            groups.append([line])
-    lines = list(map(_joined, groups))
-    continued, below = [], ""
-    for line in reversed(lines):
-        continued.append(bool(_EQUALS.match(below)))
-        below = (
-            ""
-            if _RULE.fullmatch(line.text) and not below
-            else below
-            if _RULE.fullmatch(line.text)
-            else line.text.strip()
-        )
-    for line, flag in zip(lines, reversed(continued), strict=True):
-        yield from _cut(line.typed, flag)
+            yield from _cut(line, following is not None and bool(_EQUALS.match(following.text.lstrip())))
         yield from line.after
+
+
+def _grouped(whole: Excerpt) -> Iterator[list[_Line]]:
+    """The lines, with those together over which a formula is broken."""
+    group, depth = list[_Line](), 0
+    for found in re.finditer(r"(?=.)([^\n]*)(\n?)", whole.text, re.DOTALL):
+        line = _uncommented(whole[slice(*found.span(1))])
+        line.after.append(Piece("prose", whole[slice(*found.span(2))]))
+        if group and not (group[0].equates and _runs_on(group[-1], line, depth > 0)):
+            yield group
+            group, depth = [], 0
+        group.append(line)
+        depth += line.text.count("(") - line.text.count(")")
+    yield from [group] if group else []
 
 
 def _uncommented(typed: Excerpt) -> _Line:
     text = narrowed(typed).text
+    if len(text) > limits.FORMULA:
+        return _Line(typed, [])
     # An arrow starts a comment only where the line has had its equals sign.
     comments = (m for m in _COMMENT.finditer(text) if m[0] not in ("←", "<- ") or "=" in text[: m.start()])
     mark = next(comments, None)
     end = mark.start() if mark else len(text)
     reason = _REASON.search(text, 0, end) if _EQUALS.search(text, 0, end) or mark is None else None
-    line = _Line(typed[: reason.start() if reason else end])
+    line = _Line(typed[: reason.start() if reason else end], [])
     line.after += [Piece("prose", typed[reason.start() : end], aside="reason")] if reason else []
     if mark:
         line.after += comment(typed[mark.end() :]) or [Piece("prose", typed[end:], aside="comment")]
     return line
 
 
-def _runs_on(above: list[_Line], line: str) -> bool:
-    """Is a formula broken across the lines?"""
-    first, last = above[0].text, above[-1].text.rstrip()
-    if (
-        not _equates(first)
-        or _RULE.fullmatch(line)
-        or _EQUALS.match(line)
-        or re.match("<?[=-]+>|[⇒⟹⇔⟺→∴]", line)
-    ):
+def _runs_on(above: _Line, line: _Line, in_brackets: bool) -> bool:
+    text = line.text.strip()
+    if line.blank or _EQUALS.match(text) or _ARROW.match(text):
         return False
-    depth = sum(each.text.count("(") - each.text.count(")") for each in above)
-    resumed = line.startswith((*"-+−*/", ".*", "./")) and not _EQUALS.search(line)
-    return (
-        last.endswith((*"-+*/=^",))
-        or depth > 0
-        or (resumed and next(stretches(line))[1] >= len(line.rstrip(".,")))
-    )
+    if in_brackets or above.text.rstrip().endswith((*"-+*/=^",)):
+        return True
+    resumed = text.startswith((*"-+−*/", ".*", "./")) and not _EQUALS.search(text)
+    return resumed and next(stretches(text))[1] >= len(text.rstrip(".,"))
 
 
 def _joined(lines: list[_Line]) -> _Line:
+    if not lines[1:]:
+        return lines[0]
     parts = (part for line in lines for part in (line.typed, line.typed[-1:].standing_for(" ")))
     after = [piece for line in lines for piece in line.after if piece.text != "\n" or line is lines[-1]]
     return _Line(Excerpt.join(parts)[:-1], after)
 
 
-def _equates(line: str) -> bool:
-    """In "shape X = n, d" the sign is no equation."""
-    listing = (found := words.LISTING.opens(line)) and re.match(r"\s*:|\s+\w", line[found.end() :])
-    return bool(_EQUALS.search(line)) and not (listing or _SHAPE_OF.match(line) or _RULE.fullmatch(line))
-
-
-def _cut(typed: Excerpt, continued: bool) -> Iterator[Piece]:
-    line, done = narrowed(typed), 0
-    text, equates = line.text, _equates(line.text)
-    for start, end in stretches(text, continued and not equates) if not _RULE.fullmatch(text) else ():
-        formula, last = line[start:end], not text[end:].strip()
-        if _RANGE.match(text, start) or (formula.text.endswith("=") and text[end:].strip(" .:")):
+def _cut(line: _Line, continued: bool) -> Iterator[Piece]:
+    """It is `continued` if the next line starts with an equals sign, and so may end with a left side."""
+    text, narrow, done = line.text, narrowed(line.typed), 0
+    heading, hedged = continued and not line.equates, cache(partial(is_hedged, text))
+    for start, end in stretches(text, heading):
+        formula, after = narrow[start:end], text[end : end + _NEAR]
+        if _RANGE.match(text, start) or (formula.text.endswith("=") and after.strip(" .:")):
             continue  # the values of an index, or a name that words describe
-        if (equates and _EQUALS.search(formula.text)) or (continued and last and not equates):
-            if zero := words.TO_ZERO.opens(text, end):
-                formula = Excerpt.join([formula, line[zero.start() :].standing_for(" = 0")])
-                end = zero.end()
-        elif (
-            start >= done
-            and (lead := _lead(text[:start], text[end:]))
-            and is_formula(formula.text)
-            and not is_hedged(text)
-        ):
+        if (line.equates and _EQUALS.search(formula.text)) or (heading and not after.strip()):
+            if zero := words.TO_ZERO.opens(after):
+                formula = Excerpt.join([formula, narrow[end + zero.start() :].standing_for(" = 0")])
+                end += zero.end()
+        elif start >= done and (lead := _lead(text[max(0, start - _NEAR) : start], after)):
+            if not is_formula(formula.text) or hedged():
+                continue
             formula = Excerpt.join([formula.standing_for(lead), formula])
         else:
             continue
-        yield Piece("prose", typed[done:start])
-        yield Piece("math", formula, not text[:start].strip() and last, plain=True)
+        yield Piece("prose", line.typed[done:start])
+        yield Piece("math", formula, not text[:start].strip() and not after.strip(), plain=True)
         done = end
-    yield Piece("prose", typed[done:])
+    yield Piece("prose", line.typed[done:])
 
 
 def _lead(before: str, after: str) -> str:

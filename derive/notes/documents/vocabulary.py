@@ -38,14 +38,15 @@ SMALL = Phrases(
 )
 LEADING = (
     SMALL | WHERE | ASSUMING | SINCE | LETTING | SETTING | CONCLUDING | OPTIMISING
-    | Phrases("therefore | next | finally | first | also | have | find | obtain | give | giving | yield | that")
+    | Phrases("therefore | next | finally | first | also | have | find | obtain | give | yield | that")
     | Phrases("become | becomes | consider | …ing")
 )  # fmt: skip
 # What may follow a formula without changing its value
 FOLLOWING = (
     WHERE | ASSUMING | SINCE | CONCLUDING
-    | Phrases("and | which | therefore | giving | provided | if | when | as | by the | from the | for all | for any")
-    | Phrases("w.r.t. | w.r.t | wrt | is the | is our | holds | follows | qed | over @")
+    | Phrases("and | which | therefore | giving | provided | if | when | as | by the | from the")
+    | Phrases("for all | for any | w.r.t. | w.r.t | wrt | is the | is our | holds | follows | qed | over @")
+    | Phrases("时 | 得 | 可知 | 即 | 是 | 为 | 且 | 和 | 的 | 所以 | 因此 | 代入 | 成立")
 )  # fmt: skip
 
 # What keeps a sentence from stating a fact

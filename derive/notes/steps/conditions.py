@@ -15,8 +15,8 @@ _WITH_LABELS = 6  # points, since a few labels agree by chance
 _OBLONG = (*"IUVWXYZ", "Phi", "Theta")  # data and weights, which are square only by accident
 _LABELS, _WEIGHTS, _BASES = ("y", "t", "Y", "T"), ("p", "q", "pi", "alpha", "gamma", "P"), (*"UVQPWuvwq",)
 _WORDS = {
-    "symmetric": r"symmetr|covarian|kernel|hessian|definite|scatter|gram\b|laplacian|diagonal matri|is diagonal"
-    r"|对称|协方差|正定|散度|核矩阵|对角",
+    "symmetric": r"symmetr|covarian|kernel|hessian|definite|scatter|gram\b|laplacian"
+    r"|diagonal matri|is diagonal|对称|协方差|正定|散度|核矩阵|对角",
     "binary": r"\{\s*0\s*,\s*1\s*\\?\}|0\W*or\W*1|0\s*或\s*1|binary|bernoulli|logistic|[二两]分类|伯努利",
     "sign": r"[-+]1\s*,\s*[-+]?1|1\s*,\s*-1|(?:\\pm|±)\s*1|\bsvm|support vector|perceptron|boost"
     r"|支持向量|感知机",
