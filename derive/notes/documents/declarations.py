@@ -81,7 +81,7 @@ class Declarations:
         insisted = bool(words.SUPPOSING.opens(sentence.excerpt.text)) and not hedged and not sentence.reason
         stipulated = insisted or not late or bool(_STIPULATING.within(sentence.line))
         text = self._without_variables(sentence.excerpt).sub(_SHAPE_OF, r"\1\2").sub("(?<![<>!])=", ":")
-        self._suggest("" if hedged else text.text)
+        self._suggest("" if hedged else QUALITIES["skew"].cut_from(text.text))
         for names, description in self._clauses(text):
             known = [name for name in names if name in self.used]
             subject = description.standing_for(" ".join([*names[-1:], ""]))

@@ -69,7 +69,8 @@ _ASIDE = Phrases(
 _OWN = Phrases("of full | of binary | of unit")
 _KINDS = Phrases("vector… | matrix | matrices | not")
 _PLAIN = Phrases(
-    "scalar | scalars | vector | vectors | matri… | real | column | row | length | size | shape | dim… | times"
+    "scalar | scalars | vector | vectors | matri… | real | column | row | length | size",
+    "shape | dim… | times",
 )
 _FURTHER = Phrases(
     *(phrase for each in (*QUALITIES.values(), _UNSUPPORTED, _MATRIX) for phrase in each.phrases), "@ columns"

@@ -59,7 +59,9 @@ def _cuts(line: str) -> Iterator[tuple[int, int]]:
         elif kind == "close":
             yield from [(start, end)] * (bool(brackets) and brackets.pop())
         elif kind == "pause":
-            yield from [(start, end)] * (all(brackets) and not _CASE.match(line, start))
+            if all(brackets) and not (_CASE.match(line, start) and "=" in line[spoken:start]):
+                spoken = end
+                yield start, end
         elif kind != "word" or _is_prose(line, found, not all(brackets), not line[spoken:start].strip()):
             spoken = end
             yield start, end

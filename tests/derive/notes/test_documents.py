@@ -174,3 +174,27 @@ def test_no_formula_stops_the_rest(pieces):
     assert (
         check_text(f"$$ {' '.join(pieces)} $$\n\n# Next\n$u + u = 2u$", "a.md").lines[-1].status == "checked"
     )
+
+
+@pytest.mark.parametrize(
+    ("formula", "statuses"),
+    [
+        (r"\begin{aligned} x + x &= 2x & y + y &= 3y \end{aligned}", ["checked", "failed"]),
+        (r"\begin{eqnarray} x + x &=& 2x \\ &=& 3x - x \end{eqnarray}", ["checked", "checked"]),
+        (r"\text{count(a)} = 2, \text{count(b)} = 1", ["definition", "definition"]),
+    ],
+)
+def test_the_equations_of_a_row_are_parted(formula, statuses):
+    assert [line.status for line in check_text(f"$${formula}$$", "a.md").lines] == statuses
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        r"Let $A$ and $B$ be $n \times n$ matrices.",
+        "Take two square matrices $A, B$.",
+        "设 $A, B$ 为 $n$ 阶方阵，则",
+    ],
+)
+def test_what_is_said_to_be_a_matrix_does_not_commute(words):
+    assert check_text(f"{words} $AB = BA$", "a.md").lines[0].status in ("failed", "not checked")
