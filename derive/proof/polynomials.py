@@ -193,6 +193,12 @@ class Ring:
         self._positions: dict[int, Poly] = {}
         self._work = WORK
 
+    def close(self) -> None:
+        """Heads and their ring hold each other, and would otherwise wait for the garbage collector."""
+        for head in self.heads.values():
+            vars(head).clear()
+        vars(self).clear()
+
     def spend(self, work: int = 1) -> None:
         self._work -= work
         if self._work < 0:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from contextlib import closing
 from dataclasses import dataclass, field
 
 from derive.core import nodes
@@ -102,7 +103,8 @@ def _attempts(left: Node, right: Node, anchors: tuple[Node, ...], assumptions: M
     proof = Proof()
     for unrolled in (0, _UNROLLED)[: 1 + small]:
         try:
-            proof = _attempt(Ring(unrolled), left, right, anchors, assumptions)
+            with closing(Ring(unrolled)) as ring:
+                proof = _attempt(ring, left, right, anchors, assumptions)
         except (NoProof, RecursionError):
             continue
         if proof:
