@@ -13,6 +13,7 @@ from derive.proof.differences import differs
 from derive.proof.domain import Domain
 from derive.proof.entries import Entries
 from derive.proof.factoring import substituted
+from derive.proof.outline import outlined
 from derive.proof.polynomials import NoProof, Ring
 from derive.proof.remainder import is_linear_and_zero, remainder
 
@@ -56,6 +57,8 @@ def prove(left: Node, right: Node, *anchors: Node, assume: Mapping[str, str | No
     """
     if left.shape != right.shape and ZERO not in (left, right):
         return Proof()
+    if (short := outlined(left, right)) and (proof := _attempts(*short, (), {})) == Proof(True):
+        return proof
     available = dict(_usable(left, right, assume := assume or {}))
     proof = _attempts(left, right, anchors, available)
     if proof.differs and any(
