@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from derive.core import nodes
-from derive.core.nodes import Num
+from derive.core.nodes import Node, Num
 from derive.notes.reading.symbols import stem
 from derive.notes.steps.comparison import POINTS, Comparison
 
@@ -16,7 +16,7 @@ _OBLONG = (*"IUVWXYZ", "Phi", "Theta")  # data and weights, which are square onl
 _LABELS, _WEIGHTS, _BASES = ("y", "t", "Y", "T"), ("p", "q", "pi", "alpha", "gamma", "P"), (*"UVQPWuvwq",)
 _WORDS = {
     "symmetric": r"symmetr|covarian|kernel|hessian|definite|scatter|gram\b|laplacian"
-    r"|diagonal matri|is diagonal|对称|协方差|正定|散度|核矩阵|对角",
+    r"|diagonal matri|(?:is|are) diagonal|对称|协方差|正定|散度|核矩阵|对角",
     "binary": r"\{\s*0\s*,\s*1\s*\\?\}|0\W*or\W*1|0\s*或\s*1|binary|bernoulli|logistic|[二两]分类|伯努利",
     "sign": r"[-+]1\s*,\s*[-+]?1|1\s*,\s*-1|(?:\\pm|±)\s*1|\bsvm|support vector|perceptron|boost"
     r"|支持向量|感知机",
@@ -51,10 +51,13 @@ def under_usual_conditions(failed: Comparison) -> Iterator[Comparison]:
         for sym in reading.arrays.values()
         if not sym.assumption and failed.assume.get(sym.name, "orthonormal") == "orthonormal"
     ]
+    forms = set(_quadratic_forms(reading.left))
     square = [
         sym.name
         for sym in arrays
-        if sym.shape[-2] == sym.shape[-1] != 1 and sym.name[0].isupper() and stem(sym.name) not in _OBLONG
+        if sym.shape[-2] == sym.shape[-1] != 1
+        and sym.name[0].isupper()
+        and (stem(sym.name) not in _OBLONG or sym in forms)
     ]
     options = [dict.fromkeys(square, "symmetric")] if square else []
     fixed = [sym for sym in arrays if sym.name not in reading.wording.resolver.plan.variables]
@@ -83,6 +86,16 @@ def under_usual_conditions(failed: Comparison) -> Iterator[Comparison]:
         yield replace(
             failed, assume={**failed.assume, **dict.fromkeys(matrices, "orthonormal")}, square=matrices
         )
+
+
+def _quadratic_forms(side: Node) -> Iterator[Node]:
+    """The W of each uᵀWu."""
+
+    def factors(node: Node) -> list[Node]:
+        return [each for arg in node.args for each in factors(arg)] if isinstance(node, nodes.Mul) else [node]
+
+    for own in (factors(node) for node in nodes.walk(side) if isinstance(node, nodes.Mul)):
+        yield from (matrix for a, matrix, b in zip(own, own[1:], own[2:], strict=False) if a.T is b)
 
 
 def without_needless(passed: Comparison, names: list[str]) -> Comparison:

@@ -38,7 +38,25 @@ def consequence(sign: Sign, left: Syntax, right: Syntax) -> Finding | None:
         facts = [replace(fact, tacit=False) for fact in facts] or list(
             filter(None, [set_to_zero(sign, left)])
         )
-    return _from_one_of(sign, left, right, facts)
+    return _from_one_of(sign, left, right, facts) or _unexplained_solution(sign, left)
+
+
+def _unexplained_solution(sign: Sign, left: Syntax) -> Finding | None:
+    """Once a derivative by w has been set to 0, a value for ŵ is a claim and no definition."""
+    name, statement = key_of(left), sign.statement
+    if not ESTIMATES.search(name) or prose.sets(statement) or prose.explains(statement):
+        return None
+    for fact in sign.record.before(statement.order, _REACH):
+        by = {_plain(unknown) for unknown in sign.context.unknowns}
+        if (
+            fact.stationary
+            and not fact.tacit
+            and fact.section == statement.section.number
+            and _plain(name) in by
+        ):
+            note = Message("notes.does-not-follow", line=fact.line)
+            return Finding("not checked", "consequence", note, rests_on=(fact,))
+    return None
 
 
 def closed_form(sign: Sign, optimum: Syntax, right: Syntax) -> Finding:
@@ -88,7 +106,7 @@ def _from_one_of(sign: Sign, left: Syntax, right: Syntax, facts: list[Fact]) -> 
         return replace(slip, kind="consequence", rests_on=(fact,))
     if slip := wrong(_false_solution(sign, fact, search)):
         return replace(slip, kind="consequence", rests_on=(fact,))
-    if prose.follows(statement) or (fact.stationary and not (fact.tacit or prose.sets(statement))):
+    if _is_solved(sign) or (fact.stationary and not (fact.tacit or prose.sets(statement))):
         return Finding(
             "not checked", "consequence", Message("notes.does-not-follow", line=fact.line), rests_on=(fact,)
         )
@@ -105,7 +123,7 @@ def _false_solution(sign: Sign, fact: Fact, search: Search) -> Slip | None:
     if not (fact.sound and search.failed and is_symbol(left)) or fact.tacit:
         return None
     variables = search.failed[0].reading.wording.resolver.plan.variables | sign.context.unknowns
-    wanted = unknown in map(_plain, variables) if fact.stationary else prose.follows(statement)
+    wanted = unknown in map(_plain, variables) if fact.stationary else _is_solved(sign)
     if not wanted or unknown in map(_plain, keys_in(right)):
         return None
     if not prose.concludes(statement) or sign.left.guessed or sign.right.guessed:
@@ -121,6 +139,10 @@ def _false_solution(sign: Sign, fact: Fact, search: Search) -> Slip | None:
         return None
     message = Message("notes.no-solution", line=fact.line)
     return Slip(Verdict(False, "other", message, counterexample(search.failed[0])), search.failed[0])
+
+
+def _is_solved(sign: Sign) -> bool:
+    return prose.follows(sign.statement) or bool(sign.left.tree and ESTIMATES.search(key_of(sign.left.tree)))
 
 
 def _inverted_data(found: Comparison) -> str:
@@ -151,7 +173,7 @@ def _candidates(sign: Sign, left: Syntax, right: Syntax) -> Iterator[Fact]:
         functions = (m for key in keys_in(fact.left) for m in sign.record.glossary.of(key)[:1])
         stated |= {_plain(key_of(each)) for m in functions for each in m.parameters if fact.stationary}
         known = stated | {_plain(key) for meaning in meanings for key in (meaning.key, *meaning.keys)}
-        if set(map(_plain, own - {"I", ONES})) <= known and (
+        if set(map(_plain, own - {"I", ONES, *sign.context.lettering.sizes.values()})) <= known and (
             not can_be_defined(left) or _plain(key_of(left)) in stated
         ):
             yield fact

@@ -12,7 +12,14 @@ from derive.notes.reading.glossary import key_of
 from derive.notes.reading.readings import Reading
 from derive.notes.reading.symbols import is_symbol, name_of, spelled
 
-_OF_NAMES = ("definitions", "meaning", "apart", "members", "variable")  # choices of what depends on what
+_OF_NAMES = (
+    "definitions",
+    "meaning",
+    "apart",
+    "members",
+    "variable",
+    "estimate",
+)  # choices of what depends on what
 
 
 def flaw(reading: Reading, assumed: bool, vanishes: Callable[[Node], bool]) -> Message | None:
@@ -44,7 +51,7 @@ def _transposes_only_numbers(reading: Reading) -> bool:
     values = reading.parts.values
 
     def has_array(tree: Syntax) -> bool:
-        inner = () if tree.kind == "entry" else tree.parts
+        inner = () if tree.kind in ("entry", "generic") else tree.parts
         return (tree in values and not values[tree].scalar) or any(map(has_array, inner))
 
     parts = (part for side in reading.wording.equations[0] for part in side.walk())
@@ -57,6 +64,9 @@ def _deaf_function(reading: Reading) -> str:
     plan = reading.wording.resolver.plan
     calls = [part for side in plan.sides[:2] for part in side.walk() if part.kind == "apply"]
     for meaning in reading.wording.resolver.used:
+        own = (call for call in calls if key_of(call) == meaning.key and call.parts[1].kind == "+")
+        if not meaning.parameters and any(map(reading.wording.resolver.head, own)):
+            return meaning.key
         for k, parameter in enumerate(meaning.parameters, 1):
             given = {spelled(c.parts[k]) for c in calls if key_of(c) == meaning.key and c.parts[k:]}
             if (
@@ -73,16 +83,15 @@ def proviso(passed: Reading, failed: list[Reading]) -> Message | None:
     resolver = passed.wording.resolver
     if passed.wording.choices.taken.get(("reach", "sum_over")):
         return Message("notes.long-sum")
-    left = resolver.plan.derivative(resolver.plan.sides[0])
-    name = key_of(left[0]) if left else ""
-    others = (resolver.plan.derivative(part) for part in resolver.plan.sides[1].walk())
-    chain_rule = name and any(key_of(each[0]) == name for each in others if each)
-    for reading in failed if name in resolver.stand_ins or chain_rule else ():
+    operands = resolver.plan.operands
+    for reading in failed if resolver.plan.derivative(resolver.plan.sides[0]) else ():
         own, right, *_ = reading.wording.names
         for meaning in reading.wording.resolver.used if right <= own else ():
             ignored = (
                 meaning.key not in resolver.plan.meanings and meaning.section == resolver.context.section
             )
-            if ignored and (meaning.key == name or meaning.key not in resolver.plan.operands):
+            if ignored and (
+                meaning.key not in operands or meaning.key in resolver.stand_ins - resolver.plan.variables
+            ):
                 return Message("notes.ignores", name=Code(meaning.key), line=meaning.line)
     return None

@@ -32,7 +32,7 @@ def transposes(tree: Syntax, text: str, mark: str) -> Iterator[Edit]:
                 if inner.end < part.end and typed(inner).count("{") == typed(inner).count("}")
                 else None
             )
-        if name_of(part).startswith(ONES):
+        if name_of(part).startswith(ONES) or typed(part).count("(") != typed(part).count(")"):
             return None
         if is_symbol(part) or (part.grouped and part.kind != "/"):
             return (
