@@ -31,8 +31,8 @@ def step(z: Any) -> Any:
 
 def over_rows(left: Any, right: Any) -> Any:
     """left @ right. For a small result `@` holds the GIL. `dot` does not, but it copies a strided view."""
-    plain = all(isinstance(array, np.ndarray) and array.flags.forc for array in (left, right))
-    return left.dot(right) if plain else left @ right
+    arrays = isinstance(left, np.ndarray) and isinstance(right, np.ndarray)
+    return left.dot(right) if arrays and left.flags.forc and right.flags.forc else left @ right
 
 
 def weighted_gram(matrix: Any, weights: Any) -> Any:

@@ -16,10 +16,11 @@ from numeric.estimators.regression import Regression
 from numeric.estimators.summary import LinearSummary, inference
 from numeric.solvers import DesignMatrix, LinearFit
 from numeric.solvers.linear.design import Scorer, middle, reciprocal_power_of_two, shifted
-from numeric.solvers.linear.features import SCAN, extremes
+from numeric.solvers.linear.features import extremes
 from numeric.solvers.settings import DESCENTS
 
 _SAFE_TO_SQUARE = 1e-100, 1e100
+_BLOCK = 1 << 16  # entries of y that are copied at a time
 
 
 class LinearRegression(Regression, Regressor):
@@ -111,7 +112,7 @@ def _baseline(design: DesignMatrix, by_row: list[Any], rows: float) -> float:
     """The mean squared error of the intercept alone."""
     first = design.terms.first
     shift = middle(np.asarray(by_row[0][design.data.sampled])[:, None]) if first else np.zeros(1)
-    total, squares = fold(partial(_moments_of_block, shift), by_row, length=SCAN)
+    total, squares = fold(partial(_moments_of_block, shift), by_row, length=_BLOCK)
     return max(squares / rows - first * (total / rows) ** 2, 0)
 
 

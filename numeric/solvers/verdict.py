@@ -179,7 +179,8 @@ def _cancelled(run: Run) -> Verdict | None:
     point = run.point
     if np.count_nonzero(point.gradient) == point.x.size or kinks(run.surface.objective):
         return None
-    if is_zero(lost := (point.gradient == 0) & (point.x != 0)):
+    # At a firm minimum, a sum over many rows is often 0 by chance, and each probe would be a pass over them.
+    if is_zero(lost := (point.gradient == 0) & (point.x != 0)) or (run.surface.large and is_firm(run)):
         return None
     near, far = (
         np.array([run.surface.value(point.x * (1 + side * share * lost)) - point.value for side in (1, -1)])

@@ -7,7 +7,6 @@ from dataclasses import replace
 from itertools import chain, islice
 
 import numpy as np
-from scipy import optimize
 
 from numeric.solvers.constrained.convexity import is_convex
 from numeric.solvers.constrained.kkt import Iterate, set_scale
@@ -133,10 +132,10 @@ def _by_slsqp(programme: Programme, start: Trial, most_steps: int) -> Iterator[T
         for kind, rows in (("eq", programme.equations), ("ineq", ~programme.equations))
         if rows.any()
     ]
+    from scipy.optimize import minimize
+
     options = {"maxiter": most_steps, "ftol": 1e-12}
-    found = optimize.minimize(
-        objective, start.x, jac=True, method="SLSQP", constraints=constraints, options=options
-    )
+    found = minimize(objective, start.x, jac=True, method="SLSQP", constraints=constraints, options=options)
     if found.success and (end := programme.at(found.x)).finite:
         yield end
     yield start
@@ -155,7 +154,9 @@ def _restored(sqp: Sqp, failed: Outcome) -> Outcome:
 
     if programme.linear or not failed.iterate.finite:
         return failed
-    found = optimize.least_squares(
+    from scipy.optimize import least_squares
+
+    found = least_squares(
         broken, failed.iterate.x, jacobian, x_scale="jac", ftol=1e-12, xtol=1e-14, gtol=None
     )
     at = Iterate(programme, programme.at(found.x), np.zeros(len(found.fun)))

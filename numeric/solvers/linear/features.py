@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -38,15 +39,20 @@ class Features:
     def rows(self) -> int:
         return self.X.shape[0]
 
-    @cached_property
+    @property
     def sampled(self) -> np.ndarray:
-        if self.rows <= SAMPLE_ROWS:
-            return np.arange(self.rows)
-        return np.sort(np.random.default_rng(0).choice(self.rows, SAMPLE_ROWS, replace=False))
+        return _sampled(self.rows)
 
     @cached_property
     def sample(self) -> np.ndarray:
         return np.array(self.X, order="C") if self.rows <= SAMPLE_ROWS else np.asarray(self.X[self.sampled])
+
+
+@lru_cache(maxsize=16)
+def _sampled(rows: int) -> np.ndarray:
+    if rows <= SAMPLE_ROWS:
+        return np.arange(rows)
+    return np.sort(np.random.default_rng(0).choice(rows, SAMPLE_ROWS, replace=False))
 
 
 @dataclass(frozen=True)
