@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from derive.errors import InputError
 from derive.notes import Notes, Question
 from derive.notes import check as as_notes
 from derive.notes.documents import read_document
-from derive.notes.statements import sections
+from derive.notes.statements import Section, sections
 from derive.worksheets import Worksheet
 from derive.worksheets import check as as_derivation
 
@@ -28,20 +29,32 @@ def mark(
         sheet = as_derivation.marked(document, parts)
     except InputError:
         notes = as_notes.marked(document, parts, question)
-        if question or _numbers(notes, "checked", "failed"):
+        if (
+            question
+            or _numbers(notes, "checked", "failed")
+            or (_numbers(notes, "not checked") and _is_read(parts))
+        ):
             return notes
         raise
     if not question and not sheet.numbers("not checked") and sheet.correct is not None:
         return sheet
     notes = as_notes.marked(document, parts, question)
-    return notes if _reads_better(notes, sheet, bool(question)) else replace(sheet, answer=notes.answer)
+    return (
+        notes if _reads_better(notes, sheet, parts, bool(question)) else replace(sheet, answer=notes.answer)
+    )
+
+
+def _is_read(parts: Sequence[Section]) -> bool:
+    """Has every side of every step a meaning in LaTeX?"""
+    statements = (each for section in parts for each in section.statements if each.has_steps)
+    return not any(side.problem for each in statements for side in each.sides)
 
 
 def _numbers(sheet: Sheet, *statuses: Status) -> set[int]:
     return {line.number for line in sheet.lines if line.status in statuses}
 
 
-def _reads_better(notes: Notes, sheet: Worksheet, asked: bool) -> bool:
+def _reads_better(notes: Notes, sheet: Worksheet, parts: Sequence[Section], asked: bool) -> bool:
     """Notes must judge more lines. They may neither lose a slip, nor call wrong what the other confirms."""
     slips = {line.verdict.mistake for line in sheet.lines if line.verdict is not None}
     if asked and notes.correct and "transpose" in slips and slips <= {"transpose", "shape"}:
@@ -50,4 +63,5 @@ def _reads_better(notes: Notes, sheet: Worksheet, asked: bool) -> bool:
     if (slips and not notes.slips) or right & _numbers(notes, "failed"):
         return False
     judged = _numbers(sheet, "checked", "failed") - _numbers(sheet, "not checked")
-    return len(_numbers(notes, "checked", "failed")) > len(judged)
+    unread = not judged and not all(line.typeset for line in sheet.lines) and _is_read(parts)
+    return len(_numbers(notes, "checked", "failed")) > len(judged) or unread

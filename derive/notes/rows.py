@@ -161,7 +161,7 @@ def _rows(
 
 
 def _latex(text: str, piece: Piece) -> str:
-    return as_latex(piece.excerpt.standing_for(text)).text if piece.plain else text
+    return as_latex(piece.excerpt.standing_for(text), piece.indices).text if piece.plain else text
 
 
 def _shown(latex: str) -> Math:

@@ -56,7 +56,7 @@ class Side:
     @cached_property
     def excerpt(self) -> Excerpt:
         """In LaTeX."""
-        return respelled(as_latex(self.typed)).strip() if self.plain else self.typed
+        return respelled(as_latex(self.typed, self.piece.indices)).strip() if self.plain else self.typed
 
     @property
     def text(self) -> str:

@@ -15,15 +15,13 @@ from derive.check.checker import Check
 from derive.claims.judge import Side
 from derive.conditions import stated
 from derive.core import nodes
-from derive.core.nodes import SCALAR, Derivative, Grad, Named, Node, Sym
+from derive.core.nodes import SCALAR, Derivative, Named, Node
 from derive.encoding import text_of
 from derive.errors import InputError
 from derive.marking import Chain, Mark, Marker
 from derive.marking.chain import shown
-from derive.message import Code, Math, Message
-from derive.notation.latex import math
+from derive.message import Math, Message
 from derive.notes.documents import read_document
-from derive.notes.documents.descriptions import INVERTIBLE
 from derive.notes.documents.pieces import Document
 from derive.notes.documents.unreadable import TooLarge, Unreadable
 from derive.notes.statements import Section, sections
@@ -31,6 +29,7 @@ from derive.proof import Proof
 from derive.step import Remark, Step
 from derive.worksheets import limits
 from derive.worksheets.cast import updated
+from derive.worksheets.doubts import doubted
 from derive.worksheets.meaning import Meaning
 from derive.worksheets.outline import Outline, Statement
 from derive.worksheets.salvage import Salvage
@@ -99,12 +98,7 @@ def _lines_of(document: Document) -> list[str]:
 def _marked(meaning: Meaning, chains: Chains, salvage: Salvage) -> Iterator[Step]:
     marker = Marker(meaning.variables, _assumed(meaning, chains), meaning.domain)
     for statement, chain in chains:
-        marks = [_tempered(mark, statement, chain, salvage) for mark in marker.marks(chain)]
-        marks = [_unless_glued(mark, chain, meaning) for mark in marks]
-        if statement.defines and _is_loose(statement, chain, meaning):
-            marks[0] = Mark("not checked", note=Message("worksheets.loose", name=shown(chain.sides[0])))
-        if statement.chain.skipped:
-            marks = [Mark("not checked", note=Message("notes.skipped"))] * len(marks)
+        marks = doubted(list(marker.marks(chain)), statement, chain, meaning, salvage)
         yield from _lines(statement, chain, marks, meaning.outline.script)
 
 
@@ -132,15 +126,14 @@ def _unless_suggested(lines: list[Step], meaning: Meaning, salvage: Salvage) -> 
     }
     if not added:
         return lines
-    note = Message("worksheets.suggested", assumptions=stated(added))
-    return [
-        replace(line, check=Check("not checked"), right=None, verdict=None, note=note)
-        if line.status == "failed" != rival.status
-        else rival
-        if rival.status == "failed" or line.right is False
-        else line
-        for line, rival in zip(lines, _marked(other, _chains(other, salvage), salvage), strict=True)
-    ]
+    note, marked = Message("worksheets.suggested", assumptions=stated(added)), list[Step]()
+    for line, rival in zip(lines, _marked(other, _chains(other, salvage), salvage), strict=True):
+        if line.status == "failed" != rival.status:
+            line = replace(line, check=Check("not checked"), right=None, verdict=None, note=note)
+        elif line.right is False and rival.right:  # it was taken to carry that slip on
+            line = replace(line, right=None, note=None)
+        marked.append(line)
+    return marked
 
 
 def _chains(meaning: Meaning, salvage: Salvage) -> Chains:
@@ -210,58 +203,6 @@ def _assumed(meaning: Meaning, chains: Chains) -> list[nodes.Relation]:
     """An assumption holds for the whole file, wherever it stands."""
     own = (chain.relation for _, chain in chains if chain.role == "assumption")
     return [*meaning.relations, *filter(None, own)]
-
-
-def _tempered(mark: Mark, statement: Statement, chain: Chain, salvage: Salvage) -> Mark:
-    """A line is not called wrong where something that was not read may make it right."""
-    if mark.status != "failed":
-        return mark
-    lead, formed = chain.sides[0], [side for side in chain.sides if isinstance(side, Node)]
-    anchored = isinstance(lead, Named | Derivative) and mark.kind == "identity" and not statement.tacit
-    names = {node.name for node in nodes.walk(*formed) if isinstance(node, Sym | Named)}
-    # A solution is judged only where its inverses exist, so a condition that they do changes nothing.
-    line = salvage.script.sources.line(statement.chain.sides[0].origins[0])
-    granted = mark.kind == "solution" and INVERTIBLE.within(line)
-    if statement.chain.conditional and not granted:
-        return Mark("not checked", note=Message("worksheets.conditional"))
-    if names & salvage.doubted or (salvage.lost and not anchored):
-        return Mark("not checked", note=Message("worksheets.doubted", numbers=sorted(salvage.errors)))
-    return mark
-
-
-def _unless_glued(mark: Mark, chain: Chain, meaning: Meaning) -> Mark:
-    """Xw is one name here. Where X times w may be meant, no slip rests on that, nor a gradient of 0."""
-    formed = [side for side in (*chain.sides, chain.objective) if isinstance(side, Node)]
-    names = {node.name for node in nodes.walk(*formed) if isinstance(node, Sym)} & meaning.inferred.keys()
-    for variable in meaning.variables if mark.status in ("checked", "failed") else ():
-        absent = chain.objective is not None and variable not in chain.objective.symbols
-        for name in sorted(names - {variable.name}):
-            factor = name.removesuffix(variable.name)
-            known = factor in meaning.arrays and mark.status == "failed"
-            if factor != name and not factor.endswith("_") and (absent or known):
-                note = Message("worksheets.glued", name=name, product=Code(f"{factor}*{variable.name}"))
-                return Mark("not checked", note=note)
-    lead = chain.sides[0]
-    if mark.status == "failed" and isinstance(lead, Grad) and lead.variables[0] not in lead.arg.symbols:
-        return Mark(
-            "not checked",
-            note=Message("worksheets.absent", name=math(lead.variables[0]), operand=shown(lead.arg)),
-        )
-    return mark
-
-
-def _is_loose(statement: Statement, chain: Chain, meaning: Meaning) -> bool:
-    """Is it unused, and shaped like a gradient or a Hessian? Then it may be meant as the answer."""
-    outline, value, objective = meaning.outline, chain.sides[0], chain.objective
-    name = statement.defines or ""
-    if not isinstance(value, Named) or objective is None or chain.updates or statement.chain.defining:
-        return False
-    if outline.parameters[name] or value is objective or outline.cast.is_used(name) or not value.arg.symbols:
-        return False
-    if any(isinstance(side, Node) and isinstance(side, Derivative) for side in (value.arg, *chain.sides)):
-        return False
-    variables = [v for v in meaning.variables if v in objective.symbols]
-    return any(value.shape in (v.shape, v.shape[::-1], (v.shape[0],) * 2) for v in variables)
 
 
 def _lines(statement: Statement, chain: Chain, marks: list[Mark], script: Script) -> Iterator[Step]:

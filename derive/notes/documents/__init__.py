@@ -5,6 +5,8 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
 from pathlib import Path, PurePath
 
 from derive.errors import InputError
@@ -13,7 +15,7 @@ from derive.notes import limits
 from derive.notes.documents import latex, markdown, plain
 from derive.notes.documents.macros import Macros
 from derive.notes.documents.pieces import Document, Piece
-from derive.notes.documents.typed import as_latex
+from derive.notes.documents.typed import as_latex, indices_of
 from derive.notes.excerpt import Excerpt, Sources
 
 FORMATS = {
@@ -30,7 +32,9 @@ def format_of(text: str, name: str) -> str:
         return "notebook"
     if re.search(r"\\(?:documentclass|begin\{document\}|(?:sub)*section\*?\{)", text):
         return "latex"
-    return "markdown" if re.search(r"\$[^$]*[=\\^_][^$]*\$|\\[\[(]|\\begin\{|```math", text) else "text"
+    return (
+        "markdown" if re.search(r"\$[^$]*[=\\^_][^$]*\$|\\\(.*\\\)|\\\[|\\begin\{|```math", text) else "text"
+    )
 
 
 def read_document(text: str, name: str, folder: Path | None = None, kind: str = "") -> Document:
@@ -58,7 +62,9 @@ def read_document(text: str, name: str, folder: Path | None = None, kind: str = 
         )
     if kind == "markdown":
         return Document(name, "markdown", tuple(markdown.pieces(whole, macros)), sources, macros.expand)
-    return Document(name, "text", tuple(plain.pieces(whole)), sources, as_latex)
+    indices = indices_of(whole.text)
+    pieces = (replace(piece, indices=indices) if piece.plain else piece for piece in plain.pieces(whole))
+    return Document(name, "text", tuple(pieces), sources, partial(as_latex, indices=indices))
 
 
 def _check_length(length: int, name: str) -> None:

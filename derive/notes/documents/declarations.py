@@ -37,6 +37,7 @@ _UNMARKED = re.compile(rf"\.(?: |$)|(?<=[\w)]) +(?={NAME}\s*:)|(?<=\)) +(?={NAME
 _SHAPE_OF = re.compile(rf"\b(?:shape|size)\(({NAME})\)|({NAME})\.shape")
 _SUBJECT = re.compile(rf"[^\W\d{CHINESE}][^\W{CHINESE}]*\s*")
 _LAST_NAME = re.compile(rf"(?<![^\s:{CHINESE}])([^\W\d{CHINESE}][^\W{CHINESE}]*)\s*$")
+_NOUNS = Phrases("scalar | vector | matrix | 标量 | 向量 | 矩阵")
 _COPULA = Phrases("is | are | be | has | have | 是 | 为")
 _APPOSITION = re.compile(r", (?:the|our|an?) [\w '-]+, (?=(?:is|are|has) )")
 _PREPOSITIONS = Phrases("of | for | by | in | to | on | at | from | than | times | plus | minus | 的")
@@ -124,6 +125,10 @@ class Declarations:
         for _, piece in parted(text.sub(_APPOSITION, " ").sub(_UNMARKED, ";"), _JOINTS):
             while opening := _OPENING.opens(piece.text):
                 piece = piece[opening.end() :].strip()
+            last = _LAST_NAME.search(piece.text)
+            if last and last[1] in self.used and _is_attribute(piece.text[: last.start()]):
+                clauses.append(([last[1]], piece[: last.start()].strip()))
+                continue
             piece = piece[self._subject(piece.text) :]
             subject = _SUBJECT.match(piece.text)
             name, rest = (subject[0].strip(), piece[subject.end() :]) if subject else ("", piece)
@@ -213,6 +218,15 @@ class Declarations:
             return False
         self.relations += [(a, _SIGNS[s], b) for a, s, b in zip(sides, signs[1:], sides[1:], strict=False)]
         return True
+
+
+def _is_attribute(text: str) -> bool:
+    """As the words before the name in "a scalar c" and "symmetric matrix A" are."""
+    noun = _NOUNS.closes(text)
+    return (
+        bool(noun)
+        and described(text if not words.ARTICLES.opens(text) else text.partition(" ")[2]) is not None
+    )
 
 
 def _is_said(first: str) -> bool:

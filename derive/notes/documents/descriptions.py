@@ -20,7 +20,7 @@ _SHAPES = (
     Phrases("R").spells,
     Phrases("R ^ # | R ^ ( # | R ^ { # | R#").within,
     Phrases("length # | size # | dimension # | dim # | shape #").within,
-    Phrases("# dim… | # vector… | # long | # entries | # elements | # components").within,
+    Phrases("# dim… | # vector… | # long | # entries | # elements | # components | # 维").within,
     Phrases("# | vector # | column vector # | row vector #").spells,
     Phrases("scalar | scalars | number | numbers | float… | 标量").within,
     Phrases("real | reals | ( )").closes,
@@ -97,6 +97,7 @@ def described(text: str) -> Description | None:
     for quality, phrases in QUALITIES.items():
         qualities += [quality] * bool(phrases.within(own))
         text, own = phrases.cut_from(text), phrases.cut_from(own)
+    text = re.sub(r"\([\s,]*\)", "", text) if qualities else text
     if {"diagonal", "positive"} <= set(qualities):  # only its diagonal is
         qualities[qualities.index("positive")] = "positive-definite"
     if not verb and re.search(r"[^\W\d]{3}", _PLAIN.cut_from(text)):

@@ -37,6 +37,7 @@ class Piece:
     display: bool = False
     level: int = 0
     plain: bool = False  # a formula that is typed as plain text, and not in LaTeX
+    indices: str = ""  # of a plain formula: the letters that are subscripts after another
     aside: Literal["", "comment", "reason"] = ""  # prose that is set apart at the end of a line
 
     @property

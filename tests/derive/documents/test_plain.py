@@ -74,10 +74,16 @@ def test_the_words_before_a_formula_give_its_mood(text, moods):
 @pytest.mark.parametrize(
     ("typed", "latex"),
     [
-        ("Σ(xi - x̄)", r"\sum(x_i-\bar{x})"),
+        ("Σ(xi - x̄)", r"\sum(x_{i}-\bar{x})"),
         ("Σᵢ xᵢ", r"\sum_{i}x_{i}"),
         ("uᵀΣu", "u^{T}Σu"),
-        ("λ^xi / xi!", "λ^{x_i}/x_i!"),
+        ("λ^xi / xi!", "λ^{x_{i}}/x_{i}!"),
+        ("yi wTxi + xij", "y_{i}w^Tx_{i}+x_{ij}"),
+        ("2*pi*risk + sin(obj)", r"2*\pi*risk+sin(obj)"),
+        ("Σi pi", r"\sum_ip_{i}"),
+        ("∂ ln L(θ)/∂θⱼ", r"\frac{\partiallnL(θ)}{\partialθ_{j}}"),
+        ("∂²ℓ/∂βj∂βk", r"\frac{\partial^2ℓ}{\partialβ_{j}\partialβ_{k}}"),
+        ("f″(c*)", "f''(c^*)"),
         ("β̂ + ŷ", r"\hat{β}+\hat{y}"),
     ],
 )
