@@ -29,13 +29,7 @@ class Line(Step):
 
     @property
     def remarks(self) -> tuple[Message, ...]:
-        if (verdict := self.verdict) is None:
-            return (self.note,) if self.note else ()
-        correction = (
-            [Message("notes.correction", text=Code(" ".join(verdict.mend.split())))] if verdict.mend else []
-        )
-        example = [verdict.counterexample.message] if verdict.counterexample else []
-        return (verdict.message, *correction, *example)
+        return _in_sentences(self.verdict) if self.verdict is not None else (self.note,) if self.note else ()
 
     @property
     def explanation(self) -> tuple[str, ...]:
@@ -139,8 +133,15 @@ def diagnostic(place: Place, line: Step) -> Message:
         "notes.slip",
         place=str(place),
         kind=Message(f"report.kind-{line.verdict.mistake}"),
-        remarks=line.remarks,
+        remarks=_in_sentences(line.verdict),
     )
+
+
+def _in_sentences(verdict: Verdict) -> tuple[Message, ...]:
+    """The slip, its correction and a counterexample."""
+    mend, example = verdict.mend, verdict.counterexample
+    correction = [Message("notes.correction", text=Code(" ".join(mend.split())))] if mend else []
+    return (verdict.message, *correction, *([example.message] if example else []))
 
 
 def formula(latex: str) -> Math:

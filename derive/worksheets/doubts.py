@@ -71,7 +71,7 @@ def _unaccounted(statement: Statement, chain: Chain, meaning: Meaning) -> Messag
         return Message("worksheets.absent", name=math(lead.variables[0]), operand=shown(lead.arg))
     own = statement.formulas[0]
     strangers = [name for name in names_in(own.tree) if not outline.cast.is_used(name) and name != IDENTITY]
-    if strangers and outline.definitions and not own.derivatives:
+    if strangers and outline.definitions and not own.derivatives and not isinstance(lead, Named):
         return Message("worksheets.only-here", name=strangers[0])
     return None
 
