@@ -13,9 +13,9 @@ from derive.notation.declarations import Shapes
 from derive.notation.resolve.names import split
 from derive.notation.syntax import Syntax, read
 from derive.notation.syntax.tree import whole
+from derive.notes.reading.context import Context
 from derive.notes.reading.glossary import Meaning, can_be_defined, key_of, keys_in
 from derive.notes.reading.lettering import Lettering
-from derive.notes.reading.plan import Context
 from derive.notes.reading.symbols import Symbols, spelled, stem
 from derive.notes.statements import Section, Side, Statement
 from derive.notes.steps.diagnosis import counterexample

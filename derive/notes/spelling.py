@@ -42,6 +42,18 @@ _ARGUMENT = r"(?:(?!\\[lr]?Vert|\\\||\\parallel)[^()|]|\([^()]{1,60}\)){1,60}"
 EXPECTATION = "Ɛ"  # the grammar drops fonts, so 𝔼 needs a letter of its own
 
 Spellings = Sequence[tuple[str, str | Callable[[re.Match[str]], str]]]
+
+
+def _word(text: str) -> str:
+    return r"\mathrm{" + re.sub(r"\W", "", text.replace("+", "plus").replace("-", "minus")) + "}"
+
+
+def _distribution(below: str) -> str:
+    """Of what stands under an E, only a distribution is kept."""
+    found = re.fullmatch(r"\{?(?:.*\\sim\b)?\s*([pqPQ](?:_\\?\w+)?\s*(?:(?:\\left)?\([^:]*\))?)\s*\}?", below)
+    return f"_{{{found[1]}}}" if found else ""
+
+
 _UNSEEN: Spellings = (
     (r"\\tag\s*\d+", " "),
     (rf"[\u200b-\u200f\u2061\ufeff\ufe0f]|\\(?:label|tag|eqno|hspace|vspace|require)\*?\s*{GROUP}", " "),
@@ -63,7 +75,24 @@ _SIGNS: Spellings = (
     (r"\\Arrowvert|\\mid\s*\\mid", r"\\Vert "),
     (r"\\[lr]vert(?=[^|]*\))(?!.*\\rvert)(?<!\\rvert)", r"\\mid"),  # as in p(x \lvert y)
     (rf"{TEXT}\s*\{{\s*\(\d[\d.a-z-]*\)\s*\}}|^\s*\(\d\)(?=\s*[\\A-Za-z])", " "),  # an equation's number
-    (r"/\s*(2\s*(?:[mnN]|\\sigma\^(?:2|\{2\})))(?![\w^])", r"/{(\1)}"),  # 1/2m
+    (r"/\s*(2\s*(?:[mnN]|\\sigma\s*\^(?:2|\{2\})))(?![\w^])", r"/{(\1)}"),  # 1/2m
+    (r"[(（][^()（）=]*[\u4e00-\u9fff][^()（）=]*[)）]", " "),  # a remark
+    (
+        r"^(\s*[\w\\{}]+\s*)(?:\||\\mid)[^|=]{1,12}=[^|=]{1,12}?(?=\\sim\b)",
+        r"\1_{\\mathrm{given}}",
+    ),  # x | y = 1 ~ N
+)
+_RULE = r"\{?\s*(?:\||\\mid|\\vert)\s*\}?"  # that is drawn above and below a column
+_DASH = r"(?:\{-+\}|-+|—|\\text\{-+\})"
+_TABLES: Spellings = (
+    (rf"(?:(?<=\}})|\\\\)\s*{_RULE}(?:\s*&\s*(?:{_RULE}|\\[cl]?dots)?)+\s*(?=\\end)", " "),
+    (rf"(?<=[a-z]\}})\s*{_RULE}(?:\s*&\s*(?:{_RULE}|\\[cl]?dots)?)+\s*\\\\", " "),
+    (rf"(?:(?<=[a-z]\}})|(?<=\\\\))\s*{_DASH}\s*&([^&]+)&\s*{_DASH}\s*(?=\\\\|\\end)", r"\1"),
+    (r"(?:(?<=[a-z]\})|(?<=\\\\))\s*-([^&-]{1,60})-\s*(?=\\\\|\\end)", r"\1"),
+    (r"(?<=\\\\)\s*&\s*(\{?\\vdots\}?)\s*&?\s*(?=\\\\)", r"\1"),
+    (r"\.{4,6}|\\cdot(?:\s*\\cdot){2}(?![a-z])", r"\\dots "),
+    (r"\\begin\{vmatrix\}", r"\\det\\begin{pmatrix}"),
+    (r"\\end\{vmatrix\}", r"\\end{pmatrix}"),
 )
 _OPERATORS: Spellings = (
     (r"(?<![A-Za-z\\{])(log|ln|exp)(?=[A-Z]|[a-z]\b)", r"\\\1 "),
@@ -73,6 +102,12 @@ _OPERATORS: Spellings = (
         lambda found: re.sub(_BRACED_SIGN, r"\1 ", found[0]),
     ),
     (r"(\\frac\s*\{\s*(?:\\partial|d)\s*\}\s*" + GROUP + rf")\s*\\cdot{_END}", r"\1 "),
+    (
+        r"\\partial\s*(\^\s*2)?\s*/\s*(\()?(\\partial\s*\\?\w+(?:\s*\^\s*2)?)(?(2)\))",
+        r"\\frac{\\partial\1}{\3}",
+    ),
+    (r"(?<![A-Za-z\\{])(LL|sgn)(?=\s*(?:\\left)?\()", r"\\mathrm{\1}"),
+    (r"(?<=\{)sgn(?=\})", "sign"),
     (rf"{TEXT}\s*\{{\s*sigm\s*\}}", r"\\mathrm{sigmoid}"),
     (
         r"(?:^|(?<=[=&]))\s*\\?(min|max)(?![a-z]|\s*(?:[_^(\[{]|\\left|\\\{|\\[Bb]ig|\\limits))",
@@ -95,18 +130,30 @@ _OPERATORS: Spellings = (
     (rf"\\underset\s*({GROUP})\s*{_SIGN}", r"\2_\1"),
     (r"\\(?:mathbb|mathbf|mathrm|operatorname|text)\s*(?:\{\s*E\s*\}| E)", EXPECTATION),
     (rf"(?<![A-Za-z\\])E(?=\s*(?:_\s*(?:\w|{GROUP}))?\s*(?:\\left|\\[Bb]igg?l?)?\s*\[)", EXPECTATION),
-    (rf"{EXPECTATION}\s*_\s*(?:{GROUP}|\\?\w+)", EXPECTATION),
+    (rf"{EXPECTATION}\s*_\s*({GROUP}|\\?\w+)", lambda found: EXPECTATION + _distribution(found[1])),
     (rf"(?:{EXPECTATION}|(?<![A-Za-z\\])E)\^(?:2|\{{2\}})\s*(\[[^\[\]]*\])", rf"{{({EXPECTATION}\1)}}^2"),
+    (
+        r"\\mathbb\s*(?:\{I\}| I)(?!\s*(?:[_(\[]|\\left|\\\{|\\[Bb]ig))",
+        " I ",
+    ),  # the identity, and no indicator
     (r"\\mathbb\s*\{?V\}?(?=\s*[\[(\\])", r"\\mathrm{Var}"),
 )
 _SCRIPTS: Spellings = (
     (r"\\Sigma(?=\s*_\s*(?:[ijk]|\{[ijk]\})\s*\^\s*\{?[nNmM])", r"\\sum"),
     (  # all the members of a family, as an argument
-        r"(?<=[(,;])\s*\\\{((?:[^{}]|\{[^{}]*\}){1,80}?)\\\}_\{\s*([a-z])\s*=\s*\d\s*\}\^(?:\w|\{\w\})(?=\s*[,;)])",
+        r"(?<=[(,;])\s*\\\{((?:[^{}]|\{[^{}]*\}){1,80}?)\\\}"
+        r"_\{\s*([a-z])\s*=\s*\d\s*\}\^(?:\w|\{\w\})(?=\s*[,;)])",
         lambda found: re.sub(rf"_(?:{found[2]}|\{{{found[2]}\}})", "", found[1]),
     ),
     (r"(?<=[_^])(\d)(?=\d)", r"{\1}"),
+    (r"(?<=_\{)\s*([ijknmN])\s*(\d)\s*(?=\})", r"\1,\2"),  # x_{n1}
     (r"(?<![A-Za-z\\_^])([A-Za-z])(\d)(?![\d.])", r"\1_\2"),  # w1 x1
+    (
+        r"(?<=_\{)(?<!\\sum_\{)([\w+-]{1,4}):([\w+-]{1,4})(?=\})",
+        lambda found: _word(f"{found[1]}to{found[2]}"),
+    ),
+    (r"\^\s*\{\s*(?:\*|\\ast|\\star)\s*(T|\\top)\s*\}", r"^*^{\1}"),
+    (r"(?<=[A-Za-z}])\^(?:\{-\}|-(?=\s*(?:[-+=)}_]|$)))", lambda _: "^" + "{" + _word("minus") + "}"),
     (r"_\s*\{\s*_\s*(\{[^{}]*\}|\w)\s*\}", r"_\1"),
     (r"\^\s*\{\s*(\[[^\[\]{}]*\])\s*(\([^(){}]*\))", r"^{\1}^{\2"),  # a layer, and then a sample
     (r"\^\s*\{\s*((?:(?:\\prime|')\s*){2,4})\}", lambda found: "'" * len(re.findall("prime|'", found[1]))),
@@ -115,11 +162,11 @@ _SCRIPTS: Spellings = (
     (r"\^\s*\{\s*([(\[][^{}]*[)\]])\s*(?:\\prime|')\s*\}", r"^{\1}'"),  # g^{[l]′}
     (r"_\s*\{[^{}]*\\(?:cdot|bullet)\b[^{}]*\}", lambda found: re.sub(r"\\cdot|\\bullet", " O ", found[0])),
     (
-        rf"(?<=_)(?<!\\sum_)\s*\{{({_SUBSCRIPT})(?:\||\\mid)({_SUBSCRIPT})\}}",  # μ_{z|x} is a name
-        lambda found: r"{\mathrm{" + re.sub(r"\W", "", f"{found[1]}given{found[2]}") + "}}",
+        rf"(?<=_)(?<!\\sum_)(?<!{EXPECTATION}_)\s*\{{({_SUBSCRIPT})(?:\||\\mid)({_SUBSCRIPT})\}}",
+        lambda found: "{" + _word(f"{found[1]}given{found[2]}") + "}",
     ),
 )
-_SPELLINGS = [(re.compile(old), new) for old, new in (*_UNSEEN, *_SIGNS, *_OPERATORS, *_SCRIPTS)]
+_SPELLINGS = [(re.compile(old), new) for old, new in (*_UNSEEN, *_SIGNS, *_TABLES, *_OPERATORS, *_SCRIPTS)]
 
 
 def respelled(formula: Excerpt) -> Excerpt:

@@ -115,7 +115,7 @@ class LatexParser(ScriptParser):
 
     def is_sign_of_sum(self) -> bool:
         """Is Σ or Π a sum or a product, as in \\Sigma_{i=1}^n and \\Sigma_i x_i, and not a matrix?"""
-        if self.peek().text not in ("Sigma", "Pi") or self.peek(1).kind != "_":
+        if self.peek().text not in ("Sigma", "Pi") or self.peek(1).kind != "_" or self.peek().style == "bold":
             return False
         braced = self.peek(2).kind == "{"
         letter = self.peek(2 + braced)
@@ -123,9 +123,13 @@ class LatexParser(ScriptParser):
             return True
         first, last = self.occurrences[letter.text]
         signs = "sum" in self.occurrences
-        introduced = self.tokens[first - 2 - (self.tokens[first - 1].kind == "{")].text == self.peek().text
-        used = last >= self.at + 3 + braced
+        introduced = self.subscripted(first) == self.peek().text
+        used = last >= self.at + 3 + braced and self.subscripted(last) != self.peek().text
         return not signs and introduced and used and self.peek(3 + 2 * braced).kind in _OPERANDS
+
+    def subscripted(self, position: int) -> str:
+        """What the token at this position would be the subscript of."""
+        return self.tokens[position - 2 - (self.tokens[position - 1].kind == "{")].text
 
     def arguments(self) -> tuple[list[Syntax], str]:
         """What stands in brackets, and the marks between the parts."""
@@ -238,7 +242,9 @@ class LatexParser(ScriptParser):
             if name.text in _LOGARITHMS and self.peek().kind == "^" and not self.raised_to_number():
                 raise self.fault(self.make("call", name), "unclear-power")
         call = self.make("call", name, *arguments, token=name.text, style="latex")
-        if below.parts:
+        if below.parts and name.text.lower() == "softmax":
+            call = call.to("subscript", call, *below.parts, style="_")
+        elif below.parts:
             if name.text != "log" or below.parts[1:]:
                 raise self.fault(below, "not-understood", mark=self.text[below.start : below.end])
             call = call.to("/", call, below.to("call", *below.parts, token="log"))
@@ -282,10 +288,13 @@ class LatexParser(ScriptParser):
         variables = list[Syntax]()
         while self.peek().text == sign.text:
             self.take()
-            variable = self.scripts(self.atom())
+            start_of_variable, variable = self.at, self.scripts(self.atom())
             if self.peek().kind == "(" and variable.kind in ("name", "subscript"):  # as in ∂L/∂h(x)
                 arguments, marks = self.arguments()
                 variable = self.make("apply", variable, variable, *arguments, token=marks)
+            if order == 1 and self.peek().kind != "}" and self.peek().text != sign.text:  # as in ∂/∂wᵀx
+                self.at = start_of_variable
+                variable = self.sum()
             times = whole(variable.parts[1]) if variable.kind == "^" else None
             variables += [variable.parts[0]] * min(times, 2) if times and times == order else [variable]
         self.expect("}")
@@ -323,7 +332,9 @@ class LatexParser(ScriptParser):
 
     def table(self, opening: Token) -> Syntax:
         """A matrix, or a list of cases."""
-        cases = "cases" in opening.text or (opening.text == "array" and self.inside[-1:] == ["\\{"])
+        cases = "cases" in opening.text or (
+            opening.text in ("array", "matrix") and self.inside[-1:] == ["\\{"]
+        )
         if not cases and opening.text not in ("matrix", "bmatrix", "pmatrix", "smallmatrix", "array"):
             raise self.unexpected(opening)
         rows = list[Syntax]()

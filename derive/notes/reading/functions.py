@@ -8,10 +8,11 @@ from derive.message import Message
 from derive.notation.functions import function_named
 from derive.notation.program import Defined
 from derive.notation.resolve.names import ONES, Bound
-from derive.notation.syntax.tree import Syntax
+from derive.notation.syntax.tree import Syntax, whole
 from derive.notes.reading.choices import Unread
 from derive.notes.reading.glossary import Meaning, indices_of, is_probability, key_of
-from derive.notes.reading.probabilities import Probabilities, is_moment
+from derive.notes.reading.moments import Moments, is_moment
+from derive.notes.reading.names import wavy
 from derive.notes.reading.symbols import is_symbol, name_of, spelled, stem, subscripts_of, unprimed, values
 
 _FUNCTIONS = {*"fghlpqEFGHJLPN", "ell", "sigma", "phi", "psi", "Phi", "Gamma", "kappa"}
@@ -20,7 +21,7 @@ _KNOWN = {"sigma": "sigmoid", "Gamma": "Gamma"}
 STEP = "ε′"  # f′(u) is the derivative of f(u + ε) by this, where it is 0
 
 
-class Functions(Probabilities):
+class Functions(Moments):
     def head(self, apply: Syntax) -> str | None:
         """The function's key, or None if it is a factor."""
         head, key, plan = apply.parts[0], key_of(apply), self.plan
@@ -61,19 +62,30 @@ class Functions(Probabilities):
             )
         if stem(name) in (ONES, "I") or name in self.sizes:
             return None
+        if usual and whole(apply.parts[1]) == 0:
+            return key  # nobody multiplies by (0)
         return key if usual != bool(self.choose("call", key)) else None
 
     @cached_property
     def called(self) -> set[str]:
         """Those of f, g and h that have a lone symbol in brackets, which a product would not need."""
         calls = (part for side in self.plan.sides for part in side.walk() if part.kind == "apply")
-        return {name_of(call.parts[0]) for call in calls if is_symbol(call.parts[1])} & {*"fgh"}
+        return {name_of(unprimed(call.parts[0])) for call in calls if is_symbol(call.parts[1])} & {*"fgh"}
 
     @cached_property
     def of_formulas(self) -> set[str]:
         """Beside f(x + h), f(x) is the same function and no array of its own."""
         calls = (part for tree in self.plan.trees for part in tree.walk() if part.kind == "apply")
-        return {key_of(call) for call in calls if call.parts[1].kind in ("+", "*")} & self.called
+        passed_on = {
+            key_of(call)
+            for meaning in self.plan.meanings.values()
+            for call in meaning.body.walk()
+            if call.kind == "apply"
+            and name_of(call.parts[1]) in filter(None, map(name_of, meaning.parameters))
+        }
+        return (
+            {key_of(call) for call in calls if call.parts[1].kind in ("+", "*")} | passed_on
+        ) & self.called
 
     def is_function(self, head: Syntax) -> bool:
         """What is defined as f(x) = ... is no factor, unless the step also has it on its own."""
@@ -93,6 +105,8 @@ class Functions(Probabilities):
         if stem(name_of(head)) in (ONES, "I") and arguments[0].kind == "relation":
             return self.tree(arguments[0], bound)
         key, plan = key_of(tree), self.plan
+        if usual := self.information(tree) or (None if key in plan.meanings else self.bias(tree)):
+            return self.inlined(tree, self.tree(usual, bound))
         if (
             key in plan.variables and key not in self.opening
         ):  # a derivative is taken by h(x), so that is one quantity
@@ -196,6 +210,7 @@ class Functions(Probabilities):
             is_symbol(first)
             and stem(name_of(head.parts[0])) not in _ACTIVATIONS[:2]
             and head.parts[0].style != "word"
+            and not _is_score(first)
         ):
             function = tree.to("apply", head.parts[0], first, *rest, token=tree.token)
             return self.tree(tree.to("derivative", function, first), bound)
@@ -219,7 +234,7 @@ class Functions(Probabilities):
             for part in arguments
             for symbol in (values(part) if part.kind == "relation" else [part])
         ]
-        of_formula = not is_symbol(arguments[0]) or key in self.of_formulas
+        of_formula = not is_symbol(arguments[0]) or key in self.of_formulas or _is_score(arguments[0])
         if (
             len(parts) == 1
             and not subscripts_of(head)
@@ -229,7 +244,7 @@ class Functions(Probabilities):
             self.stand_ins.add(key)
             self.ranks[f"{key}()"] = {0}
             scaled = tree.to("*", self.array(tree, f"{key}()", []), parts[0])
-            return self.inlined(tree, tree.to("call", tree.to("call", scaled, token="sin"), token="exp"))
+            return self.inlined(tree, wavy(scaled))
         named = {name_of(each) for each in values(tree)}
         hidden = [
             by
@@ -239,3 +254,8 @@ class Functions(Probabilities):
         parts += map(self.whole_of, hidden)
         subscripts = [self.subscript(item, bound) for item in subscripts_of(head)]
         return self.inlined(tree, self.general(tree, key, subscripts, parts))
+
+
+def _is_score(tree: Syntax) -> bool:
+    """Is it what goes into a layer's activation, as z^(l) is?"""
+    return name_of(tree).startswith(("z^(", "Z^(", "net"))

@@ -7,12 +7,15 @@ from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 
+from derive.message import Message
 from derive.notation.resolve import sums
 from derive.notation.resolve.names import bare
 from derive.notation.syntax.tree import Syntax, whole
 from derive.notes.reading.symbols import is_symbol, name_of, spelled, stem, subscripts_of, unprimed, values
 
 PROBABILITIES = ("p", "P", "q", "Q", "Pr")
+_RESIDUALS = ("e", "r", "epsilon")  # of which a square may be all that is defined
+_OPTIMISED = ("b", "w", "beta", "theta", "Theta")  # a Q of these is an objective
 _KEPT = 4  # meanings of one name that are tried, the latest first
 _COUNTER = re.compile(r"(?<=\^\()([a-z]|ell|L|\d)([-+]\d)?(?=\))|(?<=_)([tT]|\d)([-+]\d)?$")
 
@@ -22,6 +25,7 @@ def is_probability(tree: Syntax) -> bool:
         tree.kind == "apply"
         and stem(name := name_of(tree.parts[0])) in PROBABILITIES
         and not name[-1].isdigit()
+        and not (name == "Q" and stem(name_of(tree.parts[1])) in _OPTIMISED)
     )
 
 
@@ -96,6 +100,7 @@ class Meaning:
     line: int
     sound: bool | None = True
     text: str = ""  # that the body was read from
+    assumed: Message | None = None  # what has to be taken for granted, if the document did not say just this
 
     @cached_property
     def key(self) -> str:
@@ -118,11 +123,18 @@ class Meaning:
         """Is it a number, as in "when y = 1"? That seldom holds for long."""
         return not self.keys and self.body.kind not in ("matrix", "list")
 
+    @property
+    def is_vague(self) -> bool:
+        """Is it only another thing that has no value of its own, as log p(y | x) is?"""
+        body = self.body
+        return is_probability(body.parts[0] if body.kind == "call" and body.parts else body)
+
 
 @dataclass
 class Glossary:
     meanings: defaultdict[str, list[Meaning]] = field(default_factory=lambda: defaultdict(list))
     later: list[Meaning] = field(default_factory=list)  # those that the next few statements give
+    ahead: list[Meaning] = field(default_factory=list)  # likewise with no "where", for names that are new
     densities: dict[str, Meaning] = field(default_factory=dict)
     _patterns: defaultdict[str, list[Meaning]] = field(default_factory=lambda: defaultdict(list))
 
@@ -139,7 +151,7 @@ class Glossary:
     def of(self, key: str) -> list[Meaning]:
         """First one that follows with a "where", then the latest, and last a slip or a number."""
         own = [*(each for each in self.later if each.key == key), *self.meanings.get(key, ())]
-        return sorted(own, key=lambda each: (each.sound is False, each.is_value, _is_vague(each.body)))
+        return sorted(own, key=lambda each: (each.sound is False, each.is_value, each.is_vague))
 
     def by_case(self, key: str, written: set[str]) -> list[Meaning]:
         """What was said of a batch, Z = WA + b, holds for one sample, z = Wa + b; and the other way round."""
@@ -191,6 +203,11 @@ def solved(left: Syntax, right: Syntax) -> tuple[Syntax, Syntax]:
     inner = left.parts[0] if left.parts else left
     if left.kind == "call" and left.token in ("log", "ln") and inner.kind == "apply":
         return inner, right.to("call", right, token="exp")
+    if left.kind == right.kind == "^" and whole(left.parts[1]) == whole(right.parts[1]) == 2:
+        named = (
+            is_symbol(inner) and stem(name_of(inner)) in _RESIDUALS and not keys_in(inner) & keys_in(right)
+        )
+        return (inner, right.parts[0]) if named else (left, right)
     if (
         left.kind == "neg"
         or (left.kind, left.style) == ("'", "T")
@@ -199,11 +216,6 @@ def solved(left: Syntax, right: Syntax) -> tuple[Syntax, Syntax]:
         name, value = solved(inner, replace(left, parts=(replace(right, grouped=True), *left.parts[1:])))
         return (name, value) if can_be_defined(name) and not keys_in(name) & keys_in(right) else (left, right)
     return left, right
-
-
-def _is_vague(body: Syntax) -> bool:
-    """Is it only another thing that has no value of its own, as log p(y | x) is?"""
-    return is_probability(body.parts[0] if body.kind == "call" and body.parts else body)
 
 
 def _count(found: re.Match[str]) -> tuple[str, int]:

@@ -27,6 +27,7 @@ class Lettering:
     small_t: bool = False  # it writes them with a t, as in X^t X
     expectations: bool = False  # E(x) is one, and no error function
     sums: bool = False
+    loss: str = ""  # it writes dW for the derivative of this by W
 
     @classmethod
     def of(cls, trees: Sequence[Syntax]) -> Lettering:
@@ -59,6 +60,7 @@ class Lettering:
         return self
 
     def note_total(self, name: Syntax, value: Syntax) -> None:
+        self._note_adjoint(name, value)
         name = name.parts[0] if name.kind == "apply" else name
         bodies = (part.parts[2] for part in value.walk() if part.kind == "sum_over")
         terms = (each.parts[0] if each.kind == "apply" else each for each in bodies)
@@ -67,6 +69,17 @@ class Lettering:
         ):
             self.totals.add(name.token)
 
+    def _note_adjoint(self, name: Syntax, value: Syntax) -> None:
+        """A differential has one in each term, so dZ = A − Y is about something else."""
+        first = next((part for part in name.walk() if not part.parts or part.kind == "differential"), name)
+        letters = [part.token for part in name.walk() if part.kind == "name"]
+        if name.kind not in ("*", "differential") or first.token != "d" or not {*letters} & {*"ZzWwAab"}:
+            return
+        if value.kind == "derivative":
+            self.loss = next(part.token for part in value.walk() if part.kind == "name")
+        elif not any(part.token in ("d", "∂") for part in value.walk()) and {*letters} & {*"Zz"}:
+            self.loss = self.loss or "L"
+
     def adopt(self, earlier: Lettering) -> None:
         """Some habits last through a document."""
         self.squared |= earlier.squared
@@ -74,6 +87,7 @@ class Lettering:
         self.totals |= earlier.totals
         self.sizes = earlier.sizes | self.sizes
         self.transposes |= earlier.transposes
+        self.loss = self.loss or earlier.loss
 
     def _bind(self, over: Syntax) -> None:
         _, above, body = over.parts
@@ -103,7 +117,7 @@ class Lettering:
                 or (
                     (base.token, 1) in indexed
                     and len(own) == 1
-                    and own[0] in "lcrstmnpq"
+                    and own[0] in "lcrstmnpqy"
                     and own[0] not in self.sizes.values()
                 )
             ):
@@ -122,4 +136,4 @@ def _transposes_with_t(parts: Sequence[Syntax]) -> bool:
 
 
 def _may_be_index(letter: str) -> bool:
-    return letter[0].islower() and len(letter.rstrip("ʹ")) == 1
+    return letter[0].islower() and (len(letter.rstrip("ʹ")) == 1 or letter == "ell")

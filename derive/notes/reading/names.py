@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 
 from derive.message import Message
 from derive.notation.program import Defined, Program
@@ -13,12 +14,16 @@ from derive.notation.resolve.expressions import Expressions
 from derive.notation.resolve.names import ONES, Bound, Survey, bare
 from derive.notation.syntax.tree import Syntax
 from derive.notes import limits
+from derive.notes.reading import intercepts
 from derive.notes.reading.choices import Unread
+from derive.notes.reading.ellipses import LETTER
 from derive.notes.reading.glossary import Meaning, indices_of, key_of
 from derive.notes.reading.plan import ESTIMATES, Plan
 from derive.notes.reading.symbols import is_symbol, name_of, spelled, subscripts_of
 
 APART = "∙"  # tells the samples x_i from an x that has nothing to do with them
+_IDENTITY = re.compile(r"I(?:_(?:[A-Za-z]{1,2}|\d+)(?:[-+]\w)?)?")  # with any size below it
+_WRITTEN_OUT = 10  # subscripts of one digit
 
 
 class Names(Expressions):
@@ -35,6 +40,8 @@ class Names(Expressions):
         self.stand_ins: set[str] = set()
         self.constants: set[str] = set()  # taken to be so, though they stand only inside expectations
         self.used: list[Meaning] = []
+        self.assumptions: list[Message] = []  # what the document did not say outright
+        self.lengths: dict[str, int] = {}  # of the vectors whose entries are all written out
         self.opening: set[str] = set()
         self.parts = 0
         tops = [
@@ -44,6 +51,18 @@ class Names(Expressions):
         self.tops = {top[0].token for top in tops if top}
         self.sizes |= {dim for shape in self.context.shapes.values() for dim in shape if isinstance(dim, str)}
         self.sizes -= {*sums.USUAL, *self.context.shapes}
+
+    @property
+    def tentative(self) -> bool:
+        """If so, it may confirm a step but not fault it."""
+        return bool(self.assumptions) or any(meaning.assumed for meaning in self.used)
+
+    @cached_property
+    def splits(self) -> set[str]:
+        """The names at which a sum starts."""
+        overs = (part for tree in self.plan.trees for part in tree.walk() if part.kind in sums.OVER)
+        starts = (sums.offset(i.parts[1]) for over in overs for i in over.parts[0].parts if i.token == "=")
+        return {start[0].token for start in starts if start and start[0] and start[0].kind == "name"}
 
     def spend(self) -> None:
         self.parts += 1
@@ -81,6 +100,9 @@ class Names(Expressions):
                 self.ranks[label.parts[0].token] = {len(label.parts) - 1}
                 return label
             raise Unread(Message("notes.subscript"))
+        free = letter.token not in {*bound, *self.letters, *self.splits}
+        if free and letter.token in self.tops & sums.USUAL and not self.choose("last", letter.token):
+            return item.to("position", letter, token=str(shift))  # there are k classes, and this is the last
         index = self.letters.get(letter.token) or self.index(letter, bound)
         if shift and index.kind != "index":
             raise Unread(Message("notes.subscript"))
@@ -151,13 +173,14 @@ class Names(Expressions):
         if not any(own == 0 for _, own in forms):
             return False
         usual = (name, 1) in bold or 0 not in self.context.ranks.get((name, 1), (0,))
+        usual = usual and name not in ("W", "X", "U", "V")  # beside these, Wᵢ is a row or a column
         return usual != bool(self.choose("apart", name)) and count > 0
 
     def constant(self, tree: Syntax, name: str, subscripts: list[Syntax]) -> Syntax | None:
         if name == "delta" and len(subscripts) == 2 and not self.choose("array", name):
             return tree.to("kronecker", *subscripts)
         if (
-            re.fullmatch(r"I(_\w+)?", name)
+            _IDENTITY.fullmatch(name)
             and name not in self.plan.variables
             and bool(self.plan.offered(name) or subscripts[1:]) == bool(self.choose("array", name))
             and not any(self.context.is_near(m) for m in self.plan.offered(name))
@@ -177,9 +200,10 @@ class Names(Expressions):
         """The array that it is under another name: x₁ of x, xᵢ of X, ŵ for w, and x̄ as the mean of x."""
         plan, forms = self.plan, self.plan.forms
         upper, lower = name[:1].upper() + name[1:], name[:1].lower() + name[1:]
-        if (found := re.fullmatch(r"(.+)_(\d|[nNmdDK])", name)) and self.is_family(found[1], len(subscripts)):
-            numbered = found[2].isdigit()
-            if (numbered or found[2] in self.sizes) and (found[2] != "0") != bool(self.choose("entry", name)):
+        found = re.fullmatch(r"(.+)_(\d|[nNmdDK])", name)
+        if found and (self.is_written_out(found[1]) or self.is_family(found[1], len(subscripts))):
+            numbered, usual = found[2].isdigit(), found[2] != "0" or self.has_intercept
+            if (numbered or found[2] in self.sizes) and usual != bool(self.choose("entry", name)):
                 size = () if numbered else (tree.to("name", token=found[2]),)
                 position = tree.to("position", *size, token=found[2] if numbered else "0")
                 return self.symbol(tree, found[1], [*subscripts, position], bound)
@@ -211,6 +235,25 @@ class Names(Expressions):
             return self.symbol(tree, lower, subscripts, bound) if not self.choose("members", lower) else None
         return None
 
+    @cached_property
+    def has_intercept(self) -> bool:
+        """Are θ₀ and x₀ = 1 the first entries of θ and x? Not if θ₀ stands beside θᵀx."""
+        totals = (part for tree in self.plan.trees for part in tree.walk() if part.kind == "+")
+        return any(map(intercepts.with_first_entry, totals)) and bool(self.choose("intercept"))
+
+    def is_written_out(self, name: str) -> bool:
+        """Beside wᵀx, w₁ and w₂ may be all the entries of w."""
+        numbers = [k for k in range(_WRITTEN_OUT) if f"{name}_{k}" in self.plan.forms]
+        numbers = numbers[numbers[:1] == [0] and not self.has_intercept :]
+        whole_array = self.plan.forms.get(name) == {(False, 0)} and name[0].islower()
+        if not (whole_array and numbers[1:] and numbers[0] < 2 and numbers[-1] - numbers[0] < len(numbers)):
+            return False
+        if name in self.context.shapes or any(f"{name}_{k}" in self.plan.meanings for k in numbers):
+            return False
+        if self.has_intercept or self.choose("written out"):
+            self.lengths[name] = len(numbers) + (self.has_intercept and numbers[0])
+        return name in self.lengths
+
     def is_family(self, name: str, count: int) -> bool:
         forms, upper = self.plan.forms, name[:1].upper() + name[1:]
         if name not in forms:
@@ -224,11 +267,17 @@ class Names(Expressions):
     def mean(self, tree: Syntax, name: str, bound: Bound) -> Syntax:
         def total(one: bool) -> Syntax:
             key = self.new_range("s", tree, bound)
-            index = tree.to("index", token=key)
-            member = self.symbol(tree, name, [index], bound)
+            each = tree.to("name", token=name, style="latex"), tree.to("name", token=LETTER, style="latex")
+            member = self.named(tree.to("subscript", *each, style="_"), {**bound, LETTER: key})
             return tree.to("sum_over", tree.to("generic", member, style="one") if one else member, token=key)
 
         return self.inlined(tree, tree.to("/", total(False), total(True)))
+
+    def one(self, tree: Syntax, name: str, key: str) -> Syntax:
+        """The number 1, as the entry of an array that gives the index an axis to run along."""
+        self.ranks[name := f"#{name}"] = {1}
+        self.program.ranges[key].shifts.add(0)
+        return tree.to("generic", self.array(tree, name, [tree.to("index", token=key)]), style="one")
 
     def array(self, tree: Syntax, name: str, subscripts: Sequence[Syntax], written: str = "") -> Syntax:  # type: ignore[override]
         count, written = len(subscripts), written or name
@@ -333,11 +382,13 @@ class Names(Expressions):
         count = len(subscripts)
         array = self.array(tree, f"{name}()", subscripts, name)
         self.ranks.setdefault(f"{name}()", {count, count + 1})
-        return tree.to(
-            "call",
-            tree.to("call", tree.to("*", tree.to("generic", *arguments, token=name), array), token="sin"),
-            token="exp",
-        )
+        return wavy(tree.to("*", tree.to("generic", *arguments, token=name), array))
+
+
+def wavy(tree: Syntax) -> Syntax:
+    """exp(sin u − 1), which lies between 0 and 1, so that it may stand for a probability."""
+    less_one = tree.to("+", tree.to("call", tree, token="sin"), tree.to("neg", tree.to("number", token="1")))
+    return tree.to("call", less_one, token="exp")
 
 
 def _bound(tree: Syntax) -> set[str]:

@@ -4,20 +4,20 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from functools import lru_cache
+from collections.abc import Iterator
+from functools import cached_property, lru_cache
 
 from derive.notation.resolve.names import ONES
 from derive.notation.syntax.tree import Syntax
 from derive.notes.reading.choices import Choices
-from derive.notes.reading.glossary import Glossary, Meaning, arguments_of, indices_of, key_of, keys_in
-from derive.notes.reading.lettering import Lettering
+from derive.notes.reading.context import NEAR
+from derive.notes.reading.events import only_probabilities
+from derive.notes.reading.glossary import Meaning, arguments_of, indices_of, key_of, keys_in
 from derive.notes.reading.symbols import is_symbol, name_of, spelled, subscripts_of, unprimed, values
+from derive.notes.reading.variants import Variants
 
 _MOST = 12  # definitions in one reading
 _EXAMPLE = 40  # statements of a worked example in numbers
-_NEAR = 6  # statements for which a number, or what another section defined, is still at hand
 ESTIMATES = re.compile(r"_(?:hat|star)|_(?:MLE?|MAP|OLS|LS|ridge|opt)$|\^\((?:MLE?|MAP|OLS|ridge)\)$")
 _ANYWHERE = {
     "",
@@ -34,41 +34,19 @@ _ANYWHERE = {
     "gamma",
     "var",
     "cov",
+    "kl",
+    "bias",
 }  # may be no array
+_PARAMETERS = ("w", "W", "theta", "Theta", "beta")
 NEEDED, ALL, NONE = range(3)
-
-
-@dataclass
-class Context:
-    """What is known where a step stands.
-
-    `ranks` has the numbers of axes that a symbol may have, as written.
-    """
-
-    glossary: Glossary
-    lettering: Lettering
-    order: int = 0
-    section: int = 0
-    ranks: dict[tuple[str, int], tuple[int, ...]] = field(default_factory=dict)
-    shapes: dict[str, tuple[str | int, ...]] = field(default_factory=dict)  # those that a comment gives
-    variable: Syntax | None = None  # the last that a derivative was taken by
-    repeated: bool = False  # an index that is repeated may be summed over
-    columns: set[str] = field(default_factory=set)  # matrices that were written out as their columns
-    unknowns: set[str] = field(default_factory=set)  # what equations are solved for
-    square: frozenset[str] = frozenset()
-    logistic: bool = False  # the document speaks of the sigmoid
-    matrices: frozenset[tuple[str, int]] = frozenset()  # this very section says so, so no reading doubts it
-
-    def is_near(self, meaning: Meaning) -> bool:
-        """Headings end a symbol's scope, though not at once."""
-        return meaning.section == self.section or self.order - meaning.order <= _NEAR
 
 
 class Plan:
     """`meanings` are the definitions that this reading uses, by their keys."""
 
-    def __init__(self, sides: Sequence[Syntax], context: Context, choose: Choices) -> None:
-        self.sides, self.context, self.choose = sides, context, choose
+    def __init__(self, variants: Variants, choose: Choices) -> None:
+        self.variants, self.context, self.choose = variants, variants.context, choose
+        self.sides = sides = variants.sides
         self.meanings: dict[str, Meaning] = {}
         self.keys = [keys_in(side) for side in sides]
         self.written = set().union(*self.keys)
@@ -76,7 +54,11 @@ class Plan:
         self.worked = (
             any("." in number for number in numbers) and not self.keys[1]
         )  # its right side is a result
-        self._extent = choose("definitions", options=3)
+        self.is_of_probabilities = all(map(only_probabilities, sides)) and all(self.keys)
+        self._extent = (choose("definitions", options=3) + NONE * self.is_of_probabilities) % 3
+        sample = variants.sample
+        raised = sample is not None and sample.kind == "raised"
+        self._resampled = bool(sample or variants.dropped) and raised != bool(choose("samples"))
         self._offered: dict[str, list[Meaning]] = {}
         self._settled: set[str] = set()
         self.variables = {key_of(by) for tree in sides for by in self.variables_in(tree)}
@@ -111,14 +93,38 @@ class Plan:
         if tree.kind != "derivative" and not primed:
             return None
         operand = tree.parts[0]
+        if self.is_rule_of_primes:
+            return operand, [tree.to("name", token="x", style="latex")]
         known = self.context.glossary.of(key_of(operand))
         own = [*arguments_of(operand)[:1], *(known[0].parameters[:1] if known else ())]
         inside = [each for each in values(operand) if not key_of(operand) and not subscripts_of(each)]
         usual = [self.context.variable] if self.context.variable else []
+        inside += [] if own else self._parameters_of(key_of(operand))
         listed = list({name_of(each): each for each in (*own, *usual, *inside) if is_symbol(each)}.values())[
             :4
         ]
         return operand, [listed[self.choose("variable", options=len(listed))]] if listed else []
+
+    def _parameters_of(self, key: str, depth: int = 3) -> Iterator[Syntax]:
+        """The names in its definition that a model's parameters usually have."""
+        for meaning in self.context.glossary.of(key)[: bool(depth)]:
+            yield from (each for each in values(meaning.body) if each.token in _PARAMETERS)
+            for name in sorted(meaning.keys):
+                yield from self._parameters_of(name, depth - 1)
+
+    @cached_property
+    def is_rule_of_primes(self) -> bool:
+        """As in (uv)′ = u′v + uv′, where the variable has no name."""
+        first, others = self.sides[0], [part for side in self.sides[1:] for part in side.walk()]
+        if (
+            first.kind != "'"
+            or first.style == "T"
+            or any(part.kind in ("'", "apply") for part in first.parts[0].walk())
+        ):
+            return False
+        names = {name_of(each) for each in values(first)}
+        primed = {name_of(part.parts[0]) for part in others if part.kind == "'" and part.style != "T"}
+        return len(names) > 1 and primed <= names <= {*"fghuvw"} and bool(primed)
 
     def is_derivative(self, primed: Syntax) -> bool:
         """Else the prime transposes, or makes another name."""
@@ -135,6 +141,8 @@ class Plan:
                 and "′" in "".join(self.context.glossary.meanings)
             )
         )
+        if self.is_rule_of_primes:
+            return not self.choose("prime")
         if is_symbol(operand) and not self.context.glossary.of(name_of(operand)):
             return False
         return usual != bool(self.choose("prime"))
@@ -142,14 +150,13 @@ class Plan:
     def offered(self, key: str) -> list[Meaning]:
         if key not in self._offered:
             context = self.context
-            own = context.glossary.of(key) or (
-                context.glossary.by_pattern(key) if key in self.written else []
-            )
+            own = self.variants.of(key)
+            own = [*map(self.variants.resampled, own)] if self._resampled else own
             own = own or (context.glossary.by_case(key, self.written) if key in self.operands else [])
             own = [
                 m
                 for m in own
-                if not m.is_value or context.order - m.order <= (_EXAMPLE if self.worked else _NEAR)
+                if not m.is_value or context.order - m.order <= (_EXAMPLE if self.worked else NEAR)
             ]
             own = sorted(own, key=lambda m: not m.is_value) if self.worked and self._extent == ALL else own
             self._offered[key] = [
@@ -178,6 +185,8 @@ class Plan:
         )
         known, sizes = set().union(*premises), set(map(letter, self.context.lettering.sizes.values()))
         only_left, only_right = left - right - known - sizes, right - left - known - sizes
+        if self.choose.taken.get(("product rule",)) or self.is_of_probabilities:
+            return set()  # parameters may be left understood
         if self.dependence or any(meaning.parameters for meaning in self.meanings.values()):
             return set()  # a function may hide its variables
         return (
@@ -215,12 +224,19 @@ class Plan:
             self.sides[2:]
             and self._extent == NEEDED
             and any(ESTIMATES.sub("", key) in own for own in self.keys[2:])
-            and key in self.keys[0]
+            and (key in self.keys[0] or ESTIMATES.search(key))
         ):
             return False  # it is what the premise is being solved for
+        if all(key in own for own in reach) and any(
+            key in map(name_of, each.parameters) for each in self.meanings.values()
+        ):
+            return False  # it is a variable of a function, whatever it was once solved to be
         if meaning.target.kind in ("derivative", "differential") or key.endswith("′"):
             operand = meaning.target.parts[0]
-            return not self.offered(key_of(operand.parts[0] if operand.kind == "'" else operand))
+            worked_out = self._extent == ALL and key in self.written and self.context.is_near(meaning)
+            return worked_out or not self.offered(
+                key_of(operand.parts[0] if operand.kind == "'" else operand)
+            )
         uses = {len(indices_of(s)) for tree in self.trees for s in values(tree) if name_of(s) == key}
         fitting, near = not uses or len(meaning.letters) in uses, self.context.is_near(meaning)
         wanted = (self._extent == ALL and near) or sum(key in own for own in reach) == 1

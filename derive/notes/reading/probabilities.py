@@ -1,119 +1,110 @@
-"""Probabilities and expectations, in a finite model: a variable that is summed over takes a few values."""
+"""Probabilities in a finite model: a variable that is summed over takes a few values."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 
-from derive.message import Message
+from derive.message import Code, Message
 from derive.notation.resolve import sums
 from derive.notation.resolve.names import Bound
 from derive.notation.syntax.tree import Syntax
 from derive.notes.reading.choices import Unread
-from derive.notes.reading.glossary import is_probability, keys_in
+from derive.notes.reading.events import Event, Probability, family_of, probabilities_in
+from derive.notes.reading.glossary import PROBABILITIES, is_probability
 from derive.notes.reading.names import Names
-from derive.notes.reading.symbols import is_symbol, name_of, spelled, stem, subscripts_of, values
+from derive.notes.reading.substitution import head_of, with_subscripts
+from derive.notes.reading.symbols import is_symbol, name_of, spelled, stem, subscripts_of, times
 
-_OUTCOMES = "ℙ"  # the weights of the outcomes that an expectation runs over
-_MOMENTS = {"Var": 1, "var": 1, "V": 1, "Cov": 2, "cov": 2}
-_COEFFICIENTS = {*"abcABC", "mu"}  # beside something random, as in Var[ax + b], these may be constants
-
-
-def is_moment(tree: Syntax) -> bool:
-    """Is it an expectation, a variance or a covariance?"""
-    if tree.kind != "apply" or not is_symbol(head := tree.parts[0]):
-        return False
-    return stem(name_of(head)) == "𝔼" or (name_of(head) in _MOMENTS and name_of(head) != "V")
+_DIVERGENCES = ("KL", "D_KL", "D_kl", "DKL")
+_CLASSES = 3  # that are named one by one
 
 
 class Probabilities(Names):
-    def moment(self, tree: Syntax, bound: Bound) -> Syntax:
-        """What it is conditional on is the same throughout a step, and so is left out."""
-        own = [
-            tree.parts[1],
-            *(part for part, mark in zip(tree.parts[2:3], tree.token, strict=False) if mark == ","),
-        ]
-        self.stand_ins.add(_OUTCOMES)
-        if name_of(tree.parts[0]) in _MOMENTS:
-            first, second = (
-                part.to("+", part, part.to("neg", _expected(part))) for part in (own[0], own[-1])
-            )
-            vectors = self.choose("arrays in moments")
-            return self.tree(
-                _expected(tree.to("*", first, tree.to("'", second, style="T") if vectors else second)), bound
-            )
-        key = self.new_range("s", tree, bound)
-        self.active.append(key)
-        inside = {**bound, **{f"∈{name}": key for name in self.random}}
-        self.assume[_OUTCOMES], self.ranks[_OUTCOMES] = "probability", {1}
-        weight = self.array(tree, _OUTCOMES, [tree.to("index", token=key)])
-        value = tree.to(
-            "sum_over", tree.to("*", self.inlined(tree, weight), self.tree(own[0], inside)), token=key
-        )
-        self.active.pop()
-        return value
+    @cached_property
+    def probabilities(self) -> list[Probability]:
+        return [Probability.of(each) for each in probabilities_in(self.plan.trees)]
 
     @cached_property
-    def random(self) -> set[str]:
-        """The names that never stand outside an expectation. The others must be constants."""
-        inside = {
-            name_of(each) for tree in self.plan.trees for each in values(tree)
-        } - self.plan.meanings.keys()
-        outside = self.plan.closure(
-            {name for side in self.plan.sides for name in _outside_moments(side)} - self.plan.meanings.keys()
-        )
-        for meaning in self.plan.meanings.values():
-            if any(meaning.key in _outside_moments(side) for side in self.plan.sides):
-                outside |= set(_outside_moments(meaning.body))
-        random = {
-            name
-            for name in inside - outside - self.sizes
-            if stem(name) != "𝔼" and name not in (*_MOMENTS, "I", "pi")
-        }
-        moments = (part for tree in self.plan.trees for part in tree.walk() if is_moment(part))
-        operands = [self.plan.closure(keys_in(part)) & random for each in moments for part in each.parts[1:]]
-        alone = {name for names in operands if names <= _COEFFICIENTS for name in names}
-        usual = (random & _COEFFICIENTS) - alone
-        self.constants = usual if usual and self.choose("constants") else set()
-        return random - self.constants
+    def summed(self) -> set[str]:
+        """The variables and the indices that some sum in the step runs over."""
+        overs = (part for tree in self.plan.trees for part in tree.walk() if part.kind == "sum_over")
+        below = (each for over in overs for each in over.parts[0].parts)
+        return {name_of(each.parts[0] if each.kind == "relation" else each) for each in below} - {""}
 
     def probability(self, tree: Syntax, bound: Bound) -> Syntax:
         """With the rules of probability, p(a | b) is p(a, b)/p(b), and p(b) is the sum of p(a, b) over a."""
-        head, *events = tree.parts
-        name, own = name_of(head), subscripts_of(head)
-        if not self.choose("product rule"):
-            return self.unknown(tree, name, events, tree.token, bound, own)
-        bar = next((k for k, mark in enumerate(tree.token, 1) if mark in "|;"), len(events))
-
-        def joint(some: list[Syntax]) -> Syntax:
-            inner, keys = dict(bound), []
-            for hidden in self.hidden(name):
-                if all(name_of(event) != name_of(hidden) for event in some):
-                    keys.append(self.new_range("s", tree, inner))
-                    self.active.append(keys[-1])
-                    inner[f"∈{name_of(hidden)}"], some = keys[-1], [*some, hidden]
-            value = (
-                self.unknown(tree, name, sorted(some, key=spelled), "," * len(some), inner, own)
-                if some
-                else tree.to("number", token="1")
-            )
-            for key in keys:
-                value = tree.to("sum_over", value, token=self.active.pop() and key)
-            return value
-
-        return self.inlined(tree, tree.to("/", joint(events), joint(events[bar:])))
-
-    def hidden(self, head: str) -> list[Syntax]:
-        """The events of these probabilities that some sum in the step runs over."""
-        parts = [part for tree in self.plan.trees for part in tree.walk()]
-        summed = {name_of(each) for part in parts if part.kind in sums.OVER for each in part.parts[0].parts}
-        events = (
-            e
-            for part in parts
-            if is_probability(part) and name_of(part.parts[0]) == head
-            for e in part.parts[1:]
+        head = tree.parts[0]
+        if self.plan.is_of_probabilities == bool(self.choose("product rule")):
+            return self.unknown(tree, name_of(head), tree.parts[1:], tree.token, bound, subscripts_of(head))
+        own, family = Probability.of(tree), family_of(tree)
+        kin = [each for each in self.probabilities if family_of(each.tree) == family]
+        random = {Event.of(outcome).name for each in kin for outcome in each.outcomes}
+        given = [*own.given, *(p for p in own.parameters if name_of(p) in random or subscripts_of(p))]
+        versions = {name_of(parameter) for each in kin for parameter in each.parameters}
+        for name in (name_of(parameter) for parameter in own.parameters if parameter not in given):
+            if sum(_letter(other) == _letter(name) for other in versions) > 1:
+                family += f"_{name}"  # θ and θ^(t) make two distributions
+        above, below = (
+            self.joint(tree, family, [*map(Event.of, events)], self.hidden(kin), bound)
+            for events in ((*own.outcomes, *given), given)
         )
-        return list({name_of(event): event for event in events if name_of(event) in summed - {""}}.values())
+        return self.inlined(tree, tree.to("/", above, below))
+
+    def hidden(self, kin: Sequence[Probability]) -> dict[str, list[Event]]:
+        """The variables that are summed out where they are absent: with each value, or else over an axis."""
+        events, found = [event for each in kin for event in each.events], {}
+        for name in dict.fromkeys(event.name for event in events if is_symbol(event.variable)):
+            own = [event for event in events if event.name == name]
+            numbered = {event.number: event for event in own if event.number is not None}
+            if name in self.summed or any(e.value and name_of(e.value) in self.summed for e in own):
+                found[name] = [Event(own[0].variable)]
+            elif 1 < len(numbered) <= _CLASSES:
+                found[name] = list(numbered.values())
+                self.assumptions.append(Message("readings.no-other-value", name=Code(name)))
+        return found
+
+    def joint(
+        self, tree: Syntax, family: str, events: list[Event], hidden: dict[str, list[Event]], bound: Bound
+    ) -> Syntax:
+        for name, cases in hidden.items():
+            if all(event.name != name for event in events):
+                if cases[1:]:
+                    return tree.to(
+                        "+", *(self.joint(tree, family, [*events, c], hidden, bound) for c in cases)
+                    )
+                self.active.append(key := self.new_range("s", tree, bound))
+                value = self.joint(tree, family, [*events, *cases], hidden, {**bound, f"∈{name}": key})
+                return tree.to("sum_over", value, token=self.active.pop())
+        if not events:
+            return tree.to("number", token="1")
+        bound = {key: at for key, at in bound.items() if all(key != f"∈{e.name}" for e in events if e.value)}
+        ordered = sorted(events, key=lambda event: event.name)
+        symbols = [_symbol(event, len(hidden.get(event.name, ())) == 1) for event in ordered]
+        return self.unknown(tree, family, symbols, "," * len(symbols), bound, subscripts_of(tree.parts[0]))
+
+    def information(self, tree: Syntax) -> Syntax | None:
+        """The divergence KL(q ‖ p), the entropy H(q) or the cross-entropy H(q, p), as a sum."""
+        name, own = name_of(tree.parts[0]), [self.distribution(part) for part in tree.parts[1:]]
+        first, last = own[0], own[-1]
+        if not (first and last and (name == "H" or (name in _DIVERGENCES and len(own) == 2)) and not own[2:]):
+            return None
+        inside = tree.to("/", tree.to("number", token="1") if name == "H" else first, last, style="latex")
+        return self.weighted(first, tree.to("call", inside, token="log"))
+
+    def distribution(self, tree: Syntax) -> Syntax | None:
+        """A bare q is the one q(z) that the step has."""
+        if is_probability(tree) or stem(name_of(tree)) not in PROBABILITIES:
+            return tree if is_probability(tree) else None
+        own = {
+            spelled(p.tree): p.tree for p in self.probabilities if name_of(p.tree.parts[0]) == name_of(tree)
+        }
+        return next(iter(own.values())) if len(own) == 1 else None
+
+    def weighted(self, weight: Syntax, value: Syntax) -> Syntax:
+        outcomes = weight.to("list", *Probability.of(weight).outcomes)
+        return replace(weight.to("sum_over", outcomes, weight.to("list"), times(weight, value)), grouped=True)
 
     def unknown(
         self,
@@ -153,12 +144,16 @@ class Probabilities(Names):
         return array
 
 
-def _expected(value: Syntax) -> Syntax:
-    return value.to("apply", value.to("name", token="𝔼", style="latex"), value)
+def _letter(name: str) -> str:
+    return stem(name).partition("_")[0]
 
 
-def _outside_moments(tree: Syntax) -> Iterator[str]:
-    if is_symbol(tree):
-        yield name_of(tree)
-    elif not is_moment(tree):
-        yield from (name for part in tree.parts for name in _outside_moments(part))
+def _symbol(event: Event, along_axis: bool) -> Syntax:
+    """zᵢ = k is the entry (k, i) of z, and y = 1 is a name."""
+    variable, value = event.variable, event.value
+    if value is None or not is_symbol(variable):
+        return variable if value is None else variable.to("relation", variable, value, token="=")
+    if (sums.is_letter(value) or event.number is not None) and along_axis:
+        return with_subscripts(variable, [value, *subscripts_of(variable)])
+    name = replace(head_of(variable), token=f"{event.name}={spelled(value)}")
+    return with_subscripts(name, subscripts_of(variable))

@@ -19,10 +19,12 @@ from derive.notation.program import Program, Setting, Source
 from derive.notation.syntax.tree import Syntax, is_name
 from derive.notes import limits
 from derive.notes.reading.choices import Choices, Point
+from derive.notes.reading.context import Context
 from derive.notes.reading.functions import STEP
-from derive.notes.reading.plan import Context, Plan, letter
+from derive.notes.reading.plan import Plan, letter
 from derive.notes.reading.resolver import Resolver
 from derive.notes.reading.symbols import stem
+from derive.notes.reading.variants import Variants
 from derive.operations import call
 
 Equation = tuple[Syntax, Syntax]
@@ -31,7 +33,16 @@ _MARGIN = 6  # by which one may be less likely than the best: two capitals that 
 _SEARCH = 400  # parts that the shape solver may visit
 _EFFORT, _SURELY = 450, 4  # parts that are resolved for one step, unless fewer readings than this were tried
 _MEANINGS = ("definitions", "meaning")
-_RENAMING = (*_MEANINGS, "product rule", "prime", "variable")  # choices that bring in other names
+_RENAMING = (
+    *_MEANINGS,
+    "product rule",
+    "prime",
+    "variable",
+    "samples",
+    "laws",
+    "intercept",
+    "written out",
+)  # choices that bring in other names
 _RESHAPING = ("shapes", "arrays", "layout", "column", "length of", "capital")  # and only other shapes
 _MATRICES = (*"ABHPQSUVWX", "Sigma", "Lambda", "Theta", "Phi")  # among arrays, these are never numbers
 _VECTORS = (*"huvwxz", "theta")
@@ -91,7 +102,7 @@ class Wording:
         found, seen, waiting = set[str](), set[str](), [root]
         while waiting:
             for part in waiting.pop().walk():
-                if part.kind == "name" and part.token not in self.resolver.sizes:
+                if part.kind == "name" and part.token not in self.resolver.sizes and part.token[0] != "#":
                     found.add(part.token)
                 elif part.kind == "defined" and part.token not in seen:
                     seen.add(part.token)
@@ -228,7 +239,11 @@ class Wordings:
         return self._resolved(self._plan(choices))
 
     def _plan(self, choices: Choices) -> Plan:
-        return Plan([side for equation in self.equations for side in equation], self.context, choices)
+        return Plan(self._variants, choices)
+
+    @cached_property
+    def _variants(self) -> Variants:
+        return Variants([side for equation in self.equations for side in equation], self.context)
 
     def _resolved(self, plan: Plan) -> Wording | None:
         resolver = Resolver(program := Program(Setting(calculus=True)), plan)
@@ -263,7 +278,8 @@ def _setting(resolver: Resolver) -> Setting:
     moving = [part.parts[0] for part in parts if part.kind == "differential"]
     moving = [part.parts[0] if part.kind == "entry" else part for part in moving]
     variables = tuple(dict.fromkeys(part.token for part in moving if part.kind == "name"))
-    known = declared({name: shape for name, shape in context.shapes.items() if name in written})
+    stated = {name: (length,) for name, length in resolver.lengths.items()} | context.shapes
+    known = declared({name: shape for name, shape in stated.items() if name in written})
     return replace(program.setting, shapes=known, given=ranks, square=context.square, variables=variables)
 
 

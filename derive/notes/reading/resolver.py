@@ -4,19 +4,31 @@ from __future__ import annotations
 
 from collections import Counter
 from dataclasses import replace
-from functools import reduce
+from functools import cached_property, reduce
 
-from derive.message import Message
+from derive.message import Code, Message
 from derive.notation.program import Defined
 from derive.notation.resolve import sums
-from derive.notation.resolve.names import Bound, bare
+from derive.notation.resolve.names import ONES, Bound, bare
 from derive.notation.syntax.tree import Syntax, whole
+from derive.notes.reading import intercepts
 from derive.notes.reading.choices import Unread
 from derive.notes.reading.functions import Functions
 from derive.notes.reading.glossary import indices_of, key_of, keys_in
-from derive.notes.reading.symbols import factors, is_symbol, name_of, spelled, subscripts_of, times, values
+from derive.notes.reading.symbols import (
+    ADJOINT,
+    factors,
+    is_symbol,
+    name_of,
+    spelled,
+    stem,
+    subscripts_of,
+    times,
+    values,
+)
 
 LAYOUTS = ("", "numerator", "denominator")
+_LATENT = ("z", "Z", "h")
 _LENGTHS = ("n", "N", "m", "M")
 
 
@@ -47,6 +59,11 @@ class Resolver(Functions):
                 return self.symbol(
                     tree, key, [self.subscript(item, bound) for item in indices_of(tree)], bound
                 )
+            case "+" if self.has_intercept and (explicit := intercepts.with_first_entry(tree)):
+                self.assumptions.append(Message("readings.intercept"))
+                return self.tree(explicit, bound)
+            case "+" if spread := self.with_bias_repeated(tree):
+                return self.mapped(spread, bound)
             case "+" if longer := self.reaching(tree):
                 return self.tree(longer, bound)
             case "*" if tree.style == "dot" and self.choose("entrywise"):
@@ -64,6 +81,16 @@ class Resolver(Functions):
             case "other":
                 raise Unread(Message("notes.dots" if tree.token == "..." else "notes.no-value"))
         return super().tree(tree, bound)
+
+    def with_bias_repeated(self, total: Syntax) -> Syntax | None:
+        """The b of XW + b is added to each row, and that of WX + b to each column."""
+        product, bias = total.parts[0], total.parts[-1]
+        batch = product.kind == "*" and all(stem(name_of(each))[0].isupper() for each in values(product))
+        if not batch or bias.kind != "name" or stem(bias.token) != "b" or not self.choose("repeated bias"):
+            return None
+        ones = bias.to("name", token=ONES, style="latex")
+        first, second = (bias, ones) if stem(name_of(values(product)[0])) == "W" else (ones, bias)
+        return replace(total, parts=(*total.parts[:-1], times(first, second.to("'", second, style="T"))))
 
     def reaching(self, total: Syntax) -> Syntax | None:
         """With the later terms inside a sum or a derivative that starts it without brackets."""
@@ -111,8 +138,16 @@ class Resolver(Functions):
                 and side.token in self.context.lettering.indices
                 and side.token not in self.letters
             ):
-                self.index(side, bound)
-        return super().relations(chain, bound)
+                own = self.program.ranges[self.index(side, bound).token]
+                own.lower = 1 if own.free and self.counts_from_one else own.lower
+        return [_of_label(each) for each in super().relations(chain, bound)]
+
+    @cached_property
+    def counts_from_one(self) -> bool:
+        """If its sums do, then so does a free index that labels are compared with."""
+        overs = (part for tree in self.plan.trees for part in tree.walk() if part.kind in sums.OVER)
+        starts = (item for over in overs for item in over.parts[0].parts if item.token == "=")
+        return {whole(item.parts[1]) for item in starts} == {1}
 
     def derivative(self, tree: Syntax, bound: Bound) -> Syntax:
         if tree.kind == "differential":
@@ -135,7 +170,14 @@ class Resolver(Functions):
         written = tree.parts[1:] if tree.kind == "derivative" and tree.parts[1:] else variables
         by = [self.variable(each, bound) for each in written] * (1 + (tree.token == "∇²"))
         layout = LAYOUTS[self.choose("layout", options=len(LAYOUTS))]
-        return tree.to("derivative", self.tree(operand, bound), *by, style=layout)
+        value = tree.to("derivative", self.tree(operand, bound), *by, style=layout)
+        if tree.style != ADJOINT:
+            return value
+        self.assumptions.append(Message("readings.adjoints", name=Code(name_of(operand))))
+        averaged = stem(name_of(written[0])) in ("W", "w", "b") and "m" in self.plan.forms
+        if averaged and not self.choose("averaged"):  # over the samples, though dZ is of one sample's loss
+            return tree.to("/", value, self.tree(tree.to("name", token="m", style="latex"), bound))
+        return value
 
     def variable(self, tree: Syntax, bound: Bound) -> Syntax:
         by = self.tree(tree, bound)
@@ -168,12 +210,21 @@ class Resolver(Functions):
             self.active.append(key)
             if each.upper is None and not each.conditions and (size := self.length(each.letter)):
                 each.upper = tree.to("name", token=size, style="latex")
+            self.note_split(each, bound)
             name, shift = (each.upper and sums.offset(each.upper)) or (None, 0)
             if name and shift < 0 and name.token not in {*self.plan.forms, *bound, *self.tops} and each.upper:
                 each.upper = name.to("name", token=f"{name.token}{shift}", style="latex")  # a size of its own
             self.limit(key, each, bound)
             bound = {**bound, each.letter: key}
         return keys, bound
+
+    def note_split(self, limits: sums.Limits, bound: Bound) -> None:
+        """Where one sum ends at q and another starts at q + 1, q is any position along their axis."""
+        for end in filter(None, (limits.lower, limits.upper)):
+            name = (sums.offset(end) or (None,))[0]
+            if name and name.token in self.splits and name.token not in self.letters:
+                self.index(name, bound)
+                self.survey.sizes.discard(name.token)
 
     def length(self, letter: str) -> str | None:
         """The size that a sum without limits runs to, if the step uses that as a number."""
@@ -213,6 +264,9 @@ class Resolver(Functions):
         value = self.tree(body, bound)
         for key, each in reversed(list(zip(keys, own, strict=True))):
             conditions = [holds for chain in each.conditions for holds in self.relations(chain, bound)]
+            size = self.program.ranges[key].size
+            if size and not conditions and all(part.token != key for part in value.walk()):
+                value = tree.to("*", self.one(tree, size, key), value)
             value = tree.to(tree.kind, value, *conditions, token=key)
         del self.active[-len(keys) :]
         self.letters = outer
@@ -249,7 +303,7 @@ class Resolver(Functions):
         if not all(map(is_symbol, members_list)):
             return None
         inside = sums.subscripted(body)
-        letters = [spelled(subscripts_of(m)[0]) if subscripts_of(m) else m.token for m in members_list]
+        letters = [_running(member, bound, group is None) for member in members_list]
         indexed = [letter in inside or letter in sums.USUAL for letter in letters]
         if group is None and all(indexed) and not any(map(subscripts_of, members_list)):
             return None
@@ -293,6 +347,24 @@ def _moved(operand: Syntax, by: Syntax) -> Syntax | None:
     if any(p.kind in ("derivative", "sum_over") or (p.kind == "'" and p.style != "T") for p in rest.walk()):
         return None
     return put(operand, replace(by.to("+", by, by.to("step")), grouped=True))
+
+
+def _of_label(relation: Syntax) -> Syntax:
+    """Data that is compared with an index is a label, which takes that index's values."""
+    label, index = sorted(relation.parts, key=lambda side: side.kind == "index")
+    data = label.kind == "entry" and label.parts[0].kind == "name"
+    return (
+        relation.to("kronecker", label, index)
+        if data and (relation.token, index.kind) == ("=", "index")
+        else relation
+    )
+
+
+def _running(member: Syntax, bound: Bound, alone: bool) -> str:
+    """A sum over xᵢ runs over i, unless that is fixed: it then runs over the values of the variable."""
+    own = [spelled(item) for item in subscripts_of(member)]
+    latent = alone and (name_of(member) in _LATENT or (own and own[0] in bound))
+    return own[0] if own and not latent else name_of(member)
 
 
 def stem_is_data(name: str) -> bool:

@@ -14,6 +14,8 @@ from derive.notes.reading.ellipses import without_dots
 from derive.notes.reading.lettering import Lettering
 from derive.notes.spelling import EXPECTATION
 
+ADJOINT = "adjoint"  # the style of a derivative that was written as dW
+INVERSE = "^(-1)"
 _COUNTERS = ("l", "L", "t", "ell", "phi", "tau")  # raised, these count layers or rounds, and are no power
 _SQUARED = ("f", "g", "h", "phi", "psi", "sigma")  # functions that are written as f²(x)
 
@@ -85,6 +87,20 @@ def values(tree: Syntax) -> tuple[Syntax, ...]:
     return tuple(found)
 
 
+def stacked(entry: Syntax, letter: str) -> Syntax:
+    """The vector that has this entry for each value of the letter."""
+    below = entry.to("list", entry.to("name", token=letter, style="latex"))
+    return entry.to("stack", below, entry.to("list"), entry)
+
+
+def _inverse_name(variable: Syntax) -> Syntax:
+    """A derivative by Σ⁻¹ makes that a variable of its own."""
+    if variable.kind != "^" or whole(variable.parts[1]) != -1 or not is_symbol(base := variable.parts[0]):
+        return variable
+    name = replace((base.parts or (base,))[0], token=name_of(base) + INVERSE)
+    return replace(base, parts=(name, *base.parts[1:])) if base.parts else name
+
+
 def _primed_name(tree: Syntax) -> Syntax:
     """In ∂z′/∂a the prime is part of a name."""
     if tree.kind != "'" or tree.style == "T" or (inner := _primed_name(tree.parts[0])).kind != "name":
@@ -99,6 +115,15 @@ def _size(top: Syntax) -> Syntax:
     if top.kind == "bars" and top.parts[0].kind == "name":
         return top.to("name", token=f"card{top.parts[0].token}", style="latex")
     return top
+
+
+def _is_outer_product(tree: Syntax) -> bool:
+    """In δ(a^(l))ᵀ the brackets only keep the two superscripts apart."""
+    if tree.kind != "apply" or tree.grouped or tree.parts[2:] or not is_symbol(tree.parts[1]):
+        return False
+    head, argument = tree.parts
+    raised = "^" in name_of(argument) or any(item.kind == "raised" for item in subscripts_of(argument))
+    return raised and stem(name_of(head)) in ("delta", *"xyz", stem(name_of(argument)))
 
 
 def _is_squared_call(power: Syntax, bracket: Syntax) -> bool:
@@ -120,6 +145,8 @@ class Symbols:
         match tree.kind:
             case "name" if tree.token == EXPECTATION:
                 return replace(tree, token="𝔼", style="latex")
+            case "subscript" if tree.parts[0].token == EXPECTATION:
+                return tree.to("name", token=f"𝔼_{spelled(self.tree(tree.parts[1], bound))}", style="latex")
             case "name" if tree.token in self.lettering.squared:
                 return replace(tree.to("call", self.squared(tree, bound), token="sqrt"), grouped=True)
             case "subscript" if tree.parts[0].token in self.lettering.squared:
@@ -143,7 +170,13 @@ class Symbols:
                 return replace(tree, parts=(below, replace(above, parts=tuple(tops)), body))
             case "derivative":
                 operand, *variables = (self.tree(part, bound) for part in tree.parts)
-                return replace(tree, parts=tuple(_primed_name(part) for part in (operand, *variables)))
+                return replace(
+                    tree, parts=tuple(map(_primed_name, (operand, *map(_inverse_name, variables))))
+                )
+            case "differential" if tree.token == "d":
+                return self.differential(tree, self.tree(tree.parts[0], bound))
+            case "call" if tree.token == "diag" and (letter := self.along_diagonal(tree, bound)):
+                return replace(tree, parts=(stacked(self.tree(tree.parts[0], bound), letter),))
             case "*":
                 return self.product(tree, bound)
             case "norm":
@@ -152,14 +185,27 @@ class Symbols:
                 return self.applied(tree, bound)
         return replace(tree, parts=tuple(self.tree(part, bound) for part in tree.parts))
 
+    def along_diagonal(self, call: Syntax, bound: frozenset[str]) -> str:
+        """The i of diag(λᵢ), if it is an index nowhere else on this side."""
+        letters = sums.subscripted(call) & {*sums.USUAL, "n"} - bound
+        elsewhere = self.text[: call.start] + self.text[call.end :]
+        alone = len(letters) == 1 and not re.search(rf"[_^][{{(]*{min(letters)}", elsewhere)
+        return min(letters) if alone else ""
+
     def applied(self, tree: Syntax, bound: frozenset[str]) -> Syntax:
         head, *arguments = (self.tree(part, bound) for part in tree.parts)
         head = tree.parts[0] if head.token == "sqrt" and tree.parts[0].kind == "name" else head
         if is_name(head, "E") and head.style != "bold" and self.lettering.expectations:
             head = replace(head, token="𝔼")
         if is_name(head, "d") and len(arguments) == 1:
-            return tree.to("differential", *arguments)
+            return self.differential(tree, arguments[0])
         return replace(tree, parts=(head, *arguments))
+
+    def differential(self, place: Syntax, operand: Syntax) -> Syntax:
+        if not (self.lettering.loss and is_symbol(operand)):
+            return place.to("differential", operand)
+        loss = place.to("name", token=self.lettering.loss, style="latex")
+        return replace(place.to("derivative", loss, operand, token="∂", style=ADJOINT), grouped=True)
 
     def product(self, tree: Syntax, bound: frozenset[str]) -> Syntax:
         if tree.style or "*" in self.text[tree.parts[0].end : tree.parts[1].start]:
@@ -167,7 +213,7 @@ class Symbols:
         joined = list[Syntax]()
         own = [self.tree(part, bound) for part in factors(tree)]
         if at := next(
-            (k + 1 for k, part in enumerate(own[:-1]) if is_name(part, "𝔼")), 0
+            (k + 1 for k, part in enumerate(own[:-1]) if stem(name_of(part)) == "𝔼"), 0
         ):  # it takes all that follows
             rest = reduce(times, own[at:])
             own[at - 1 :] = [Syntax("apply", own[at - 1].start, rest.end, (own[at - 1], rest))]
@@ -183,7 +229,7 @@ class Symbols:
             elif joined and is_name(last, "d") and "d" not in bound and factor.kind != "call":
                 whole_span = replace(factor, start=last.start)
                 inner = factor.parts[0] if factor.kind == "'" else factor
-                moved = whole_span.to("differential", inner)
+                moved = self.differential(whole_span, inner)
                 joined[-1] = whole_span.to("'", moved, style=factor.style) if inner is not factor else moved
             elif joined and factor.grouped and self.is_called(last, factor):
                 arguments = factor.parts if factor.kind == "list" else (factor,)
@@ -226,7 +272,12 @@ class Symbols:
                 else replace(tree, parts=(square, half if power > 0 else half.to("neg", half)))
             )
         if is_name(exponent, "t" if self.lettering.small_t else "T", "T") and exponent.token not in bound:
-            return replace(tree.to("'", self.tree(base, bound), style="T"), grouped=tree.grouped)
+            inner = self.tree(base, bound)
+            if _is_outer_product(inner):
+                return replace(
+                    times(inner.parts[0], tree.to("'", inner.parts[1], style="T")), grouped=tree.grouped
+                )
+            return replace(tree.to("'", inner, style="T"), grouped=tree.grouped)
         if exponent.kind == "neg" and is_name(exponent.parts[0], "T"):
             return tree.to("'", tree.to("call", self.tree(base, bound), token="inv"), style="T")
         if exponent.kind == "*" and is_name(exponent.parts[1], "T") and is_symbol(base):  # as in x^{iT}
@@ -270,7 +321,7 @@ class Symbols:
             return letter is not None and bool(sums.subscripted(letter) & {*bound, *sums.USUAL})
         own = letter.token.rstrip(PRIME)
         return letter.token in bound or (
-            own in self.lettering.indices and not (item.kind == "raised" and own == "l")
+            own in self.lettering.indices and not (item.kind == "raised" and own in ("l", "ell"))
         )
 
     def subscripted(self, tree: Syntax, base: Syntax, items: list[Syntax], bound: frozenset[str]) -> Syntax:
@@ -285,7 +336,10 @@ class Symbols:
         lowered = [(item, flag) for item, flag in zip(items, indexed, strict=True) if item.kind != "raised"]
         letters = [flag for item, flag in lowered if item.kind == "name"]
         # The i of w_{init} and of E_{in} is a letter of a word.
-        if not all(letters) and (len(letters) > 2 or not any(item.token in bound for item, _ in lowered)):
+        listed = "," in self.text[tree.start : tree.end]
+        if not all(letters) and (
+            (len(letters) > 2 and not listed) or not any(item.token in bound for item, _ in lowered)
+        ):
             indexed = [flag and item.kind == "raised" for item, flag in zip(items, indexed, strict=True)]
         labels = [item for item, flag in zip(items, indexed, strict=True) if not flag]
         below = "".join(spelled(item) for item in labels if item.kind != "raised")

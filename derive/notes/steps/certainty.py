@@ -28,6 +28,8 @@ def is_doubtful(comparison: Comparison, statement: Statement) -> bool:
     """Is there a sign that it was misread, or that it is about one case only?"""
     reading = comparison.reading
     parts, ranks = list(nodes.walk(*reading.equations[0])), reading.wording.resolver.context.matrices
+    if reading.wording.resolver.tentative:
+        return True
     if prose.has_inequality(statement) and any(said(node, "kink") is not None for node in parts):
         return True  # it may be about one branch
     tested = (

@@ -9,7 +9,7 @@ from functools import cached_property
 from derive.check.checker import Status
 from derive.marking.chain import Kind
 from derive.message import Message
-from derive.notes.reading.plan import Context
+from derive.notes.reading.context import Context
 from derive.notes.statements import Side, Statement
 from derive.notes.steps.comparison import Comparison
 from derive.notes.steps.diagnosis import Slip

@@ -10,8 +10,8 @@ from derive.message import Code, Message
 from derive.notation.syntax.tree import Syntax, whole
 from derive.notes import limits, prose
 from derive.notes.reading.glossary import is_probability, key_of, keys_in, solved
+from derive.notes.reading.moments import is_moment
 from derive.notes.reading.plan import family
-from derive.notes.reading.probabilities import is_moment
 from derive.notes.reading.symbols import factors, name_of, spelled, stem, values
 from derive.notes.steps import reasons
 from derive.notes.steps.consequences import closed_form, consequence

@@ -10,8 +10,9 @@ from derive.notation.syntax.tree import Syntax, whole
 from derive.notes import prose
 from derive.notes.comments import Comments
 from derive.notes.excerpt import Sources
+from derive.notes.reading.context import Context
 from derive.notes.reading.glossary import Meaning, can_be_defined, key_of, keys_in, solved
-from derive.notes.reading.plan import Context, family
+from derive.notes.reading.plan import family
 from derive.notes.reading.symbols import is_symbol, name_of
 from derive.notes.statements import EQUALS, Section, Side, Statement
 from derive.notes.steps.finding import Finding, Sign
@@ -33,6 +34,7 @@ class Passages:
         self.columns: set[str] = set()
         self.drawn: dict[str, tuple[str, int]] = {}  # such as symmetric, with the section that said so
         self.context: Context | None = None  # that of the last step
+        self.seen: set[str] = set()  # the names in the statements so far
         self.logistic = False
         self.previous = ""  # the text of the section before
 
@@ -73,12 +75,14 @@ class Passages:
                     frozenset(name for name, kind in assume.items() if is_square(kind)),
                     self.logistic,
                     frozenset(matrices),
+                    text,
                 )
                 line = self.line(statement.sides[number])
                 findings[number] = judge(
                     Sign(statement, number, dict(findings), self.record, context, assume, text, line)
                 )
             self._keep(statement, findings)
+            self.seen.update(key for side in statement.sides if side.tree for key in keys_in(side.tree))
             found += [(statement, number, finding) for number, finding in findings.items()]
         self.previous = section.text
         return in_one_layout(found)
@@ -114,6 +118,10 @@ class Passages:
 
     def _look_ahead(self, statement: Statement, later: Sequence[Statement]) -> None:
         lead, self.record.glossary.later = statement.sides[0].tree, []
+        new = (m for each in later if not prose.follows(each) for m in self._meanings(each, {}))
+        self.record.glossary.ahead = [
+            m for m in new if m.key not in self.seen and not is_derivative(m.target)
+        ]
         for each in later:
             if not prose.explains(each) and not (
                 self.record.glossary.later and not each.display and len(each.before) < 12

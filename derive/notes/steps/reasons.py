@@ -97,11 +97,16 @@ def reading_of(comparison: Comparison) -> tuple[Message, ...]:
         for name, array in reading.arrays.items()
         if array in present
         and "(" not in name.replace("^(", "")
-        and name[0] != "∈"
+        and name[0] not in "∈#"
         and (sizes := list(map(str, nodes.declared(array))))
     ]
     found += [Message(f"notes.is-{kind}", name=typeset(name)) for name, kind in comparison.assume.items()]
-    found += [Message("notes.as-on", name=typeset(m.key), line=m.line) for m in resolver.used]
+    found += [
+        m.assumed or Message("notes.as-on", name=typeset(m.key), line=m.line)
+        for m in resolver.used
+        if m.line or m.assumed
+    ]
+    found += dict.fromkeys(resolver.assumptions)
     found += [
         Message("notes.any-function", name=Code(name))
         for name in sorted(resolver.stand_ins)

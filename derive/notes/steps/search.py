@@ -10,7 +10,7 @@ from itertools import islice
 from derive.message import Message
 from derive.notation.declarations import is_square
 from derive.notes import limits
-from derive.notes.reading.plan import Context
+from derive.notes.reading.context import Context
 from derive.notes.reading.readings import Equation, Reading, Wording, Wordings
 from derive.notes.steps.comparison import Comparison
 from derive.notes.steps.conditions import under_usual_conditions

@@ -1,0 +1,35 @@
+"""What is known where a step stands."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from derive.notation.syntax.tree import Syntax
+from derive.notes.reading.glossary import Glossary, Meaning
+from derive.notes.reading.lettering import Lettering
+
+NEAR = 6  # statements for which a number, or what another section defined, is still at hand
+
+
+@dataclass
+class Context:
+    """`ranks` has the numbers of axes that a symbol may have, as written."""
+
+    glossary: Glossary
+    lettering: Lettering
+    order: int = 0
+    section: int = 0
+    ranks: dict[tuple[str, int], tuple[int, ...]] = field(default_factory=dict)
+    shapes: dict[str, tuple[str | int, ...]] = field(default_factory=dict)  # those that a comment gives
+    variable: Syntax | None = None  # the last that a derivative was taken by
+    repeated: bool = False  # an index that is repeated may be summed over
+    columns: set[str] = field(default_factory=set)  # matrices that were written out as their columns
+    unknowns: set[str] = field(default_factory=set)  # what equations are solved for
+    square: frozenset[str] = frozenset()
+    logistic: bool = False  # the document speaks of the sigmoid
+    matrices: frozenset[tuple[str, int]] = frozenset()  # this very section says so, so no reading doubts it
+    text: str = ""  # of this section and the one before
+
+    def is_near(self, meaning: Meaning) -> bool:
+        """Headings end a symbol's scope, though not at once."""
+        return meaning.section == self.section or self.order - meaning.order <= NEAR

@@ -1,0 +1,191 @@
+"""Meanings that a document gives a name without defining it in just that spelling."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
+
+from derive.message import Code, Message
+from derive.notation.resolve.names import bare
+from derive.notation.syntax.tree import Syntax
+from derive.notes.reading import events
+from derive.notes.reading.context import Context
+from derive.notes.reading.glossary import Meaning, indices_of, key_of, keys_in
+from derive.notes.reading.substitution import at_index, binds, indexed, renamed, unindexed
+from derive.notes.reading.symbols import INVERSE, is_symbol, name_of, spelled, stacked, subscripts_of, values
+
+_NUMBERED = re.compile(r"(.+)_(\d)")
+_OF_PARAMETER = re.compile(r"_(?:theta|Theta|w|W|wb|beta)$")  # as h_θ is, which is often just h
+_LAYER = re.compile(r"\^\([^()]*\)|_[tT\d](?:[-+]\d)?$")
+_SAMPLES = ("i", "n")  # the letters that count them
+
+
+class Variants:
+    """For the names of one step."""
+
+    def __init__(self, sides: Sequence[Syntax], context: Context) -> None:
+        self.sides, self.context, self.glossary = sides, context, context.glossary
+        self.written = set[str]().union(*map(keys_in, sides))
+        self._probabilities = {key_of(each): each for each in events.probabilities_in(sides)}
+        self._found: dict[str, list[Meaning]] = {}
+        self._resampled: dict[Meaning, Meaning] = {}
+
+    def of(self, key: str) -> list[Meaning]:
+        """With those that the document gave it, the likeliest first."""
+        if key not in self._found:
+            own = self.glossary.of(key) or (self.glossary.by_pattern(key) if self._is_in_reach(key) else [])
+            own = [*self.of_inverse(key)][:1] or [self._diagonal(meaning) for meaning in own]
+            clear = [m for m in own if self.context.is_near(m) and not m.is_vague and not m.is_value]
+            others = [] if clear else [m for rule in _RULES for m in rule(self, key)][:1]
+            first = [m for m in own if self.context.is_near(m) and not m.is_vague]
+            nearer = [m for m in others if not own or self.context.is_near(m)]
+            self._found[key] = found = list(dict.fromkeys([*first, *nearer, *own]))
+            for each in events.probabilities_in([meaning.body for meaning in found]):
+                self._probabilities.setdefault(key_of(each), each)
+        return self._found[key]
+
+    def _diagonal(self, meaning: Meaning) -> Meaning:
+        """Wᵢᵢ = pᵢ(1 − pᵢ) defines a diagonal matrix, where the step has the whole of W."""
+        whole = any(part.token == meaning.key for side in self.sides for part in values(side))
+        if not (whole and is_symbol(meaning.target) and meaning.letters[1:] == meaning.letters[:1] != []):
+            return meaning
+        body = meaning.body.to("call", stacked(meaning.body, meaning.letters[0]), token="diag")
+        assumed = Message("readings.diagonal", name=Code(meaning.key), line=meaning.line)
+        return replace(meaning, target=meaning.target.parts[0], body=body, assumed=assumed)
+
+    def _is_in_reach(self, key: str) -> bool:
+        """What was said of any layer is written out only for the layers that the step is about."""
+        return key in self.written or bool(self._layers.intersection(_LAYER.findall(key)))
+
+    @cached_property
+    def _layers(self) -> set[str]:
+        return {layer for key in self.written for layer in _LAYER.findall(key)}
+
+    def defined_next(self, key: str) -> Iterator[Meaning]:
+        """A new name is often explained just after it is used."""
+        for meaning in self.glossary.ahead:
+            if meaning.key == key and all(key_of(side) != key for side in self.sides):
+                yield replace(meaning, assumed=Message("notes.as-on", name=Code(key), line=meaning.line))
+
+    def of_probability(self, key: str) -> Iterator[Meaning]:
+        use = self._probabilities.get(key)
+        beside = events.probabilities_in(self.sides)
+        stated = key_of(self.sides[0]) == key and self.sides[1].kind == "product_over"
+        for meaning in events.derived(use, self.glossary, [] if stated else beside) if use else ():
+            exact = meaning.assumed is None or (key in self.written and self.context.is_near(meaning))
+            if meaning.key == key and key not in meaning.keys and (exact or not meaning.line):
+                yield meaning if meaning.line else replace(meaning, section=self.context.section)
+
+    def of_member(self, key: str) -> Iterator[Meaning]:
+        """What was said of δᵢ holds for δ₂."""
+        found = _NUMBERED.fullmatch(key)
+        for meaning in self.glossary.of(found[1])[:1] if found and self._is_in_reach(key) else ():
+            if (
+                found
+                and found[1] not in self.written
+                and len(meaning.letters) == 1
+                and is_symbol(meaning.target)
+            ):
+                number = meaning.target.to("number", token=found[2])
+                target, body = (
+                    at_index(each, meaning.letters[0], number) for each in (meaning.target, meaning.body)
+                )
+                yield from [replace(meaning, target=target, body=body)] * (key_of(target) == key)
+
+    def of_inverse(self, key: str) -> Iterator[Meaning]:
+        for symbol in (each for side in self.sides for each in values(side)):
+            if name_of(symbol) == key + INVERSE:
+                target = renamed(symbol, {key + INVERSE: key})
+                minus_one = symbol.to("neg", symbol.to("number", token="1"))
+                body = symbol.to("^", symbol, minus_one, style="latex")
+                yield Meaning(target, body, self.context.order, self.context.section, 0)
+
+    def without_hats(self, key: str) -> Iterator[Meaning]:
+        """p̂ = σ(β̂ᵀx) says what p is, in terms of β."""
+        for meaning in self.glossary.of(f"{key}_hat")[:1] if f"{key}_hat" not in self.written else ():
+            hats = {name: name.removesuffix("_hat") for name in meaning.keys if name.endswith("_hat")}
+            if hats and not hats.keys() & self.written and {*hats.values()} <= self.written and key != "y":
+                yield self._renamed(meaning, hats | {meaning.key: key})
+
+    def without_parameter(self, key: str) -> Iterator[Meaning]:
+        if key in ("f", "g", "h") and key in self.written:
+            for other, own in self.glossary.meanings.items():
+                if own and other != key == _OF_PARAMETER.sub("", other) and other not in self.written:
+                    yield self._renamed(own[0], {other: key})
+
+    def _renamed(self, meaning: Meaning, names: dict[str, str]) -> Meaning:
+        assumed = Message(
+            "readings.stands-for", name=Code(names[meaning.key]), other=Code(meaning.key), line=meaning.line
+        )
+        return replace(
+            meaning, target=renamed(meaning.target, names), body=renamed(meaning.body, names), assumed=assumed
+        )
+
+    @cached_property
+    def sample(self) -> Syntax | None:
+        """The index of the samples, if the step has it on a name that was defined for one sample."""
+        for symbol in (each for side in self.sides for each in values(side)):
+            for item in subscripts_of(symbol)[:1]:
+                if spelled(item) in _SAMPLES and self._takes(name_of(symbol), spelled(item)):
+                    return item
+        return None
+
+    @cached_property
+    def dropped(self) -> str:
+        """Or else the index that a definition has, and that the step leaves out."""
+        symbols = [each for side in self.sides for each in values(side)]
+        used = {spelled(item) for symbol in symbols for item in subscripts_of(symbol)}
+        for symbol in symbols:
+            for meaning in self.of(name_of(symbol))[:1]:
+                fewer = len(subscripts_of(symbol)) < len(meaning.letters)
+                if fewer and meaning.letters[0] in _SAMPLES and used.isdisjoint(_SAMPLES):
+                    return meaning.letters[0]
+        return ""
+
+    def resampled(self, meaning: Meaning) -> Meaning:
+        """With the index of the samples put in or left out, as the step has it."""
+        if meaning not in self._resampled:
+            target, body = meaning.target, meaning.body
+            if self.sample and self._takes(meaning.key, letter := spelled(self.sample)):
+                names = {
+                    name for name in meaning.keys if name in self._data(letter) or self._takes(name, letter)
+                }
+                target, body = indexed(target, {meaning.key}, self.sample), indexed(body, names, self.sample)
+            elif not self.sample and self._can_drop(meaning):
+                target, body = unindexed(target, self.dropped), unindexed(body, self.dropped)
+            assumed = Message("readings.each-sample", name=Code(meaning.key), line=meaning.line)
+            changed = replace(meaning, target=target, body=body, assumed=assumed)
+            self._resampled[meaning] = meaning if target is meaning.target else changed
+        return self._resampled[meaning]
+
+    def _can_drop(self, meaning: Meaning) -> bool:
+        """A sum over the samples is not the same for one of them."""
+        summed = any(binds(part, self.dropped) for part in meaning.body.walk())
+        return meaning.letters[:1] == [self.dropped] and not summed
+
+    def _data(self, letter: str) -> set[str]:
+        symbols = (each for side in self.sides for each in values(side))
+        return {
+            name_of(s) for s in symbols if letter in [bare(item).token for item in subscripts_of(s)[:1]]
+        } | {"x"}
+
+    def _takes(self, key: str, letter: str, seen: frozenset[str] = frozenset()) -> bool:
+        """Was it defined without the index, by something that differs from sample to sample?"""
+        meaning = None if key in seen else next(iter(self.of(key)), None)
+        if meaning is None or not is_symbol(meaning.target) or letter in meaning.letters:
+            return False
+        if any(spelled(item) == letter for each in values(meaning.body) for item in indices_of(each)):
+            return False
+        data = self._data(letter)
+        return any(name in data or self._takes(name, letter, seen | {key}) for name in meaning.keys)
+
+
+_RULES = (
+    Variants.defined_next,
+    Variants.of_probability,
+    Variants.of_member,
+    Variants.without_hats,
+    Variants.without_parameter,
+)
