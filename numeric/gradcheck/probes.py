@@ -31,7 +31,7 @@ class Probe:
         return point
 
     def along(self, gradient: np.ndarray) -> float:
-        return float(np.sum(gradient[self.where] * self.weights))
+        return float((gradient[self.where] * self.weights).sum())
 
     def size(self, gradient: np.ndarray) -> float:
         """What `along` typically comes to, had the weights other signs."""

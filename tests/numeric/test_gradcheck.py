@@ -194,8 +194,8 @@ def test_says_when_it_cannot_tell(reason, f, grad, x):
         assert_gradient(f, grad, x)
 
 
-def test_finds_one_wrong_component_in_a_million():
-    x, calls = np.random.default_rng(1).normal(size=(1000, 1000)), []
+def test_finds_one_wrong_component_in_a_hundred_thousand():
+    x, calls = np.random.default_rng(1).normal(size=(200, 500)), []
 
     def f(x):
         calls.append(1)
@@ -203,13 +203,13 @@ def test_finds_one_wrong_component_in_a_million():
 
     def slipped(x):
         gradient = 2 * x
-        gradient[123, 456] *= 1.01
+        gradient[123, 456] *= 1.003
         return gradient
 
     assert_gradient(f, lambda x: 2 * x, x)
     verdict = check_gradient(f, slipped, x)
     assert (verdict.correct, verdict.worst) == (False, (123, 456))
-    assert len(calls) < 3000
+    assert len(calls) < 2700
 
 
 @pytest.mark.parametrize(

@@ -35,6 +35,11 @@ def from_rows(rows: Iterable[np.ndarray], width: int) -> sparse.csr_array:
     return sparse.csr_array((entries, places, ends), shape=(len(kept), width))
 
 
+def scaled(matrix: sparse.csr_array, rows: np.ndarray, columns: np.ndarray) -> sparse.csr_array:
+    entries = matrix.data * np.repeat(rows, np.diff(matrix.indptr)) * columns[matrix.indices]
+    return sparse.csr_array((entries, matrix.indices, matrix.indptr), shape=matrix.shape)
+
+
 def units(size: int) -> Iterable[np.ndarray]:
     return (np.eye(1, size, k)[0] for k in range(size))
 

@@ -10,6 +10,7 @@ from scipy import linalg, sparse
 from scipy.sparse.linalg import lsqr
 
 from numeric.solvers.constrained.kkt import Iterate
+from numeric.solvers.constrained.matrices import scaled
 from numeric.solvers.constrained.programme import Trial
 from numeric.solvers.curvature import EPS, WEAK, Curvature
 from numeric.solvers.plateaus import plateau, saturation
@@ -51,7 +52,7 @@ class Neighbourhood:
         """The rows at about unit length, and their lengths."""
         lengths = abs(jacobian) @ self.sizes
         lengths = np.where(lengths > 0, lengths, 1)
-        return sparse.csr_array(jacobian.multiply(self.sizes).multiply(1 / lengths[:, None])), lengths
+        return scaled(jacobian, 1 / lengths, self.sizes), lengths
 
     @cached_property
     def _terms(self) -> float:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from scipy import sparse
@@ -11,7 +11,7 @@ from scipy.linalg import lapack
 from scipy.sparse.linalg import splu
 
 from numeric.solvers.constrained.kkt import Iterate
-from numeric.solvers.constrained.matrices import Hessian, Map
+from numeric.solvers.constrained.matrices import Hessian, Map, scaled
 
 _REGULARISATION = 1e-11  # for dependent constraints and flat directions. Refinement undoes it.
 _REFINEMENTS, _EXCHANGES = 4, 12
@@ -60,7 +60,7 @@ class Model:
     ) -> None:
         self.equations, units = at.programme.equations, at.units
         if balanced:
-            columns = np.ones(len(at.y)) @ _scaled(abs(at.jacobian), 1 / at.row_units, units)
+            columns = np.ones(len(at.y)) @ scaled(abs(at.jacobian), 1 / at.row_units, units)
             units = units / np.where(columns > 0, columns / columns.max(), 1)
         row_units = at.lengths_of_rows(units)
         q, c = (at.trial.gradient if gradient is None else gradient) * units, at.trial.gaps / row_units
@@ -72,9 +72,9 @@ class Model:
         size = length * max(slope, near * curvature) or 1
         self.units, self.weights = units * length, size / (length * row_units)
         self.q, self.c = q * length / size, c / length
-        self.a = _scaled(at.jacobian, 1 / row_units, units)
+        self.a = scaled(at.jacobian, 1 / row_units, units)
         root = self.units / np.sqrt(size)
-        self.h = Hessian(_scaled(hessian.matrix, root, root), hessian.factor * root[:, None])
+        self.h = Hessian(scaled(hessian.matrix, root, root), hessian.factor * root[:, None])
 
     def interior(self, rows: np.ndarray | None = None, careful: bool = True) -> Step:
         """Under the constraints in the mask `rows`, or all. A thin factor F enters by unknowns t = F'd.
@@ -87,7 +87,7 @@ class Model:
         holding = (np.diff(self.a.indptr) > 0) | (self.c != 0)
         kept = holding if rows is None else holding & rows
         order = np.r_[np.flatnonzero(kept & self.equations), np.flatnonzero(kept & ~self.equations)]
-        p, a = sparse.triu(self.h.matrix, format="csc"), self.a[order]
+        p, a = _upper(self.h.matrix), self.a[order]
         if rank:
             p = sparse.block_diag([p, sparse.eye_array(rank)], format="csc")
             a.resize((a.shape[0], size + rank))
@@ -153,7 +153,7 @@ class Model:
         self, active: np.ndarray, d: np.ndarray, y: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray] | None:
         """The solution nearest to (d, y), with the active rows as equations. A bound fixes its entry."""
-        d, y, a, h = d.copy(), y.copy(), self.a, self.h
+        d, y, a, h, turned = d.copy(), y.copy(), self.a, self.h, self.a.T
         bounds = np.flatnonzero(active & (np.diff(a.indptr) == 1))
         columns = a.indices[a.indptr[bounds]]
         alone = np.bincount(columns, minlength=len(d))[columns] == 1
@@ -163,10 +163,10 @@ class Model:
         free, rows = np.ones(len(d), bool), active.copy()
         free[fixed], rows[bounds] = False, False
         count, rank = int(free.sum()), h.factor.shape[1]
-        if (solve := _factorised(h.matrix[free][:, free], a[rows][:, free], h.factor[free])) is None:
+        if (solve := _factorised(_part(h.matrix, free, free), _part(a, rows, free), h.factor[free])) is None:
             return None
         for refinement in range(_REFINEMENTS + 1):
-            stationarity, gaps = self.q + h @ d + a.T @ y, self.c + a @ d
+            stationarity, gaps = self.q + h @ d + turned @ y, self.c + a @ d
             residual = np.r_[stationarity[free], gaps[rows], np.zeros(rank)]
             if refinement == _REFINEMENTS or not residual.any():
                 break
@@ -177,26 +177,40 @@ class Model:
         return (d, y) if np.abs(residual).max(initial=0) < 1e3 * _ROUNDING else None
 
 
-def _factorised(matrix: sparse.csr_array, rows: sparse.csr_array, factor: np.ndarray) -> Map | None:
+def _upper(symmetric: sparse.csr_array) -> sparse.csc_array:
+    """Its columns are the rows of the lower triangle."""
+    rows = np.repeat(np.arange(symmetric.shape[0]), np.diff(symmetric.indptr))
+    kept = symmetric.indices <= rows
+    ends = np.append(0, np.cumsum(kept))[symmetric.indptr]
+    upper = sparse.csc_array((symmetric.data[kept], symmetric.indices[kept], ends), shape=symmetric.shape)
+    upper.sort_indices()
+    return upper
+
+
+def _part(matrix: sparse.csr_array, rows: np.ndarray, columns: np.ndarray) -> Any:
+    """By masks. Of a small matrix it is full, since that is far quicker to index."""
+    return (matrix.toarray() if max(matrix.shape) <= _MOST_DENSE else matrix)[rows][:, columns]
+
+
+def _full(matrix: Any) -> np.ndarray:
+    return matrix.toarray() if sparse.issparse(matrix) else matrix
+
+
+def _factorised(matrix: Any, rows: Any, factor: np.ndarray) -> Map | None:
     """The KKT system's solver, or None if it is singular. A thin factor has unknowns of its own."""
     count, rank = factor.shape
     shifts = np.r_[np.full(count, _REGULARISATION), np.full(rows.shape[0], -_REGULARISATION), -np.ones(rank)]
     if len(shifts) <= _MOST_DENSE:
         whole = np.diag(shifts)
-        whole[:count, :count] += matrix.toarray()
-        whole[count:, :count] = np.vstack([rows.toarray(), factor.T])
+        whole[:count, :count] += _full(matrix)
+        whole[count:, :count] = np.vstack([_full(rows), factor.T])
         whole[:count, count:] = whole[count:, :count].T
         factors, pivots, singular = lapack.dgetrf(whole) if shifts.size else (whole, shifts, 0)
         return None if singular else lambda residual: lapack.dgetrs(factors, pivots, residual)[0]
-    below = sparse.vstack([rows, sparse.csr_array(factor.T)])
+    matrix, below = sparse.csr_array(matrix), sparse.vstack(list(map(sparse.csr_array, (rows, factor.T))))
     try:
         return splu(
             (sparse.block_array([[matrix, below.T], [below, None]]) + sparse.diags_array(shifts)).tocsc()
         ).solve
     except RuntimeError:
         return None
-
-
-def _scaled(matrix: sparse.csr_array, rows: np.ndarray, columns: np.ndarray) -> sparse.csr_array:
-    entries = matrix.data * np.repeat(rows, np.diff(matrix.indptr)) * columns[matrix.indices]
-    return sparse.csr_array((entries, matrix.indices, matrix.indptr), shape=matrix.shape)

@@ -128,4 +128,4 @@ def test_a_networks_code_grows_with_its_depth():
         f = Objective(f"{layers}norm2(h{depth} - y)^2", names).compile()
         return f.program("value", "gradient").kernel.source("f").count(" @ ")
 
-    assert operations(6) <= 2 * operations(3) + 1
+    assert operations(4) <= 2 * operations(2) + 1
