@@ -12,7 +12,6 @@ from derive.message import Math, Message
 from derive.notes import limits
 from derive.notes.chains import unwrapped
 from derive.notes.documents.pieces import Document, Piece
-from derive.notes.documents.typed import as_latex
 from derive.notes.excerpt import Excerpt
 from derive.notes.marked import Line, Passage, formula
 from derive.notes.reading.symbols import spelled
@@ -161,7 +160,7 @@ def _rows(
 
 
 def _latex(text: str, piece: Piece) -> str:
-    return as_latex(piece.excerpt.standing_for(text), piece.indices).text if piece.plain else text
+    return piece.spelling(piece.excerpt.standing_for(text)).text if piece.spelling else text
 
 
 def _shown(latex: str) -> Math:

@@ -14,10 +14,9 @@ from derive.notation.syntax.tree import Syntax
 from derive.notes import limits
 from derive.notes.chains import Chain, chains
 from derive.notes.documents.macros import RUNAWAY
-from derive.notes.documents.pieces import Document, Piece
+from derive.notes.documents.pieces import Document, Piece, Spelling
 from derive.notes.documents.plain import narrowed
 from derive.notes.documents.sentences import IN_PASSING, Mood, mood_of
-from derive.notes.documents.typed import as_latex
 from derive.notes.excerpt import Excerpt
 from derive.notes.omissions import unread
 from derive.notes.reading.lettering import Lettering
@@ -46,17 +45,17 @@ class Section:
 class Side:
     """`guessed`: it has a bracket with no partner, or a macro that is not defined."""
 
-    typed: Excerpt  # in LaTeX, unless it is `plain`
+    typed: Excerpt  # in LaTeX, or else with a `spelling` in LaTeX
     section: Section
     piece: Piece
     span: tuple[int, int] = (0, 0)  # in the text of the piece
     unread: Message | None = None  # why it stands for a whole formula
-    plain: bool = False
+    spelling: Spelling | None = None
 
     @cached_property
     def excerpt(self) -> Excerpt:
         """In LaTeX."""
-        return respelled(as_latex(self.typed, self.piece.indices)).strip() if self.plain else self.typed
+        return respelled(self.spelling(self.typed)).strip() if self.spelling else self.typed
 
     @property
     def text(self) -> str:
@@ -252,7 +251,7 @@ def _mood(words: str, chain: Chain, earlier: list[Statement]) -> Mood:
 def _placed(local: Excerpt, section: Section, piece: Piece) -> Side:
     span = (local.origins[0], local.origins[-1] + 1) if local.text else (0, 0)
     typed = Excerpt(local.text, [piece.excerpt.origins[k] for k in local.origins])
-    return Side(typed, section, piece, span, plain=piece.plain)
+    return Side(typed, section, piece, span, spelling=piece.spelling)
 
 
 def _carried_on(statements: list[Statement], chain: Chain, gap: str, plain: bool) -> Statement | None:

@@ -5,8 +5,6 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterator
-from dataclasses import replace
-from functools import partial
 from pathlib import Path, PurePath
 
 from derive.errors import InputError
@@ -15,7 +13,7 @@ from derive.notes import limits
 from derive.notes.documents import latex, markdown, plain
 from derive.notes.documents.macros import Macros
 from derive.notes.documents.pieces import Document, Piece
-from derive.notes.documents.typed import as_latex, indices_of
+from derive.notes.documents.typed import spelling_for
 from derive.notes.excerpt import Excerpt, Sources
 
 FORMATS = {
@@ -62,9 +60,8 @@ def read_document(text: str, name: str, folder: Path | None = None, kind: str = 
         )
     if kind == "markdown":
         return Document(name, "markdown", tuple(markdown.pieces(whole, macros)), sources, macros.expand)
-    indices = indices_of(whole.text)
-    pieces = (replace(piece, indices=indices) if piece.plain else piece for piece in plain.pieces(whole))
-    return Document(name, "text", tuple(pieces), sources, partial(as_latex, indices=indices))
+    spelling = spelling_for(whole.text)
+    return Document(name, "text", tuple(plain.pieces(whole, spelling)), sources, spelling)
 
 
 def _check_length(length: int, name: str) -> None:

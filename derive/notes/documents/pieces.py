@@ -10,6 +10,7 @@ from typing import Literal
 from derive.notes.excerpt import Excerpt, Sources
 
 SWITCHES = ("skip", "off", "on")  # the comments that say what is checked
+Spelling = Callable[[Excerpt], Excerpt]
 Markup = Literal["markdown", "latex", "text"]
 ENVIRONMENTS = (
     r"(?:equation|align|aligned|alignat|alignedat|flalign|gather|gathered|multline|multlined|eqnarray"
@@ -36,13 +37,16 @@ class Piece:
     excerpt: Excerpt
     display: bool = False
     level: int = 0
-    plain: bool = False  # a formula that is typed as plain text, and not in LaTeX
-    indices: str = ""  # of a plain formula: the letters that are subscripts after another
+    spelling: Spelling | None = None  # in LaTeX, of a formula that is typed as plain text
     aside: Literal["", "comment", "reason"] = ""  # prose that is set apart at the end of a line
 
     @property
     def text(self) -> str:
         return self.excerpt.text
+
+    @property
+    def plain(self) -> bool:
+        return self.spelling is not None
 
     @property
     def directive(self) -> str:
@@ -58,7 +62,7 @@ class Document:
     markup: Markup
     pieces: tuple[Piece, ...]
     sources: Sources
-    as_latex: Callable[[Excerpt], Excerpt]  # what a formula that is typed in it stands for
+    as_latex: Spelling  # what a formula that is typed in it stands for
     omitted: tuple[str, ...] = ()
 
 

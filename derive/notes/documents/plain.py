@@ -13,7 +13,7 @@ from derive.notation.syntax import NAME, read
 from derive.notes import limits
 from derive.notes.documents import vocabulary as words
 from derive.notes.documents.phrases import filled
-from derive.notes.documents.pieces import Piece, comment
+from derive.notes.documents.pieces import Piece, Spelling, comment
 from derive.notes.documents.sentences import is_hedged
 from derive.notes.documents.stretches import stretches
 from derive.notes.excerpt import Excerpt
@@ -62,15 +62,17 @@ def narrowed(typed: Excerpt) -> Excerpt:
     return Excerpt(typed.text.translate(_NARROW), typed.origins)
 
 
-def pieces(whole: Excerpt) -> Iterator[Piece]:
+def pieces(whole: Excerpt, spelling: Spelling) -> Iterator[Piece]:
     lines = list(map(_joined, _grouped(whole)))
     below = iter([*(line for line in lines if not line.blank), None][1:])
     for line in lines:
         following = None if line.blank else next(below)
         if line.blank or len(line.text) > limits.FORMULA:
-            yield Piece("math" if line.equates else "prose", line.typed, plain=True)
+            yield Piece("math" if line.equates else "prose", line.typed, spelling=spelling)
         else:
-            yield from _cut(line, following is not None and bool(_EQUALS.match(following.text.lstrip())))
+            yield from _cut(
+                line, spelling, following is not None and bool(_EQUALS.match(following.text.lstrip()))
+            )
         yield from line.after
 
 
@@ -122,7 +124,7 @@ def _joined(lines: list[_Line]) -> _Line:
     return _Line(Excerpt.join(parts)[:-1], after)
 
 
-def _cut(line: _Line, continued: bool) -> Iterator[Piece]:
+def _cut(line: _Line, spelling: Spelling, continued: bool) -> Iterator[Piece]:
     """It is `continued` if the next line starts with an equals sign, and so may end with a left side."""
     text, narrow, done = line.text, narrowed(line.typed), 0
     heading, hedged = continued and not line.equates, cache(partial(is_hedged, text))
@@ -141,7 +143,7 @@ def _cut(line: _Line, continued: bool) -> Iterator[Piece]:
         else:
             continue
         yield Piece("prose", line.typed[done:start])
-        yield Piece("math", formula, not text[:start].strip() and not after.strip(), plain=True)
+        yield Piece("math", formula, not text[:start].strip() and not after.strip(), spelling=spelling)
         done = end
     yield Piece("prose", line.typed[done:])
 

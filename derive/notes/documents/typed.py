@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import unicodedata
+from collections.abc import Callable
 from functools import partial
 
 from derive.notation.functions import is_function
@@ -72,28 +73,35 @@ _SCRIPTS: Spellings = (
     (r"\^([a-zα-ω]_(?:[a-z]|\{\w+\}))", r"^{\1}"),
     (r"(?<=[α-ωwxX)])T(?![a-z]{2})", "^T"),
     (_LEIBNIZ, _derivative),
+    (r"(?<![A-Za-z\\])(?<!mathrm\{)(log|ln|exp|sinh?|cosh?|tanh?|det)(?![A-Za-z\d])", r"\\\1 "),
 )
 
 
-def indices_of(text: str) -> str:
-    """The letters that are indices wherever they follow another, as the n of Σn xn is."""
-    return "".join(sorted({*_INDICES, *re.findall(r"[Σ∑∏]([nt])\b(?!\s*[-+=])", text)}))
+def spelling_for(document: str) -> Callable[[Excerpt], Excerpt]:
+    """With the habits of this document: the n of "Σn xn" is an index, and pi beside xi is an entry of p."""
+    indices = "".join(sorted({*_INDICES, *re.findall(r"[Σ∑∏]([nt])\b(?!\s*[-+=])", document)}))
+    return partial(as_latex, indices=indices, flat=bool(re.search(r"\b(?:[Σ∑∏a-oq-z]i|p[jk])\b", document)))
 
 
-def as_latex(typed: Excerpt, indices: str = _INDICES) -> Excerpt:
+def as_latex(typed: Excerpt, indices: str = _INDICES, flat: bool = False) -> Excerpt:
     def plain(found: re.Match[str]) -> str:
         return unicodedata.normalize("NFKC", found[0]).replace("−", "-")
 
     typed = typed.sub("[À-ɏ]", lambda found: unicodedata.normalize("NFD", found[0]))
     typed = typed.sub(f"[{_LOWERED}]+", lambda found: f"_{{{plain(found)}}}")
     typed = typed.sub(f"[{_RAISED}]+", lambda found: f"^{{{plain(found)}}}")
-    flat = rf"(?<![{_LETTER}\\_])(?<!_\{{)[{_LETTER}]{{2,}}+(?!_)"
-    for pattern, spelling in (*_SIGNS, *_SUMS, (flat, partial(_with_subscripts, indices)), *_SCRIPTS):
+    letters = rf"(?<![{_LETTER}\\_])(?<!_\{{)[{_LETTER}]{{2,}}+(?!_)"
+    for pattern, spelling in (
+        *_SIGNS,
+        *_SUMS,
+        (letters, partial(_with_subscripts, indices, flat)),
+        *_SCRIPTS,
+    ):
         typed = typed.sub(pattern, spelling)
     return typed
 
 
-def _with_subscripts(indices: str, found: re.Match[str]) -> str:
+def _with_subscripts(indices: str, flat: bool, found: re.Match[str]) -> str:
     """A run of letters such as xi, xij or wTxi, with its indices lowered. A word stays as it is."""
     word, index = found[0], f"[{indices}]"
     factors = re.findall(rf"((?!{index}).|^.(?={index}$))({index}{{1,2}})?(T(?!{index}))?", word)
@@ -106,15 +114,8 @@ def _with_subscripts(indices: str, found: re.Match[str]) -> str:
         f"[^{indices}wxyzT\\W]", word, re.ASCII
     ):
         return word  # as "risk" is, and xiyj is not
-    if word == "pi" and not _is_entry(found):
+    if word == "pi" and (not flat or re.search(r"\d[\s*]*$", found.string[: found.start()])):
         return word
     return "".join(
         base + f"_{{{below}}}" * bool(below) + "^T " * bool(above) for base, below, above in factors
     )
-
-
-def _is_entry(pi: re.Match[str]) -> bool:
-    """Is pi the entry i of p? It is where it stands alone or beside other entries, and not after a number."""
-    text, alone = pi.string, pi.string.strip() == pi[0]
-    others = re.search(r"(?<![A-Za-z])[a-oq-zα-ω][ijk]|sum_[ijk]|∂", text)
-    return not re.search(r"\d[\s*]*$", text[: pi.start()]) and (alone or bool(others))

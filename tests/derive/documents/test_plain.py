@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from derive import InputError
 from derive.notes.documents import read_document
-from derive.notes.documents.typed import as_latex
+from derive.notes.documents.typed import spelling_for
 from derive.notes.excerpt import Excerpt
 from derive.notes.statements import sections
 from derive.sheets import mark
@@ -79,16 +79,16 @@ def test_the_words_before_a_formula_give_its_mood(text, moods):
         ("uᵀΣu", "u^{T}Σu"),
         ("λ^xi / xi!", "λ^{x_{i}}/x_{i}!"),
         ("yi wTxi + xij", "y_{i}w^Tx_{i}+x_{ij}"),
-        ("2*pi*risk + sin(obj)", r"2*\pi*risk+sin(obj)"),
+        ("2*pi*risk + sin(obj)", r"2*\pi*risk+\sin(obj)"),
         ("Σi pi", r"\sum_ip_{i}"),
-        ("∂ ln L(θ)/∂θⱼ", r"\frac{\partiallnL(θ)}{\partialθ_{j}}"),
+        ("∂ ln L(θ)/∂θⱼ", r"\frac{\partial\lnL(θ)}{\partialθ_{j}}"),
         ("∂²ℓ/∂βj∂βk", r"\frac{\partial^2ℓ}{\partialβ_{j}\partialβ_{k}}"),
         ("f″(c*)", "f''(c^*)"),
         ("β̂ + ŷ", r"\hat{β}+\hat{y}"),
     ],
 )
 def test_unicode_math_is_spelled_in_latex(typed, latex):
-    assert as_latex(Excerpt(typed, range(len(typed)))).text.replace(" ", "") == latex
+    assert spelling_for(typed)(Excerpt(typed, range(len(typed)))).text.replace(" ", "") == latex
 
 
 PIECES = [
