@@ -55,16 +55,17 @@ _SUMS: Spellings = (
     (r"[Σ∑](?=[ijkn]\b)", r"\\sum_"),
     (r"∏(?=[ijkn]\b)", r"\\prod_"),
     (r"Σ(?=_\{?([ijkn])[ijk]?\}?\s*[(\[\w\\].*\1(?![A-Za-z])|\s*[α-ωa-z](?:[ijk]\b|_\{?[ijk]))", r"\\sum "),
-    (r"(?:∑|Σ(?=\s*[(\[]|\s+\w))(?![_^])|\bsum(?=\s+[(\[])", r"\\sum "),
+    (r"(?:∑|Σ(?=\s*[(\[]|\s+\w))(?![_^])|\bsum(?=\s+(?:[(\[]|\w_?[ijk]\b))", r"\\sum "),
     (r"(?<!\\)\b(sum|prod)(?=_)", r"\\\1"),
 )
-# Scripts that have lost their height, as in x(i), θ0, hθ(x) and θT.
+# Scripts that have lost their height, as in x(i), θ0, hθ(x), θT and (a + b)2.
 _SCRIPTS: Spellings = (
     (rf"(?<![A-Za-z\\])({GREEK_WORDS})(?![A-Za-z])", r"\\\1"),
     (rf"([{_LETTER}])([{''.join(_ACCENTS)}])", lambda found: rf"\{_ACCENTS[found[2]]}{{{found[1]}}}"),
     (rf"(\bsqrt|√)\s*({_BRACKETS})", lambda found: rf"\sqrt{{{found[2][1:-1]}}}"),
-    (r"(?<=[a-zα-ω])\^?\(([ijk])\)", r"^{(\1)}"),
+    (r"(?:(?<=[a-zα-ω])|(?<=_\{\w\}))\^?\(([ijk])\)", r"^{(\1)}"),
     (rf"([_^])(?!\([ijk]\))({_BRACKETS})", lambda found: f"{found[1]}{{{found[2][1:-1]}}}"),
+    (r"(?:(?<=\))|(?<=_\{[a-z]\}))2(?![\w.])", "^2"),
     (r"\^(-?\d+(?:\.\d+)?)", r"^{\1}"),
     (r"(?<![^\W\d_])(\\?[^\W\d_]+)_(hat|bar)\b", r"\\\2{\1}"),
     (r"_([A-Za-z]{2,}|\d+)", r"_{\1}"),
@@ -78,8 +79,12 @@ _SCRIPTS: Spellings = (
 
 
 def spelling_for(document: str) -> Callable[[Excerpt], Excerpt]:
-    """With the habits of this document: the n of "Σn xn" is an index, and pi beside xi is an entry of p."""
-    indices = "".join(sorted({*_INDICES, *re.findall(r"[Σ∑∏]([nt])\b(?!\s*[-+=])", document)}))
+    """With the habits of this document: the n of "Σn xn" is an index, the k of "k/2" is none,
+    and pi beside xi is an entry of p.
+    """
+    summed = set(re.findall(r"[Σ∑∏]_?([ijknt])\b(?!\s*[-+])", document))
+    numbers = set(re.findall(r"(?<![\w{])([jk])(?=\s*[/*^>])|[/*]\s*([jk])\b", document))
+    indices = "".join(sorted(set(_INDICES) - {a or b for a, b in numbers} | summed))
     return partial(as_latex, indices=indices, flat=bool(re.search(r"\b(?:[Σ∑∏a-oq-z]i|p[jk])\b", document)))
 
 
