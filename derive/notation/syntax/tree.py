@@ -26,7 +26,7 @@ class Place(Protocol):
     def end(self) -> int: ...
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, init=False)
 class Syntax:
     """One operation as it was written, from `start` to `end` of its text.
 
@@ -60,6 +60,22 @@ class Syntax:
     depth: int = 0
     style: str = ""
     grouped: bool = False  # it stands in brackets of its own
+
+    def __init__(
+        self,
+        kind: str,
+        start: int,
+        end: int,
+        parts: tuple[Syntax, ...] = (),
+        token: str = "",
+        depth: int = 0,
+        style: str = "",
+        grouped: bool = False,
+    ) -> None:
+        """Each reading of a step makes hundreds, and a frozen class's own way takes three times as long."""
+        own = self.__dict__
+        own["kind"], own["start"], own["end"], own["parts"] = kind, start, end, parts
+        own["token"], own["depth"], own["style"], own["grouped"] = token, depth, style, grouped
 
     def walk(self) -> Iterator[Syntax]:
         return chain((self,), self._below)

@@ -8,11 +8,14 @@ from functools import cached_property
 from itertools import pairwise
 
 CHINESE = "\u4e00-\u9fff"
-_LETTER = rf"[^\W{CHINESE}]"  # Chinese has no spaces, so a word may start and end beside it
+# Chinese has no spaces, so a word may start and end beside it. Each use takes a millisecond to compile, or
+# five where case is ignored.
+_LETTER = rf"(?-i:[^\W{CHINESE}])"
+_EDGE = rf"(?!(?<={_LETTER}){_LETTER})"  # anywhere but inside a word
 _SIGNS = {
     "#": rf"((?!\d|_){_LETTER}(?:_{_LETTER}++|\d*+)|\d++)",
     "@": rf"({_LETTER}++)",
-    "…": f"{_LETTER}*",
+    "…": "[a-z]*",
 }
 
 
@@ -36,7 +39,8 @@ class Phrases:
 
     @cached_property
     def pattern(self) -> str:
-        return "(?i:" + "|".join(map(_pattern, sorted(self.phrases, key=len, reverse=True))) + ")"
+        listed = "|".join(map(_pattern, sorted(self.phrases, key=len, reverse=True)))
+        return f"(?:{_EDGE}(?i:{listed}){_EDGE})"
 
     @cached_property
     def _compiled(self) -> re.Pattern[str]:
@@ -68,7 +72,7 @@ def filled(found: re.Match[str]) -> tuple[str, ...]:
 
 
 def _pattern(phrase: str) -> str:
-    parts = [f"(?<!{_LETTER})" * _is_letter(phrase[0])]
+    parts = []
     for (before, own), after in zip(pairwise(f" {phrase}"), f"{phrase[1:]} ", strict=True):
         between = _is_letter(before) and _is_letter(after)
         if own == " ":
@@ -79,7 +83,7 @@ def _pattern(phrase: str) -> str:
             parts.append(r"[\s_-]?" if between else "[-−]")
         else:
             parts.append(f"(?-i:{own})" if own.isupper() else _SIGNS.get(own, re.escape(own)))
-    return "".join([*parts, f"(?!{_LETTER})" * _is_letter(phrase[-1]), r"(?!\.\d)" * phrase[-1].isdigit()])
+    return "".join([*parts, r"(?!\.\d)" * phrase[-1].isdigit()])
 
 
 def _is_letter(character: str) -> bool:

@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 import re
-from dataclasses import replace
 
 import numpy as np
 
 from derive.core import nodes
 from derive.core.indices import Bound, Entry, Labels
-from derive.notation.syntax.tree import Syntax
+from derive.notation.syntax.tree import Syntax, is_name
 from derive.notes import prose
 from derive.notes.reading.glossary import key_of
-from derive.notes.reading.symbols import stem
+from derive.notes.reading.symbols import stem, values
 from derive.notes.statements import Statement
 from derive.notes.steps import cues
 from derive.notes.steps.comparison import Comparison
@@ -20,6 +19,7 @@ from derive.operations import said
 
 _NEVER_MATRICES = (*"abuvxyz", "mu")
 _UNITS = ("log", "sin", "cos", "tan")  # a number may be in another base, or in degrees
+_FRESH = 4  # statements back to a definition that surely still holds
 _FAR = 0.1  # a relative difference that rounding along the way does not explain
 _DIGITS = 2  # nor one of this many units in the last digit shown
 
@@ -32,6 +32,10 @@ def is_doubtful(comparison: Comparison, statement: Statement) -> bool:
         return True
     if prose.has_inequality(statement) and any(said(node, "kink") is not None for node in parts):
         return True  # it may be about one branch
+    written = (part for side in reading.wording.resolver.plan.sides for part in side.walk())
+    exponents = (part.parts[0] for part in written if part.kind == "call" and part.token == "exp")
+    if any(is_name(each, "i", "j") for exponent in exponents for each in values(exponent)):
+        return True  # it may be the imaginary unit
     tested = (
         side for node in parts if isinstance(node, nodes.Relation) and node.sign == "=" for side in node.args
     )
@@ -92,12 +96,9 @@ def is_closed(failed: Comparison, statement: Statement, confirmed: bool) -> bool
         return False
     if not right or not right <= left or len(left) > 2 * len(right) or prose.is_loose(statement):
         return False
-    explicit = _is_explicit_derivative(failed) or (
+    return _is_explicit_derivative(failed) or (
         left == right and confirmed and _is_expansion(failed, statement)
     )
-    square = [name for name, array in reading.arrays.items() if array.shape[-2] == array.shape[-1] != 1]
-    symmetric = replace(failed, assume={**dict.fromkeys(square, "symmetric"), **failed.assume})
-    return explicit and not (square and symmetric.check.passed)
 
 
 def _is_explicit_derivative(failed: Comparison) -> bool:
@@ -112,11 +113,12 @@ def _is_explicit_derivative(failed: Comparison) -> bool:
 def _is_expansion(failed: Comparison, statement: Statement) -> bool:
     """A term of a sum over samples, or the like, may vanish for a reason that is given only in words."""
     reading = failed.reading
-    if prose.gives_a_reason(statement) or reading.wording.resolver.used:
+    stale = any(statement.order - meaning.order > _FRESH for meaning in reading.wording.resolver.used)
+    if stale or prose.gives_a_reason(statement):
         return False
     if any(1 not in array.shape for array in reading.arrays.values()) and cues.names_a_property(statement):
         return False
     return not any(
-        isinstance(part, nodes.Call | nodes.Derivative | nodes.Inverse | nodes.Div | Bound) and part.symbols
+        isinstance(part, nodes.Derivative | Bound) and part.symbols
         for part in nodes.walk(*reading.equations[0])
     )

@@ -7,12 +7,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from derive.core import nodes
-from derive.core.nodes import Node, Num
+from derive.core.nodes import Num
+from derive.notes.reading.choices import Choices
+from derive.notes.reading.readings import Wordings
 from derive.notes.reading.symbols import stem
 from derive.notes.steps.comparison import POINTS, Comparison
 
 _WITH_LABELS = 6  # points, since a few labels agree by chance
-_OBLONG = (*"IUVWXYZ", "Phi", "Theta")  # data and weights, which are square only by accident
 _LABELS, _WEIGHTS, _BASES = ("y", "t", "Y", "T"), ("p", "q", "pi", "alpha", "gamma", "P"), (*"UVQPWuvwq",)
 _WORDS = {
     "symmetric": r"symmetr|covarian|kernel|hessian|definite|scatter|gram\b|laplacian"
@@ -28,19 +29,31 @@ _WORDS = {
     "positive": "",  # under a root, it goes without saying
 }
 _OWN_LETTERS = {"symmetric": (*"HKLS",), "orthonormal": (*"PQUVu",)}  # any other must stand near the word
+_SYMMETRIC = ("Sigma", "Lambda")
+_SAID = r"symmetr|definite|diagonal|对称|正定|对角"
+_DENIED = (
+    r"(?:\bnot|n't|\bnon|\ba(?=sym))[\s-]*(?:(?:be|necessarily|assumed?|to)\s+)*symmetr"
+    r"|[不非未](?:一定|必|是|要求)*对称"
+)
 _NEAR = 100  # characters
 
 
+def _letter(name: str) -> str:
+    return stem(name).partition("_")[0].rstrip("∙")
+
+
+def _is_near(words: str, text: str, name: str) -> bool:
+    mention = re.compile(rf"(?<![A-Za-z]){re.escape(_letter(name))}(?![a-z]{{2}})")
+    found = re.finditer(words, text, re.IGNORECASE)
+    return any(mention.search(text, max(0, word.start() - _NEAR), word.end() + _NEAR) for word in found)
+
+
 def suggests(text: str, name: str, assumption: str) -> bool:
-    letter = stem(name).partition("_")[0].rstrip("∙")
-    if assumption == "symmetric" and letter in ("Sigma", "Lambda"):
+    if assumption == "symmetric" and _letter(name) in _SYMMETRIC:
         return True
-    anywhere = letter in _OWN_LETTERS.get(assumption, (letter,))
-    mention = re.compile(rf"(?<![A-Za-z]){re.escape(letter)}(?![a-z]{{2}})")
-    return any(
-        anywhere or mention.search(text, max(0, word.start() - _NEAR), word.end() + _NEAR)
-        for word in re.finditer(_WORDS[assumption], text, re.IGNORECASE)
-    )
+    if _letter(name) in _OWN_LETTERS.get(assumption, (_letter(name),)):
+        return bool(re.search(_WORDS[assumption], text, re.IGNORECASE))
+    return _is_near(_WORDS[assumption], text, name)
 
 
 def under_usual_conditions(failed: Comparison) -> Iterator[Comparison]:
@@ -51,14 +64,7 @@ def under_usual_conditions(failed: Comparison) -> Iterator[Comparison]:
         for sym in reading.arrays.values()
         if not sym.assumption and failed.assume.get(sym.name, "orthonormal") == "orthonormal"
     ]
-    forms = set(_quadratic_forms(reading.left))
-    square = [
-        sym.name
-        for sym in arrays
-        if sym.shape[-2] == sym.shape[-1] != 1
-        and sym.name[0].isupper()
-        and (stem(sym.name) not in _OBLONG or sym in forms)
-    ]
+    square = [sym.name for sym in arrays if sym.shape[-2] == sym.shape[-1] != 1 and sym.name[0].isupper()]
     options = [dict.fromkeys(square, "symmetric")] if square else []
     fixed = [sym for sym in arrays if sym.name not in reading.wording.resolver.plan.variables]
     for sym in fixed:
@@ -88,14 +94,21 @@ def under_usual_conditions(failed: Comparison) -> Iterator[Comparison]:
         )
 
 
-def _quadratic_forms(side: Node) -> Iterator[Node]:
-    """The W of each uᵀWu."""
-
-    def factors(node: Node) -> list[Node]:
-        return [each for arg in node.args for each in factors(arg)] if isinstance(node, nodes.Mul) else [node]
-
-    for own in (factors(node) for node in nodes.walk(side) if isinstance(node, nodes.Mul)):
-        yield from (matrix for a, matrix, b in zip(own, own[1:], own[2:], strict=False) if a.T is b)
+def is_far_fetched(found: Comparison, name: str, text: str) -> bool:
+    """One-hot labels make too many slips in an index hold, and a matrix may be square only by a slip."""
+    kind, wording = found.assume[name], found.reading.wording
+    if kind == "one-hot":
+        return not suggests(text, name, kind)
+    if kind != "symmetric":
+        return False
+    if _is_near(_DENIED, text, name):
+        return True
+    if _letter(name) in (*_SYMMETRIC, *_OWN_LETTERS[kind]) or _is_near(_SAID, text, name):
+        return False
+    left, context = wording.resolver.plan.sides[0], wording.resolver.context
+    alone = Wordings([(left, left)], context).worded(Choices(wording.choices.taken))
+    array = next((each.arrays.get(name) for each in (alone.readings() if alone else ())), None)
+    return array is not None and array.shape[-2] != array.shape[-1]
 
 
 def without_needless(passed: Comparison, names: list[str]) -> Comparison:

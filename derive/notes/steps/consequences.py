@@ -33,7 +33,7 @@ _REARRANGED = 3  # readings in which an equation may be a derivative with its te
 
 def consequence(sign: Sign, left: Syntax, right: Syntax) -> Finding | None:
     """None if it does not follow and nothing says that it should."""
-    facts = list(_candidates(sign, left, right))
+    facts = [] if right.kind == "stack" else list(_candidates(sign, left, right))
     if cues.sets_to_zero(sign.statement):
         facts = [replace(fact, tacit=False) for fact in facts] or list(
             filter(None, [set_to_zero(sign, left)])
@@ -106,7 +106,11 @@ def _from_one_of(sign: Sign, left: Syntax, right: Syntax, facts: list[Fact]) -> 
         return replace(slip, kind="consequence", rests_on=(fact,))
     if slip := wrong(_false_solution(sign, fact, search)):
         return replace(slip, kind="consequence", rests_on=(fact,))
-    if _is_solved(sign) or (fact.stationary and not (fact.tacit or prose.sets(statement))):
+    if (
+        prose.follows(statement)
+        or (_is_solved(sign) and not fact.tacit)
+        or (fact.stationary and not (fact.tacit or prose.sets(statement)))
+    ):
         return Finding(
             "not checked", "consequence", Message("notes.does-not-follow", line=fact.line), rests_on=(fact,)
         )

@@ -18,6 +18,7 @@ from derive.notes.steps import certainty, cues
 from derive.notes.steps.comparison import Comparison
 from derive.notes.steps.corrections import Correction, Corrector
 from derive.notes.steps.edits import Edit, quoted
+from derive.notes.steps.evidence import has_array
 from derive.notes.steps.search import Search
 from derive.verdict import Counterexample, Verdict
 
@@ -146,10 +147,12 @@ class Diagnosis:
         resolver = reading.wording.resolver
         if certainty.is_doubtful(correction.passed, self.statement):
             return False
+        arrays = any(has_array(reading, side) for side in reading.wording.equations[0])
+        if edit.kind in ("transpose", "order") and not arrays:
+            return False  # the edit has only let everything be a number
         if not reading.left.symbols and not resolver.used and not miscalculation(self.search, self.statement):
             return False
         if _is_law(edit):
-            arrays = any(not array.scalar for array in reading.arrays.values())
             return (
                 not resolver.stand_ins
                 and "ℙ" not in reading.arrays

@@ -26,6 +26,8 @@ def flaw(reading: Reading, assumed: bool, vanishes: Callable[[Node], bool]) -> M
     """Why any other step of this form would have passed too. `assumed`: a usual condition was."""
     if _transposes_only_numbers(reading):
         return Message("notes.only-numbers")
+    if name := _vector_in_a_form(reading):
+        return Message("notes.only-vector", name=Code(name))
     if name := _deaf_function(reading):
         return Message("notes.no-argument", name=Code(name))
     sides, choices = reading.equations[0], reading.wording.choices.taken
@@ -47,16 +49,28 @@ def _terms(node: Node) -> Iterator[Node]:
         yield from (term for arg in node.args if arg.symbols for term in _terms(arg))
 
 
+def has_array(reading: Reading, tree: Syntax) -> bool:
+    """Other than one that an entry is picked from, or that an open function takes."""
+    value, inner = reading.parts.values.get(tree), () if tree.kind in ("entry", "generic") else tree.parts
+    return (value is not None and not value.scalar) or any(has_array(reading, part) for part in inner)
+
+
 def _transposes_only_numbers(reading: Reading) -> bool:
-    values = reading.parts.values
-
-    def has_array(tree: Syntax) -> bool:
-        inner = () if tree.kind in ("entry", "generic") else tree.parts
-        return (tree in values and not values[tree].scalar) or any(map(has_array, inner))
-
     parts = (part for side in reading.wording.equations[0] for part in side.walk())
     transposed = [part for part in parts if part.kind == "'" and part.style == "T"]
-    return bool(transposed) and not any(map(has_array, transposed))
+    return bool(transposed) and not any(has_array(reading, part) for part in transposed)
+
+
+def _vector_in_a_form(reading: Reading) -> str:
+    """The W of uᵀWv, if it was taken for a vector, and v for another."""
+    values = reading.parts.values
+    for tree in (tree for tree in values if tree.kind == "*" and tree.parts[0].kind == "*"):
+        (row, middle), last = tree.parts[0].parts, tree.parts[1]
+        if row.kind == "'" and middle.kind == last.kind == "name" and not tree.parts[0].grouped:
+            vectors = all(values[each].shape[-1] == 1 and not values[each].scalar for each in (middle, last))
+            if vectors and middle.token[0].isupper():
+                return middle.token
+    return ""
 
 
 def _deaf_function(reading: Reading) -> str:

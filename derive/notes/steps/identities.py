@@ -14,7 +14,7 @@ from derive.notes.reading.plan import family
 from derive.notes.reading.symbols import name_of, spelled, stem
 from derive.notes.steps import reasons
 from derive.notes.steps.comparison import Comparison
-from derive.notes.steps.conditions import suggests, without_needless
+from derive.notes.steps.conditions import is_far_fetched, suggests, without_needless
 from derive.notes.steps.diagnosis import Claim, Diagnosis
 from derive.notes.steps.finding import DEFINITION, Finding, Sign, wrong
 from derive.notes.steps.record import Fact
@@ -54,11 +54,12 @@ def confirmed(sign: Sign, search: Search | None, thorough: bool) -> Finding | No
     for found in search.under_usual_conditions():
         added = [name for name in found.assume if name not in sign.assume]
         found = without_needless(found, added) if added[1:] else found
+        added = [name for name in added if name in found.assume]
+        if any(is_far_fetched(found, name, sign.text) for name in added):
+            continue
         if is_suggested(sign, found):
             return checked(found)
-        if "one-hot" in map(found.assume.get, added):  # it makes too many slips in an index hold
-            continue
-        needed = reasons.only_if(found, [name for name in added if name in found.assume])
+        needed = reasons.only_if(found, added)
         doubtful = doubtful or Finding("not checked", note=needed, comparison=found)
     return doubtful if thorough else None
 

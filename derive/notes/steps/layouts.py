@@ -16,33 +16,43 @@ from derive.notes.steps.senses import Sense
 Judged = tuple[Statement, int, Finding]
 
 
-def _layout(finding: Finding) -> int | None:
-    """Of a gradient by a matrix that was confirmed."""
-    if finding.status != "checked" or not finding.comparison:
+def _layout(finding: Finding, axes: int) -> int | None:
+    """Of a gradient that was confirmed, by an array with at least so many axes."""
+    if finding.status != "checked" or not finding.comparison or finding.comparison.assume:
         return None
     reading = finding.comparison.reading
-    by_matrix = any(isinstance(n, nodes.Grad) and 1 not in n.by.shape for n in nodes.walk(reading.left))
-    return (
-        reading.wording.choices.taken.get(("layout",), 0)
-        if by_matrix and not finding.comparison.assume
-        else None
-    )
+    gradients = (node for node in nodes.walk(reading.left) if isinstance(node, nodes.Grad))
+    if not any(sum(size != 1 for size in each.by.shape) >= axes for each in gradients):
+        return None
+    return reading.wording.choices.taken.get(("layout",), 0)
 
 
 def in_one_layout(found: list[Judged]) -> list[Judged]:
-    usual = next(
-        ((s, n) for s, n, finding in found if _layout(finding) == 0 and _needs_layout(finding)), None
-    )
-    return [
-        (s, n, _transposed(s, n, finding) if usual and _layout(finding) == 1 else finding)
-        for s, n, finding in found
-    ]
+    transposed = [finding for _, _, finding in found if _layout(finding, 2) == 1]
+    if not transposed or not any(_is_usual(finding, transposed) for _, _, finding in found):
+        return found
+    return [(s, n, _transposed(s, n, each) if _layout(each, 2) == 1 else each) for s, n, each in found]
+
+
+def _is_usual(finding: Finding, transposed: list[Finding]) -> bool:
+    """One by a vector shows the layout only of gradients of the same thing."""
+    alike = _operand(finding) in map(_operand, transposed)
+    return _layout(finding, 1 if alike else 2) == 0 and _needs_layout(finding)
+
+
+def _operand(finding: Finding) -> nodes.Node | None:
+    parts = nodes.walk(finding.comparison.reading.left) if finding.comparison else ()
+    return next((node.arg for node in parts if isinstance(node, nodes.Grad)), None)
 
 
 def _needs_layout(finding: Finding) -> bool:
     assert finding.comparison
     left, right = finding.comparison.reading.equations[0]
-    return bool(left.indices) or not finding.comparison.checker.equal(left, right.T).passed
+    return (
+        bool(left.indices)
+        or left.shape != right.T.shape
+        or not finding.comparison.checker.equal(left, right.T).passed
+    )
 
 
 def _transposed(statement: Statement, number: int, finding: Finding) -> Finding:
