@@ -23,6 +23,10 @@ _BEFORE_OPERAND = "=+-−–*/^·×⋅⊙⊘@<>≤≥≠∝←∂∇√|‖"
 _AFTER_OPERAND = re.compile(r"[('’ᵀ²³\[]|\.[^\s.]|\s*(?::=|\.?[*/^]|[=+·×⋅⊙⊘@∝←≔≜]|<-)")
 _MINUS = re.compile(r"\s+[-−]\s|[-−]")
 _OPERATORS = Phrases("grad | hess | nabla | partial | const")
+_OPERATOR = re.compile(
+    r"(?:\b(?:grad|hess|nabla)(?:_\S+)?|∇\S*[_²2]\S*|(?<![\w)])[d∂] ?/ ?[d∂]\w+) +$"
+)  # of a derivative
+_BEFORE_MINUS = words.CONCLUDING | words.SMALL  # after these, a minus sign starts a formula
 _DERIVATIVE = re.compile(rf"(?i:gradient|hessian)(?:\s+of\s+{NAME}|\s+[fJLEF])\s*(?:\([^()]*\))?\s*=")
 _NO_OPERATOR = re.compile(r"[=-]>\s*$|\w\^?\* +$")  # an arrow, or the star of w*
 _ATTRIBUTE = words.ARTICLES | Phrases("the @ | its | their | with")
@@ -83,18 +87,19 @@ def _is_prose(line: str, found: re.Match[str], enclosed: bool, first: bool) -> b
     if found.lastgroup != "word":
         return found.lastgroup == "prose"
     word, before, end = found[0], line[max(0, found.start() - _NEAR) : found.start()], found.end()
-    operand = before.rstrip()[-1:] in (*_BEFORE_OPERAND, *"([{,;" * enclosed) and not _NO_OPERATOR.search(
-        before
-    )
+    after_sign = before.rstrip().endswith((*_BEFORE_OPERAND, *"([{,;" * enclosed))
+    operand = after_sign and not _NO_OPERATOR.search(before)
     if before.rstrip().endswith("=") and _is_description(line, found):
         return True
     if (operand and not first) or _AFTER_OPERAND.match(line, end):
         return not operand and line[end:].strip() == "=" and bool(words.LEADING.spells(word))
+    if _MINUS.match(line, end) and not _BEFORE_MINUS.spells(word):
+        return False
     if words.LEADING.spells(word):
         return True
     if is_function(word):  # as in "min J" and "the sample mean", but not "so log L"
         return first and (word in ("min", "max") or bool(_ATTRIBUTE.closes(before)))
-    if _MINUS.match(line, end) or _OPERATORS.spells(word) or {word, word.removeprefix("d")} & GREEK:
+    if _OPERATORS.spells(word) or _OPERATOR.search(before) or {word, word.removeprefix("d")} & GREEK:
         return False
     return len(word) > 3 and word[1:].islower()
 

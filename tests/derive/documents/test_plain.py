@@ -26,6 +26,7 @@ def statements(text):
         ("The closed-form loss = resid'*resid - reg, as before", ["loss = resid'*resid - reg"]),
         ("This gives -2*x = b and so x = -b/2", ["-2*x = b", "x = -b/2"]),
         ("the sample mean m = mean(x)", ["m = mean(x)"]),
+        ("scaling - x = w - eta*grad loss", ["scaling - x = w - eta*grad loss"]),
         ("so log L = a + b", ["log L = a + b"]),
         ("(iii) f = max(0, loss) ✓", ["f = max(0, loss)"]),
         ("① e = y - X*b    // 残差", ["e = y - X*b"]),
