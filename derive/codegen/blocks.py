@@ -50,7 +50,7 @@ def is_large(value: Any) -> bool:
     return not isinstance(value, (int, float)) and (8 * entries(value) > BLOCK_BYTES or is_dask(value))
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Mapped:
     """An array that is never held whole: `function` makes its rows, each of shape `row`, from `source`'s.
 
@@ -94,15 +94,16 @@ def fold(
     function: Callable[..., Sums], arrays: Sequence[Any], combine: Joins | None = None, length: int = 0
 ) -> Sums:
     """Join `function(*blocks)` over all blocks of rows. `combine` joins each result; by default they add."""
-    join, length = partial(_join, combine), length or block_length(arrays)
+    length = length or block_length(arrays)
     if Mapped in map(type, arrays):
         function = partial(_after_maps, function, [getattr(array, "function", None) for array in arrays])
         arrays = [array.source if isinstance(array, Mapped) else array for array in arrays]
-    if any(map(is_dask, arrays)):
-        return _fold_chunks(partial(_fold_span, function, join, length), join, arrays)
-    rows = arrays[0].shape[0]
-    if rows <= length:
+    rows, lazy = arrays[0].shape[0], any(map(is_dask, arrays))
+    if rows <= length and not lazy:
         return function(*arrays)
+    join = partial(_join, combine)
+    if lazy:
+        return _fold_chunks(partial(_fold_span, function, join, length), join, arrays)
     span = length * -(-rows // (length * _MOST_TASKS))
     tasks = ([array[start : start + span] for array in arrays] for start in range(0, rows, span))
     errors = np.geterr()

@@ -117,6 +117,8 @@ class ArrayPrinter(Printer):
         name, parts = node.name, [self._argument(node, arg) for arg in node.args]
         if name in ("sum", "max") and node.detail == 1 and len(layout(node)) == 1:
             return f"row_{name}({parts[0]})"
+        if name == "sum" and node.detail is None and layout(node.args[0]):  # in half the time of `np.sum`
+            return f"{self.operand(node.args[0], _ATOM)}.sum()"
         if name in ("sum", "max", "prod"):
             return f"np.{name}({parts[0]}{'' if node.detail is None else f', axis={node.detail}'})"
         if name == "np.array":

@@ -117,7 +117,7 @@ class Estimator:
         self.columns_, self.terms_, self.monomials_ = data.names, terms.names, terms.monomials
         if (given := inputs.column_names(X)) is not None:
             self.feature_names_in_ = np.array(given, dtype=object)
-        self.sample_ = Sample(data.sample, np.asarray(y[data.sampled]))
+        self.sample_ = Sample(data.sample, data.sample_of(y))
         warn(self.findings_, depth=2)
         return self
 

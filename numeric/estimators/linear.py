@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from functools import partial
+from functools import cache, partial
 from math import sqrt
 from typing import Any
 
@@ -39,8 +39,7 @@ class LinearRegression(Regression, Regressor):
         largest = max(-low[0], high[0])
         unit = 1 if _SAFE_TO_SQUARE[0] < largest < _SAFE_TO_SQUARE[1] else reciprocal_power_of_two(largest)
         arrays, scaled = {"X": design, "y": y, "c": weights}, y if unit == 1 else y * unit
-        measures = models.least_squares(weighted=weighted), models.absolute_error(weighted)
-        objective = models.least_squares(self._solved_penalty, weighted=weighted)
+        objective, *measures = _objectives(self._solved_penalty, weighted)
         fit = self._solve(objective, arrays | {"y": scaled}, "normal", measures=measures)
         rows = self.total_weight_ or design.data.rows
         # The log-likelihood is -n × MSE / 2σ², and its Hessian's inverse is the covariance.
@@ -99,6 +98,13 @@ class LinearRegression(Regression, Regressor):
             )
 
 
+@cache
+def _objectives(penalty: models.Penalty, weighted: bool) -> tuple[Objective, ...]:
+    """What is minimised, and the two errors that are reported."""
+    squared = partial(models.least_squares, weighted=weighted)
+    return squared(penalty), squared(), models.absolute_error(weighted)
+
+
 def _misfit(fit: LinearFit, coefficients: np.ndarray, by_row: list[Any]) -> np.ndarray:
     return fold(partial(_misfit_of_block, coefficients), [fit.basis.unmixed, *by_row])[0]
 
@@ -111,7 +117,7 @@ def _misfit_of_block(coefficients: np.ndarray, X: Any, y: np.ndarray, weights: A
 def _baseline(design: DesignMatrix, by_row: list[Any], rows: float) -> float:
     """The mean squared error of the intercept alone."""
     first = design.terms.first
-    shift = middle(np.asarray(by_row[0][design.data.sampled])[:, None]) if first else np.zeros(1)
+    shift = middle(design.data.sample_of(by_row[0])[:, None]) if first else np.zeros(1)
     total, squares = fold(partial(_moments_of_block, shift), by_row, length=_BLOCK)
     return max(squares / rows - first * (total / rows) ** 2, 0)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from math import isfinite
 from typing import Any
 
 import numpy as np
@@ -84,14 +85,16 @@ def named_data(objective: Objective, data: Any) -> dict[str, Any]:
     if hasattr(data, "columns"):
         used = {*objective.scope.names, *objective.scope.sizes} - set(objective.wrt)
         return {name: data[name] for name in data.columns if name in used}
-    if not isinstance(data, Mapping | None):
+    if data is not None and not isinstance(data, (dict, Mapping)):
         raise InputError(Message("solvers.not-named", kind=type(data).__name__))
     return {str(name): value for name, value in (data or {}).items()}
 
 
 def named_start(objective: Objective, start: Any) -> dict[str, Any]:
-    if start is None or isinstance(start, Mapping):
-        named = {str(name): value for name, value in (start or {}).items()}
+    if start is None:
+        return {}
+    if isinstance(start, Mapping):
+        named = {str(name): value for name, value in start.items()}
     elif len(objective.wrt) == 1:
         named = {objective.wrt[0]: start}
     else:
@@ -124,6 +127,8 @@ def _numbers(given: Any, name: str) -> Any:
 
 def _is_finite(array: Any) -> bool:
     """A large array's sum finds a bad entry with no temporary. It may overflow, so False is not final."""
+    if isinstance(array, float):
+        return isfinite(array)
     if not (hasattr(array, "dtype") and array.dtype.kind == "f"):
         return True
     return is_finite(np.asarray(array.sum()) if blocks.is_large(array) else array)

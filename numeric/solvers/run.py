@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import numpy as np
@@ -116,13 +116,11 @@ class Run:
         k, value, norm, rate, x = self._last
         return (*records, Record(k, value, norm, rate, None if x is None else last))
 
-    @contextmanager
-    def showing_progress(self, label: str) -> Iterator[None]:
+    def showing_progress(self, label: str) -> AbstractContextManager[Any]:
         asked = self.settings.progress
         if not (sys.stderr is not None and sys.stderr.isatty() if asked is None else asked):
-            yield
-            return
+            return nullcontext()
         from tqdm import tqdm
 
-        with tqdm(desc=label, delay=0 if asked else 1, leave=bool(asked)) as self._bar:
-            yield
+        self._bar = tqdm(desc=label, delay=0 if asked else 1, leave=bool(asked))
+        return self._bar

@@ -48,6 +48,9 @@ class Bordered(NDArrayOperatorsMixin):
     def dot(self, other: Any) -> np.ndarray:
         return self @ other
 
+    def sum(self, *axis: Any, **options: Any) -> Any:
+        return np.asarray(self).sum(*axis, **options)
+
     def __array__(self, dtype: Any = None, copy: Any = None) -> np.ndarray:
         matrix = np.column_stack([self._first, self.block - np.outer(self._first, self.shift)])
         return matrix.T if self.turned else matrix

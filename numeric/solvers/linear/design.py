@@ -115,7 +115,9 @@ class Design:
         """`to_user` in float64."""
         if self.terms.products or self.scale is not None:
             return self.to_user.hi
-        matrix = np.eye(len(self.terms))
+        size = len(self.terms)
+        matrix = np.zeros((size, size))
+        matrix.flat[:: size + 1] = 1.0
         matrix[: self.terms.first, self.terms.linear] = -self.shift.astype(float)
         return matrix
 

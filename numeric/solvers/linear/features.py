@@ -21,7 +21,7 @@ SAMPLE_ROWS = 2000
 SCAN = 1 << 18  # entries of a vector in a block, where there is little to do with each
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Features:
     """`epsilon` is the relative rounding of each column's type. `sample` holds the rows at `sampled`."""
 
@@ -32,10 +32,10 @@ class Features:
     @classmethod
     def of(cls, X: Any, names: Sequence[str], types: Sequence[Any] = ()) -> Features:
         """`types` are those that the columns had in a data frame."""
-        epsilon = [_epsilon(kind, X.dtype) for kind in types] or _epsilon(X.dtype, X.dtype)
-        return cls(X, tuple(names), np.full(len(names), epsilon))
+        epsilon = [_epsilon(kind, X.dtype) for kind in types] or [_epsilon(X.dtype, X.dtype)] * len(names)
+        return cls(X, tuple(names), np.array(epsilon))
 
-    @property
+    @cached_property
     def rows(self) -> int:
         return self.X.shape[0]
 
@@ -45,7 +45,11 @@ class Features:
 
     @cached_property
     def sample(self) -> np.ndarray:
-        return np.array(self.X, order="C") if self.rows <= SAMPLE_ROWS else np.asarray(self.X[self.sampled])
+        return self.sample_of(self.X)
+
+    def sample_of(self, array: Any) -> np.ndarray:
+        """A copy of those rows of any array."""
+        return np.array(array, order="C") if self.rows <= SAMPLE_ROWS else np.asarray(array[self.sampled])
 
 
 @lru_cache(maxsize=16)
@@ -55,7 +59,7 @@ def _sampled(rows: int) -> np.ndarray:
     return np.sort(np.random.default_rng(0).choice(rows, SAMPLE_ROWS, replace=False))
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class DesignMatrix:
     """Stands for a column of each of `terms`, in the data of `solve`. Findings then speak of those terms.
 
