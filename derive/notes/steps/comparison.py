@@ -39,6 +39,8 @@ _STYLES = [
     for own in ((1.0, 0), (0.6, 0), (0.5, 1), (0.3, 1, True), (0.6, 1), (0.1, 1, True))
     for _ in range(2)
 ] + [Style(3.0, 1, True)] * 4
+_SHOWN = ("number", "neg", "matrix", "list", "'")  # the parts of a result that is written out in digits
+_ROUNDING = 0.05  # the relative difference that is allowed in any other
 _POSITIVE = Style(0.5, 1, True)
 CUT_OFF = Check("not checked")
 
@@ -181,6 +183,8 @@ class Comparison:
         ]
         left, right = self.values
         slack = 10.0 ** -max([*digits, 2]) * (1 if len(digits) == 1 else 2 * max(1, np.abs(left).max()))
+        if any(part.kind not in _SHOWN for part in trees[1].walk()):  # its digits say nothing of its size
+            slack = min(slack, _ROUNDING * np.abs(left).max() + _NOISE)
         return Check("checked" if np.abs(left - right).max() <= slack else "not checked", 1)
 
     def _exact(self, agreed: list[Point]) -> Iterator[Point]:

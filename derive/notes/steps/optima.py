@@ -61,5 +61,6 @@ def is_extremum(found: Comparison, least: bool) -> bool:
     objective, nudge = gradient.arg, nodes.Sym(f"{variable.name}′", variable.shape)
     there = put(objective, {variable: found.reading.right})
     near = put(objective, {variable: found.reading.right + nodes.number(1) / round(1 / _NUDGE) * nudge})
-    rises = [Floats(point)(near - there).item() for point in found.positive_points(POINTS)]
-    return all(np.isfinite(rise) and (rise > 0) == least for rise in rises)
+    rises = [Floats(point)(near - there).item() for point in found.positive_points(2 * POINTS)]
+    rises = [rise for rise in rises if np.isfinite(rise)]  # with too few rows, XᵀX has no inverse
+    return len(rises) >= POINTS and all((rise > 0) == least for rise in rises)
