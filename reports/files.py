@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import secrets
+import os
 import shutil
 from collections.abc import Iterable, Mapping
 from contextlib import ExitStack, suppress
@@ -30,7 +30,7 @@ def save(contents: Mapping[Path, str], inputs: Iterable[Path] = ()) -> None:
     with ExitStack() as cleanup, ExitStack() as undo:
 
         def beside(target: Path) -> Path:
-            temporary = target.with_name(f".derivant-{secrets.token_hex(6)}.tmp")
+            temporary = target.with_name(f".derivant-{os.urandom(6).hex()}.tmp")
             cleanup.callback(_remove, temporary)
             return temporary
 
