@@ -21,6 +21,7 @@ from derive.check.draws import SINGULAR
 from derive.check.evaluate import Array, Undefined
 from derive.check.point import Point
 from derive.check.points import MAX_ENTRIES, SMALL, Sampler, entries
+from derive.core.indices import closed
 from derive.core.nodes import SYMMETRIES, ZERO, Delta, Node, Num, Relation, Size, Sym, replace, walk
 from derive.proof import Proof, prove
 from derive.verdict import Counterexample
@@ -147,8 +148,9 @@ class Checker:
         yield from self._usual
         borders = dict.fromkeys(kinks(*expressions, *self.sampler.relations.definitions.values()))
         if self.thorough:
-            own = set(edges(*self.anchors))
-            borders |= dict.fromkeys(edge for edge in edges(*expressions) if edge not in own)
+            own = list(edges(*self.anchors))
+            new = (edge for edge in edges(*expressions) if edge not in own)
+            borders |= dict.fromkeys(edge for edge in new if not any(self._alike(edge, each) for each in own))
         for argument in borders:
             for sign in (1, -1):
                 if (argument, sign) not in self._across:
@@ -159,6 +161,15 @@ class Checker:
         for crossing in self._crossed(sides):
             yield from filter(self.sampler.allows, crossing.round_points if self.whole else crossing.pair)
         yield from self._far if self.thorough else ()
+
+    def _alike(self, edge: Node, own: Node) -> bool:
+        """Is it an edge of the anchors' domain in another spelling? No point lies beyond that."""
+        if edge.symbols != own.symbols or not edge.symbols or any(kinks(edge, own)):
+            return False
+        if closed(edge).shape != closed(own).shape or not all(p.has_value(edge, own) for p in self.usual):
+            return False
+        pairs = ((point.evaluate(edge), point.evaluate(own)) for point in self.usual)
+        return all((np.abs(a - b) <= np.abs(b) * TOLERANCE).all() for a, b in pairs)
 
     def _crossed(self, sides: Sequence[Node]) -> Iterator[Crossing]:
         """Kinks that coincide, however they are spelled, share their crossings."""

@@ -3,6 +3,7 @@
 import pytest
 
 from derive.check.checker import Checker
+from derive.check.points import Sampler
 from derive.check.relations import Relations
 from derive.core.nodes import Apply, Eye, Relation, Sym
 
@@ -31,3 +32,13 @@ def test_a_sign_that_changes_only_far_out_is_found_and_rounding_is_no_sign():
     assert checker.nonnegative(10 - s).passed and checker.takes_both_signs(10 - s, [s])
     assert not checker.takes_both_signs(s + 1, [s])
     assert not checker.takes_both_signs(Apply("sin", s) ** 2 + Apply("cos", s) ** 2 - 1, [s])
+
+
+def test_only_a_new_edge_of_the_domain_is_searched_beyond(monkeypatch):
+    searched, across = [], Sampler.across
+    monkeypatch.setattr(Sampler, "across", lambda *given: searched.append(given[1]) or across(*given))
+    s = Sym("s")
+    log = Apply("log", 2 * (s + 30))
+    checker = Checker(log, thorough=True)
+    assert checker.equal(log, Apply("log", 2 * s + 60)).passed and not searched
+    assert checker.equal(log, log + Apply("log", s + 20) - Apply("log", s + 20)).status == "failed"
