@@ -11,7 +11,7 @@ serve: $(VENV)/with-base
 	$(BIN)/derivant serve
 
 test: $(VENV)/with-dev
-	$(BIN)/pytest -q -n auto --dist loadfile
+	$(BIN)/pytest -q -n auto --dist worksteal
 
 lint: $(VENV)/with-dev
 	$(BIN)/ruff check .
