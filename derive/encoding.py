@@ -13,7 +13,7 @@ from derive.message import Message
 
 MAX_BYTES = 50_000_000  # of a document that is read whole; most of a notebook is its pictures
 _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gb18030", "cp1252")
-_WORD = re.compile(rb"[A-Za-z]{0,20}+(?:(?:(?:[\x81-\xfe]\d){2}|[\x80-\xff][\x40-\xff]?)[A-Za-z]*+)++")
+_WORD = re.compile(rb"[A-Za-z]{0,20}+(?>(?:(?:(?:[\x81-\xfe]\d){2}|[\x80-\xff][\x40-\xff]?)[A-Za-z]*+)+)")
 _GAP = re.compile(rb"[\0-/]")  # No such byte is part of a longer character.
 _STRETCH, _MOST_STRETCHES = 1 << 16, 2
 

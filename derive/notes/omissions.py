@@ -21,7 +21,7 @@ _OPENING = re.compile(
     r"(?:[\w}\]]|(?P<command>\\[A-Za-z]+))?\s*(?:\\left\s*|\\[Bb]igg?l?\s*)?(?P<bracket>[(\[])|[)\]=]"
 )
 _RANGE = re.compile(r"\W*(?:\\left\W*)?[a-z]\s*=\s*\w\W*(?:,|\\[lc]?dots|$)")
-_PARAGRAPH = re.compile(r"(?:[^\n]|\n(?![ \t]*\n))++")
+_PARAGRAPH = re.compile(r"(?>(?:[^\n]|\n(?![ \t]*\n))+)")
 # Prose has these only where a formula is not closed, or is in an environment that is not known.
 _STRAY = re.compile(
     rf"(?<!\\)(?:\$\$|\$(?![\d\s])|\\[\[(]|\\(?:[dt]?frac|sum|partial|nabla)(?![A-Za-z])|\\begin\{{{ENVIRONMENTS}\}})|&\s*(?==)"

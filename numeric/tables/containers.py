@@ -56,7 +56,7 @@ _DOCUMENTS = {
     "Apple Numbers": r"Index/Document\.iwa",
 }
 _MARKUP = {"JSON": r'\[\s*[\[{]|\{\s*"', "HTML": r"<(!doctype|html|table)\b", "XML": r"<\?xml\b"}
-_ARFF = re.compile(rb"(?:\xef\xbb\xbf)?(?:\s++|%[^\r\n]*+)*+@relation\s", re.IGNORECASE)
+_ARFF = re.compile(rb"(?:\xef\xbb\xbf)?(?>(?:\s++|%[^\r\n]*+)*)@relation\s", re.IGNORECASE)
 _BESIDE_DATA = re.compile(r"(?i).*(readme|licen[cs]e).*|index|.*\.(md|names|pdf|html?|docx?|png|jpe?g)")
 
 

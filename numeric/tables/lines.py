@@ -19,7 +19,7 @@ from derive.message import Message
 from numeric.tables.bitmaps import Text, between, bitmap, bits_at, count_before, line_starts
 from numeric.tables.cells import is_word, number, quote, tidy
 
-_QUOTED = re.compile(rb'"(?<![^,;|\t\n ]")(?:[^"]++|"")*+"(?=[,;|\t\r\n ])')
+_QUOTED = re.compile(rb'"(?<![^,;|\t\n ]")(?>(?:[^"]++|"")*)"(?=[,;|\t\r\n ])')
 _UNBROKEN = bytes.maketrans(b"\r\n", b"  ")
 _LEFT_OVER = re.compile(r"\d[,;|]|[,;|]\d|^[-\d.]+(?: [-\d.]+)+$")
 

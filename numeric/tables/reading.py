@@ -23,7 +23,7 @@ from numeric.tables.lines import Lines, Separator, find_separator, named_separat
 from numeric.tables.parsing import parse
 
 _NAMES_SHOWN = 30
-_PAIRS = re.compile(r"\s*(?:[^\s:]+[\s,;]+)?(?:(?:qid|\d+):[-+.\deE]++[\s,;]*+)++(?:#.*)?")
+_PAIRS = re.compile(r"\s*(?:[^\s:]+[\s,;]+)?(?>(?:(?:qid|\d+):[-+.\deE]++[\s,;]*+)+)(?:#.*)?")
 _MARKS = {".": ".", "point": ".", "dot": ".", ",": ",", "comma": ","}
 
 

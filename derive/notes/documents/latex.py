@@ -17,8 +17,8 @@ from derive.notes.excerpt import Excerpt, Sources
 _UNREAD = "verbatim|Verbatim|lstlisting|minted|comment|tikzpicture|algorithmic|filecontents|python"
 _OPEN, _CLOSE = "\x02", "\x03"  # around a comment to us, once the others are gone
 _SKIPPED = re.compile(
-    rf"""\\begin\{{(?P<title>{_UNREAD})\*?\}}(?:[^\\]|\\(?!(?:begin|end)\{{(?P=title)))*+\\end\{{(?P=title)\*?\}}
-    |\\iffalse\b(?:[^\\]|\\(?!(?:fi|else|iffalse)\b))*+\\(?:fi|else)\b
+    rf"""\\begin\{{(?P<title>{_UNREAD})\*?\}}(?>(?:[^\\]|\\(?!(?:begin|end)\{{(?P=title)))*)\\end\{{(?P=title)\*?\}}
+    |\\iffalse\b(?>(?:[^\\]|\\(?!(?:fi|else|iffalse)\b))*)\\(?:fi|else)\b
     |\\(?:verb\*?|lstinline)(?P<bar>[^A-Za-z{{\s])[^\n]{{0,500}}?(?P=bar)|\\(?:url|href)\{{[^{{}}]*\}}
     |%(?P<comment>[^\n]*)
     |\\(?P<command>input|include|subfile|usepackage)\s*\{{(?P<file>[^{{}}]+)\}}|\\input\s+(?P<word>[\w./-]+)

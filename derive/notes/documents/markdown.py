@@ -16,11 +16,11 @@ from derive.notes.documents.pieces import MATH, Piece, comment, formula
 from derive.notes.excerpt import Excerpt
 
 _MARKS = re.compile(
-    rf"""<!--(?P<comment>(?:[^-<]|-(?!->)|<(?!!--))*+)-->
+    rf"""<!--(?P<comment>(?>(?:[^-<]|-(?!->)|<(?!!--))*))-->
     |(?P<code>(?P<ticks>`{{1,3}}+)[^`\n]+(?P=ticks)
-        |<(?P<tag>script|style|pre|code)\b(?:[^<]|<(?!/?(?P=tag)\b))*+</(?P=tag)>)
+        |<(?P<tag>script|style|pre|code)\b(?>(?:[^<]|<(?!/?(?P=tag)\b))*)</(?P=tag)>)
     |^(?P<hashes>\#{{1,6}})(?=[ \t]|[^\x00-\x7f])
-    |\\\\[\[(](?P<escaped>(?:[^\\]|\\(?!\\[\[\]()]))++)\\\\[\])]
+    |\\\\[\[(](?P<escaped>(?>(?:[^\\]|\\(?!\\[\[\]()]))+))\\\\[\])]
     |{MATH}|\\[$\\`]""",
     re.VERBOSE | re.DOTALL | re.MULTILINE,
 )

@@ -17,14 +17,15 @@ ENVIRONMENTS = (
     r"|IEEEeqnarray|dmath|displaymath|split|math)\*?"
 )
 # A formula between single dollars has no blank line in it, so a stray dollar spoils one paragraph at most.
-MATH = rf"""\$\$(?P<display>(?:[^$\\]|\\.|\$(?!\$))++)\$\$
+# Groups are atomic, as in (?>(?:...)*), because Python before 3.11.5 mismatches the possessive (?:...)*+.
+MATH = rf"""\$\$(?P<display>(?>(?:[^$\\]|\\.|\$(?!\$))+))\$\$
     |\$`(?P<quoted>[^`\n]+)`\$
-    |\$(?P<inline>(?:\\(?:text|mbox)\{{(?:[^{{}}$]|\$[^{{}}$]*+\$)*+\}}
-        |[^$\\\n]|\\.|\n(?![ \t]*\n))++)\$
-    |\\\[(?P<bracketed>(?:[^\\]|\\[^\[\]])++)\\\]
-    |\\\((?P<parenthesised>(?:[^\\]|\\[^()])++)\\\)
+    |\$(?P<inline>(?>(?:\\(?:text|mbox)\{{(?>(?:[^{{}}$]|\$[^{{}}$]*+\$)*)\}}
+        |[^$\\\n]|\\.|\n(?![ \t]*\n))+))\$
+    |\\\[(?P<bracketed>(?>(?:[^\\]|\\[^\[\]])+))\\\]
+    |\\\((?P<parenthesised>(?>(?:[^\\]|\\[^()])+))\\\)
     |(?P<environment>\\begin\{{(?P<title>{ENVIRONMENTS})\}}
-        (?:[^\\]|\\(?!(?:begin|end)\{{(?P=title)\}}).)*+\\end\{{(?P=title)\}})"""
+        (?>(?:[^\\]|\\(?!(?:begin|end)\{{(?P=title)\}}).)*)\\end\{{(?P=title)\}})"""
 _DISPLAYED = {"display": True, "bracketed": True, "environment": True}
 FORMULAS = (*_DISPLAYED, "quoted", "inline", "parenthesised")
 

@@ -15,7 +15,7 @@ from derive.notes.documents.phrases import CHINESE, Phrases
 _MARKS = re.compile(
     rf"""(?P<label>^\s*(?:[-*](?=\s.*=)|[•>①-⑳]|\d+[.):]|\(\d+\)|\(?(?:[a-z]|[ivx]+)\))\s+(?![-+*/.^=']))
     |(?P<prose>[{CHINESE}✓✔∎□■]+|\bQED\b|\b(?i:s\.t|w\.r\.t|i\.e|e\.g)\b\.?|(?<!\.)\.(?=\s|$)|[?!](?=\s+[A-Z]|\s*$)(?<=[a-z]{{4}}.))
-    |(?P<word>(?<![\w\\])[A-Za-z]{{2,}}(?:-[a-z]{{2,}}|['’](?:s|t|ll|ve|re)\b)*+(?![^\W{CHINESE}]))
+    |(?P<word>(?<![\w\\])[A-Za-z]{{2,}}(?>(?:-[a-z]{{2,}}|['’](?:s|t|ll|ve|re)\b)*)(?![^\W{CHINESE}]))
     |(?P<pause>[;,]|:(?!=)(?<!\d:)|:(?![=\w]))|(?P<open>[(\[{{⟨])|(?P<close>[)\]}}⟩])""",
     re.VERBOSE,
 )
