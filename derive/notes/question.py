@@ -16,7 +16,8 @@ from derive.notation.syntax.tree import whole
 from derive.notes.reading.context import Context
 from derive.notes.reading.glossary import Meaning, can_be_defined, key_of, keys_in
 from derive.notes.reading.lettering import Lettering
-from derive.notes.reading.symbols import Symbols, spelled, stem
+from derive.notes.reading.scripts import Symbols
+from derive.notes.reading.symbols import spelled, stem
 from derive.notes.statements import Section, Side, Statement
 from derive.notes.steps.diagnosis import counterexample
 from derive.notes.steps.passages import Passages

@@ -76,6 +76,10 @@ _SIGNS: Spellings = (
     (r"\\[lr]vert(?=[^|]*\))(?!.*\\rvert)(?<!\\rvert)", r"\\mid"),  # as in p(x \lvert y)
     (rf"{TEXT}\s*\{{\s*\(\d[\d.a-z-]*\)\s*\}}|^\s*\(\d\)(?=\s*[\\A-Za-z])", " "),  # an equation's number
     (r"/\s*(2\s*(?:[mnN]|\\sigma\s*\^(?:2|\{2\})))(?![\w^])", r"/{(\1)}"),  # 1/2m
+    (
+        r"(?:~|\\[ ;]|\\q?quad|\s){2,}(?<=[~ d;])\((?:\d{1,2}|\*)\)(?=\s*(?:\\\\|\\end|$))",
+        " ",
+    ),  # and at the end of a row
     (r"[(（][^()（）=]*[\u4e00-\u9fff][^()（）=]*[)）]", " "),  # a remark
     (
         r"^(\s*[\w\\{}]+\s*)(?:\||\\mid)[^|=]{1,12}=[^|=]{1,12}?(?=\\sim\b)",
@@ -107,6 +111,8 @@ _OPERATORS: Spellings = (
         r"\\frac{\\partial\1}{\3}",
     ),
     (r"(?<![A-Za-z\\{])(LL|sgn)(?=\s*(?:\\left)?\()", r"\\mathrm{\1}"),
+    (r"(?<![A-Za-z\\{])(d|\\partial)\s*(\\(?:ln|log)\s*\\?\w+)\s*/\s*\1(\s*\\?\w+)", r"\\frac{\1 \2}{\1\3}"),
+    (r"(\()?\b([fgh])\s*\\circ\s*([fgh])(?(1)\))\s*(\([^()]*\))", r"\2(\3\4)"),
     (r"(?<=\{)sgn(?=\})", "sign"),
     (rf"{TEXT}\s*\{{\s*sigm\s*\}}", r"\\mathrm{sigmoid}"),
     (
@@ -139,6 +145,10 @@ _OPERATORS: Spellings = (
     (r"\\mathbb\s*\{?V\}?(?=\s*[\[(\\])", r"\\mathrm{Var}"),
 )
 _SCRIPTS: Spellings = (
+    (
+        r"(\\frac\s*\{1\}\s*\{2?[mnN]\}\s*)\\Sigma(?=\s*(?:\\frac|\\left|\\log|\(|[a-z][_(]))",
+        r"\1\\sum",
+    ),  # a mean
     (r"\\Sigma(?=\s*_\s*(?:[ijk]|\{[ijk]\})\s*\^\s*\{?[nNmM])", r"\\sum"),
     (  # all the members of a family, as an argument
         r"(?<=[(,;])\s*\\\{((?:[^{}]|\{[^{}]*\}){1,80}?)\\\}"
@@ -154,6 +164,10 @@ _SCRIPTS: Spellings = (
     ),
     (r"\^\s*\{\s*(?:\*|\\ast|\\star)\s*(T|\\top)\s*\}", r"^*^{\1}"),
     (r"(?<=[A-Za-z}])\^(?:\{-\}|-(?=\s*(?:[-+=)}_]|$)))", lambda _: "^" + "{" + _word("minus") + "}"),
+    (
+        r"(?:(?<=x)|(?<=x\}))_(\{)?([-+])(?(1)\})",
+        lambda found: "_{" + _word(found[2]) + "}",
+    ),  # on each side of a margin
     (r"_\s*\{\s*_\s*(\{[^{}]*\}|\w)\s*\}", r"_\1"),
     (r"\^\s*\{\s*(\[[^\[\]{}]*\])\s*(\([^(){}]*\))", r"^{\1}^{\2"),  # a layer, and then a sample
     (r"\^\s*\{\s*((?:(?:\\prime|')\s*){2,4})\}", lambda found: "'" * len(re.findall("prime|'", found[1]))),

@@ -20,7 +20,7 @@ from derive.notes.documents.sentences import IN_PASSING, Mood, mood_of
 from derive.notes.excerpt import Excerpt
 from derive.notes.omissions import unread
 from derive.notes.reading.lettering import Lettering
-from derive.notes.reading.symbols import Symbols
+from derive.notes.reading.scripts import Symbols
 from derive.notes.spelling import parsed, respelled, with_markup
 
 EQUALS = ("=", ":=")
@@ -152,7 +152,7 @@ def note_lettering(found: Sequence[Section]) -> None:
         section.lettering.expectations = _speaks_of_expectations(section)
         for name, value in (each.sides[:2] for each in section.statements if each.has_steps):
             if name.written and value.written:
-                section.lettering.note_total(name.written, value.written)
+                section.lettering.note_equation(name.written, value.written)
     for run in (found, found[::-1]):
         for earlier, later in pairwise(run):
             later.lettering.adopt(earlier.lettering)
@@ -230,11 +230,8 @@ def _gather(section: Section, skipped: set[Piece]) -> None:
             latest[-1].mood = _mood(words * (chain is own[0]), chain, statements)
             statements.append(latest[-1])
         _note_cases(latest, own)
-        words = (
-            ""
-            if any(each.has_steps for each in latest) or piece.display
-            else f"{words} {piece.text} "[-_SENTENCE:]
-        )
+        ends = any(each.has_steps for each in latest) and not _CASE.fullmatch(piece.text.strip())
+        words = "" if ends or piece.display else f"{words} {piece.text} "[-_SENTENCE:]
     for statement in statements:
         if statement.signs and not statement.sides[-1].typed.text:
             del statement.sides[-1], statement.signs[-1]

@@ -149,7 +149,7 @@ class LatexParser(ScriptParser):
     def group(self) -> Syntax:
         opening = self.peek()
         (first, *rest), marks = self.arguments()
-        if rest and opening.kind == "[" and set(marks) == {";"}:
+        if rest and opening.kind in "[(" and set(marks) == {";"}:
             return self.make("matrix", opening, *(entry.to("list", entry) for entry in (first, *rest)))
         if rest:
             row = self.make("list", opening, first, *rest)

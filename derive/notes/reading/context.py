@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from derive.notation.syntax.tree import Syntax
 from derive.notes.reading.glossary import Glossary, Meaning
 from derive.notes.reading.lettering import Lettering
 
+_FONTS = re.compile(r"\\(?:math\w\w|boldsymbol|bm|vec)|(?<=\\)var|[{}\s]")
 NEAR = 6  # statements for which a number, or what another section defined, is still at hand
 
 
@@ -29,6 +32,20 @@ class Context:
     logistic: bool = False  # the document speaks of the sigmoid
     matrices: frozenset[tuple[str, int]] = frozenset()  # this very section says so, so no reading doubts it
     text: str = ""  # of this section and the one before
+
+    @cached_property
+    def diagonal(self) -> set[str]:
+        """The middle factors of such as UDVᵀ."""
+        text = _FONTS.sub("", self.text)
+        return set(re.findall(r"[UVQP]\\?(Lambda|Sigma|D|S)[UVQP]\^(?:T|\\top)", text))
+
+    @cached_property
+    def has_signed_labels(self) -> bool:
+        return bool(re.search(r"-\s*1\s*,\s*\+?1|1\s*,\s*-\s*1|(?:\\pm|±)\s*1|y\S{0,9}\s*=\s*-1", self.text))
+
+    @cached_property
+    def has_bases(self) -> bool:
+        return bool(re.search(r"(?i)orthonormal|(?:标准|单位)正交|_\{?j\}?\s*=\s*\\delta_\{i,?j", self.text))
 
     def is_near(self, meaning: Meaning) -> bool:
         """Headings end a symbol's scope, though not at once."""

@@ -23,6 +23,8 @@ def without_dots(tree: Syntax) -> Syntax:
     if tree.kind == "matrix" and (found := _matrix(tree)):
         return found
     tree = replace(tree, parts=tuple(map(without_dots, tree.parts)))
+    if tree.kind == "apply":
+        return _arguments(tree)
     if tree.kind == "+":
         return _sum(tree)
     if tree.kind == "list":
@@ -36,6 +38,28 @@ def _is_dots(tree: Syntax) -> bool:
     if tree.kind == "list" and tree.parts:
         return all(map(_is_dots, tree.parts))
     return tree.kind == "other" and tree.token == "..."
+
+
+def _arguments(call: Syntax) -> Syntax:
+    """In p(x₁, …, xₙ | y) and E(w₁, …, wₖ), the members from the first to the last have one name."""
+    parts, marks = list(call.parts), list(f"({call.token}")
+    while dots := next((k for k, part in enumerate(parts[2:-1], 2) if _is_dots(part)), 0):
+        start, last = dots - 1, parts[dots + 1]
+        while start > 1 and marks[start - 1] == "," and _family(parts[start - 1]) == _family(last):
+            start -= 1
+        if not _family(last) or _family(parts[start]) != _family(last):
+            return call
+        first, final = (
+            "".join(p.token or "-" * (p.kind == "neg") for p in each.parts[1].walk())
+            for each in (parts[start], last)
+        )
+        parts[start : dots + 2] = [last.to("name", token=f"{_family(last)}_{first}to{final}", style="latex")]
+        del marks[start : dots + 1]
+    return replace(call, parts=tuple(parts), token="".join(marks[1:]))
+
+
+def _family(member: Syntax) -> str:
+    return member.parts[0].token if member.kind == "subscript" and len(member.parts) == 2 else ""
 
 
 def _matrix(tree: Syntax) -> Syntax | None:
@@ -54,6 +78,12 @@ def _sum(tree: Syntax) -> Syntax:
     """Terms that fit no pattern with the last, as the b of b + w_1 x_1 + ... + w_n x_n, stay outside."""
     terms = tree.parts
     dots = [k for k, term in enumerate(terms) if _is_dots(term.parts[0] if term.kind == "neg" else term)]
+    if (
+        len(dots) == 2
+        and dots[1] == dots[0] + 2
+        and _general(terms[dots[0] - 1], terms[dots[0] + 1], tree, [])
+    ):
+        return _sum(replace(tree, parts=(*terms[: dots[0]], *terms[dots[1] :])))  # with a term in the middle
     if len(dots) == 1 and dots[0] + 1 < len(terms):
         for first in range(dots[0]):
             if run := _run(tree, "sum_over", [*terms[first : dots[0]], terms[dots[0] + 1]], dotted=False):

@@ -8,11 +8,12 @@ from dataclasses import dataclass, replace
 
 from derive.message import Code, Message
 from derive.notation.syntax.tree import Syntax, whole
-from derive.notes.reading.glossary import Glossary, Meaning, is_probability, key_of
+from derive.notes.reading.glossary import Glossary, Meaning, is_moment, is_probability, key_of
 from derive.notes.reading.substitution import at_index, head_of, renamed, with_subscripts
 from derive.notes.reading.symbols import is_symbol, name_of, spelled, stem, subscripts_of, times
 
 _PARAMETERS = {"theta", "Theta", "phi", "mu", "sigma", "sigma²", "Sigma", "beta", "lambda", "pi", "w", "W"}
+DIVERGENCES = ("KL", "D_KL", "D_kl", "DKL")
 _CLASS = re.compile(r"([Cc]|omega)_(\d)")  # the event that the class is the first, and so on
 _DATA = ("X", "D", "Y", "y", "t")  # all the samples at once
 
@@ -89,6 +90,7 @@ def only_probabilities(tree: Syntax) -> bool:
         if tree.kind in ("sum_over", "product_over")
         else tree.parts[: 1 if tree.kind == "other" else None]
     )
+    inner = inner[1:] if is_moment(tree) or key_of(tree) in DIVERGENCES else inner
     return is_probability(tree) or (not is_symbol(tree) and all(map(only_probabilities, inner)))
 
 

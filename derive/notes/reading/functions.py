@@ -10,9 +10,9 @@ from derive.notation.program import Defined
 from derive.notation.resolve.names import ONES, Bound
 from derive.notation.syntax.tree import Syntax, whole
 from derive.notes.reading.choices import Unread
-from derive.notes.reading.glossary import Meaning, indices_of, is_probability, key_of
-from derive.notes.reading.moments import Moments, is_moment
-from derive.notes.reading.names import wavy
+from derive.notes.reading.glossary import Meaning, indices_of, is_moment, is_probability, key_of
+from derive.notes.reading.moments import Moments
+from derive.notes.reading.names import bound_in, wavy
 from derive.notes.reading.symbols import is_symbol, name_of, spelled, stem, subscripts_of, unprimed, values
 
 _FUNCTIONS = {*"fghlpqEFGHJLPN", "ell", "sigma", "phi", "psi", "Phi", "Gamma", "kappa"}
@@ -27,6 +27,8 @@ class Functions(Moments):
         head, key, plan = apply.parts[0], key_of(apply), self.plan
         if is_moment(apply) or len(apply.parts) > 2 or apply.parts[1].kind == "relation":
             return key or None
+        if apply.parts[1].kind == "+" and name_of(head) in _uncalled(apply.parts[1]):
+            return None  # σ(1 − σ) and yₖ(δₖⱼ − yⱼ)
         if self.is_function(head):
             return key
         if head.kind == "'":
@@ -159,8 +161,7 @@ class Functions(Moments):
             return self.array(tree, f"{key}(·)", subscripts)
         if key not in self.program.definitions:
             state, self.letters = self.letters, {}
-            inner = {letter: self.new_range(letter, tree, {}) for letter in letters}
-            self.active += inner.values()
+            inner = self.opened(letters, tree)
             self.opening.add(key)
             meaning = self.plan.meanings.get(key)
             value = (
@@ -179,6 +180,12 @@ class Functions(Moments):
         own = {name_of(parameter) for parameter in meaning.parameters}
         if len(meaning.parameters) != len(tree.parts) - 1:
             pairs = [pair for pair in pairs if name_of(pair[1]) not in own]
+        summed = bound_in(meaning.body)  # the λᵢ of L(w, λᵢ) stands for all of them
+        pairs = [
+            (p, a)
+            for p, a in pairs
+            if spelled(p) != spelled(a) or summed.isdisjoint(map(spelled, subscripts_of(p)))
+        ]
         changed = [
             (p, a)
             for p, a in pairs
@@ -254,6 +261,11 @@ class Functions(Moments):
         parts += map(self.whole_of, hidden)
         subscripts = [self.subscript(item, bound) for item in subscripts_of(head)]
         return self.inlined(tree, self.general(tree, key, subscripts, parts))
+
+
+def _uncalled(tree: Syntax) -> set[str]:
+    """The names that are whole terms of a sum."""
+    return {name_of(term.parts[0] if term.kind == "neg" else term) for term in tree.parts} - {""}
 
 
 def _is_score(tree: Syntax) -> bool:

@@ -10,11 +10,12 @@ from functools import cached_property, lru_cache
 from derive.message import Message
 from derive.notation.resolve import sums
 from derive.notation.resolve.names import bare
-from derive.notation.syntax.tree import Syntax, whole
+from derive.notation.syntax.tree import Syntax, is_name, whole
 from derive.notes.reading.symbols import is_symbol, name_of, spelled, stem, subscripts_of, unprimed, values
 
 PROBABILITIES = ("p", "P", "q", "Q", "Pr")
 _RESIDUALS = ("e", "r", "epsilon")  # of which a square may be all that is defined
+MOMENTS = ("Var", "var", "Cov", "cov")
 _OPTIMISED = ("b", "w", "beta", "theta", "Theta")  # a Q of these is an objective
 _KEPT = 4  # meanings of one name that are tried, the latest first
 _COUNTER = re.compile(r"(?<=\^\()([a-z]|ell|L|\d)([-+]\d)?(?=\))|(?<=_)([tT]|\d)([-+]\d)?$")
@@ -29,6 +30,12 @@ def is_probability(tree: Syntax) -> bool:
     )
 
 
+def is_moment(tree: Syntax) -> bool:
+    """Is it an expectation, a variance or a covariance?"""
+    name = name_of(tree.parts[0]) if tree.kind == "apply" else ""
+    return stem(name) == "𝔼" or name in MOMENTS
+
+
 @lru_cache(maxsize=1024)
 def key_of(tree: Syntax) -> str:
     """The name by which a symbol, a function, a probability or a derivative could be defined."""
@@ -36,7 +43,7 @@ def key_of(tree: Syntax) -> str:
         marks = [*tree.token, ")"]
         listed = "".join(f"{_event(part)}{mark}" for part, mark in zip(tree.parts[1:], marks, strict=False))
         return f"{name_of(tree.parts[0])}({listed}"
-    if tree.kind == "apply" and stem(name_of(tree.parts[0])) in ("𝔼", "Var", "var", "Cov", "cov"):
+    if tree.kind == "apply" and stem(name_of(tree.parts[0])) in ("𝔼", *MOMENTS):
         return f"{name_of(tree.parts[0])}[{','.join(map(_event, tree.parts[1:]))}]"
     if tree.kind == "apply" or (tree.kind == "subscript" and tree.parts[0].kind == "apply"):
         return key_of(tree.parts[0])
@@ -139,6 +146,8 @@ class Glossary:
     _patterns: defaultdict[str, list[Meaning]] = field(default_factory=lambda: defaultdict(list))
 
     def add(self, meaning: Meaning) -> None:
+        if meaning.key == "delta" and len(meaning.letters) == 2 and len(meaning.keys) == 1:
+            return  # uᵢᵀuⱼ = δᵢⱼ is about u
         for name in map(name_of, meaning.parameters):  # it is a variable again, whatever it was solved to be
             self.meanings[name] = [
                 old for old in self.meanings[name] if old.section == meaning.section or old.letters
@@ -201,7 +210,7 @@ def _twin(name: str) -> str:
 def solved(left: Syntax, right: Syntax) -> tuple[Syntax, Syntax]:
     """An equation for log L(θ), −J, S⁻¹ or dᵀ defines the name in it."""
     inner = left.parts[0] if left.parts else left
-    if left.kind == "call" and left.token in ("log", "ln") and inner.kind == "apply":
+    if left.kind == "call" and left.token in ("log", "ln") and _is_likelihood(inner, right):
         return inner, right.to("call", right, token="exp")
     if left.kind == right.kind == "^" and whole(left.parts[1]) == whole(right.parts[1]) == 2:
         named = (
@@ -216,6 +225,11 @@ def solved(left: Syntax, right: Syntax) -> tuple[Syntax, Syntax]:
         name, value = solved(inner, replace(left, parts=(replace(right, grouped=True), *left.parts[1:])))
         return (name, value) if can_be_defined(name) and not keys_in(name) & keys_in(right) else (left, right)
     return left, right
+
+
+def _is_likelihood(name: Syntax, logarithm: Syntax) -> bool:
+    others = keys_in(logarithm)
+    return name.kind == "apply" or (is_name(name, "L", "pi") and len(others) > 1 and name.token not in others)
 
 
 def _count(found: re.Match[str]) -> tuple[str, int]:

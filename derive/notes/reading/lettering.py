@@ -23,6 +23,8 @@ class Lettering:
     squared: set[str] = field(default_factory=set)  # as σ is, where σ² is defined or differentiated by
     primed: set[str] = field(default_factory=set)  # names such as z′, that a derivative is taken by
     totals: set[str] = field(default_factory=set)  # as L is in L = Σ L_t, where L_t is something else
+    samples: set[str] = field(default_factory=set)  # raised letters that are no power, as in ∂E/∂yⱼᵏ
+    means: set[str] = field(default_factory=set)  # that stand somewhere with no subscript
     transposes: bool = False  # it writes them with a T, so that a prime is something else
     small_t: bool = False  # it writes them with a t, as in X^t X
     expectations: bool = False  # E(x) is one, and no error function
@@ -36,12 +38,18 @@ class Lettering:
         for each in (*trees, *by):
             base = each.parts[0] if each.kind == "^" and whole(each.parts[1]) == 2 else None
             head = base.parts[0] if base and base.kind == "subscript" else base
-            self.squared |= {head.token} if head and head.token in ("sigma", "sigma_hat", "s") else set()
+            self.squared |= (
+                {head.token} if head and head.token in ("sigma", "sigma_hat", "s", "chi") else set()
+            )
+            sample = each.parts[1] if each.kind == "^" and each.parts[0].kind == "subscript" else each
+            self.samples |= {sample.token} if sample is not each and is_name(sample, *"kmnp") else set()
         for each in by:
             primes = [part for part in each.walk() if part.kind == "'"]
             self.primed |= (
                 {primes[-1].parts[0].token + "′" * len(primes)} if primes and each.kind == "'" else set()
             )
+        members = {id(part.parts[0]) for part in parts if part.kind == "subscript"}
+        self.means = {part.token for part in parts if is_name(part, "mu") and id(part) not in members}
         self.small_t = _transposes_with_t(parts)
         for part in parts:
             if part.kind in sums.OVER:
@@ -59,7 +67,7 @@ class Lettering:
         self._spread([part for part in parts if part.kind == "subscript"])
         return self
 
-    def note_total(self, name: Syntax, value: Syntax) -> None:
+    def note_equation(self, name: Syntax, value: Syntax) -> None:
         self._note_adjoint(name, value)
         name = name.parts[0] if name.kind == "apply" else name
         bodies = (part.parts[2] for part in value.walk() if part.kind == "sum_over")
@@ -68,6 +76,8 @@ class Lettering:
             t.kind in ("subscript", "^") and is_name(t.parts[0], name.token) for t in terms
         ):
             self.totals.add(name.token)
+        if name.kind == "subscript" and is_name(name.parts[0], *self.means) and _has_sum(name, value):
+            self.totals.add(name.parts[0].token)  # the mean of a class, beside that of all
 
     def _note_adjoint(self, name: Syntax, value: Syntax) -> None:
         """A differential has one in each term, so dZ = A − Y is about something else."""
@@ -132,6 +142,14 @@ def _transposes_with_t(parts: Sequence[Syntax]) -> bool:
     return len(raised) == sum(is_name(part, "t") for part in parts) and any(
         power in raised and after.kind == "name" and is_name(power.parts[0], after.token)
         for power, after in products
+    )
+
+
+def _has_sum(name: Syntax, value: Syntax) -> bool:
+    """Is a member with a letter given by a sum over its own group?"""
+    overs = (part.parts[0] for part in value.walk() if part.kind == "sum_over")
+    return sums.is_letter(name.parts[1]) and any(
+        name.parts[1].token in sums.subscripted(each) for each in overs
     )
 
 

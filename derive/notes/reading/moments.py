@@ -8,24 +8,16 @@ from functools import cached_property
 from derive.message import Code, Message
 from derive.notation.resolve.names import Bound
 from derive.notation.syntax.tree import Syntax, whole
-from derive.notes.reading.glossary import is_probability, keys_in
+from derive.notes.reading.glossary import MOMENTS, is_moment, is_probability, keys_in
 from derive.notes.reading.laws import Law, law_of
 from derive.notes.reading.probabilities import Probabilities
 from derive.notes.reading.substitution import renamed
 from derive.notes.reading.symbols import is_symbol, name_of, spelled, stem, subscripts_of, values
 
 _OUTCOMES = "ℙ"  # the weights of the outcomes that an expectation runs over
-_MOMENTS = {"Var": 1, "var": 1, "V": 1, "Cov": 2, "cov": 2}
 _BIASES = ("Bias", "bias")
 _COEFFICIENTS = {*"abcABC", "mu"}  # beside something random, as in Var[ax + b], these may be constants
 _SIGNAL = (*"fwxX", "beta", "theta")  # and these usually are, beside noise
-
-
-def is_moment(tree: Syntax) -> bool:
-    """Is it an expectation, a variance or a covariance?"""
-    if tree.kind != "apply" or not is_symbol(head := tree.parts[0]):
-        return False
-    return stem(name_of(head)) == "𝔼" or (name_of(head) in _MOMENTS and name_of(head) != "V")
 
 
 class Moments(Probabilities):
@@ -35,7 +27,7 @@ class Moments(Probabilities):
             tree.parts[1],
             *(part for part, mark in zip(tree.parts[2:3], tree.token, strict=False) if mark == ","),
         ]
-        if name_of(tree.parts[0]) in _MOMENTS:
+        if name_of(tree.parts[0]) in MOMENTS:
             first, second = (
                 part.to("+", part, part.to("neg", _expected(part))) for part in (own[0], own[-1])
             )
@@ -74,6 +66,7 @@ class Moments(Probabilities):
             and spelled(factor.parts[1]) in map(spelled, over.parts[0].parts)
             and label in ("", spelled(factor), name_of(factor.parts[0]))
         }
+        found = found or {spelled(q): q for q in self.averaging if label in (spelled(q), name_of(q.parts[0]))}
         return next(iter(found.values())) if len(found) == 1 else None
 
     @cached_property
@@ -197,7 +190,7 @@ class Moments(Probabilities):
             for name in inside - outside - self.sizes
             if stem(name) != "𝔼"
             and not (name.endswith("_bar") and name[:-4] in inside)
-            and name not in (*_MOMENTS, *_BIASES, "I", "pi")
+            and name not in (*MOMENTS, *_BIASES, "I", "pi")
         }
         moments = (part for tree in self.plan.trees for part in tree.walk() if is_moment(part))
         operands = [self.plan.closure(keys_in(part)) & random for each in moments for part in each.parts[1:]]

@@ -4,21 +4,21 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
-from functools import cached_property, lru_cache
+from functools import lru_cache
 
 from derive.notation.resolve.names import ONES
 from derive.notation.syntax.tree import Syntax
 from derive.notes.reading.choices import Choices
 from derive.notes.reading.context import NEAR
 from derive.notes.reading.events import only_probabilities
-from derive.notes.reading.glossary import Meaning, arguments_of, indices_of, key_of, keys_in
+from derive.notes.reading.glossary import Meaning, indices_of, is_moment, key_of, keys_in
 from derive.notes.reading.symbols import is_symbol, name_of, spelled, subscripts_of, unprimed, values
+from derive.notes.reading.variables import Variables, derivatives_in
 from derive.notes.reading.variants import Variants
 
 _MOST = 12  # definitions in one reading
 _EXAMPLE = 40  # statements of a worked example in numbers
-ESTIMATES = re.compile(r"_(?:hat|star)|_(?:MLE?|MAP|OLS|LS|ridge|opt)$|\^\((?:MLE?|MAP|OLS|ridge)\)$")
+ESTIMATES = re.compile(r"_(?:hat|star)|_(?:MLE?|MAP|OLS|LS|ridge|opt)$|\^\((?:MLE?|MAP|OLS|ridge|ls)\)$")
 _ANYWHERE = {
     "",
     "i",
@@ -37,16 +37,15 @@ _ANYWHERE = {
     "kl",
     "bias",
 }  # may be no array
-_PARAMETERS = ("w", "W", "theta", "Theta", "beta")
 NEEDED, ALL, NONE = range(3)
 
 
-class Plan:
+class Plan(Variables):
     """`meanings` are the definitions that this reading uses, by their keys."""
 
     def __init__(self, variants: Variants, choose: Choices) -> None:
-        self.variants, self.context, self.choose = variants, variants.context, choose
-        self.sides = sides = variants.sides
+        super().__init__(sides := variants.sides, variants.context, choose)
+        self.variants = variants
         self.meanings: dict[str, Meaning] = {}
         self.keys = [keys_in(side) for side in sides]
         self.written = set().union(*self.keys)
@@ -65,7 +64,7 @@ class Plan:
         self.operands = self.variables | {
             key_of(found[0])
             for tree in sides
-            for part in _derivatives(tree)
+            for part in derivatives_in(tree)
             if (found := self.derivative(part))
         }
         while len(self.meanings) < _MOST and (key := self._next(True)):
@@ -79,73 +78,6 @@ class Plan:
     @property
     def trees(self) -> list[Syntax]:
         return [*self.sides, *(meaning.body for meaning in self.meanings.values())]
-
-    def variables_in(self, tree: Syntax) -> list[Syntax]:
-        return [by for part in _derivatives(tree) if (found := self.derivative(part)) for by in found[1]]
-
-    def derivative(self, tree: Syntax) -> tuple[Syntax, list[Syntax]] | None:
-        """The operand and the variables, which ∇f and f′ leave to be understood."""
-        if tree.kind == "derivative" and tree.parts[1:]:
-            return tree.parts[0], [by.parts[0] if by.kind == "'" else by for by in tree.parts[1:]]
-        if tree.kind == "apply" and tree.parts[0].kind == "'" and tree.parts[0].style != "T":
-            return unprimed(tree.parts[0]), [part for part in tree.parts[1:2] if is_symbol(part)]
-        primed = tree.kind == "'" and tree.style != "T" and self.is_derivative(tree)
-        if tree.kind != "derivative" and not primed:
-            return None
-        operand = tree.parts[0]
-        if self.is_rule_of_primes:
-            return operand, [tree.to("name", token="x", style="latex")]
-        known = self.context.glossary.of(key_of(operand))
-        own = [*arguments_of(operand)[:1], *(known[0].parameters[:1] if known else ())]
-        inside = [each for each in values(operand) if not key_of(operand) and not subscripts_of(each)]
-        usual = [self.context.variable] if self.context.variable else []
-        inside += [] if own else self._parameters_of(key_of(operand))
-        listed = list({name_of(each): each for each in (*own, *usual, *inside) if is_symbol(each)}.values())[
-            :4
-        ]
-        return operand, [listed[self.choose("variable", options=len(listed))]] if listed else []
-
-    def _parameters_of(self, key: str, depth: int = 3) -> Iterator[Syntax]:
-        """The names in its definition that a model's parameters usually have."""
-        for meaning in self.context.glossary.of(key)[: bool(depth)]:
-            yield from (each for each in values(meaning.body) if each.token in _PARAMETERS)
-            for name in sorted(meaning.keys):
-                yield from self._parameters_of(name, depth - 1)
-
-    @cached_property
-    def is_rule_of_primes(self) -> bool:
-        """As in (uv)′ = u′v + uv′, where the variable has no name."""
-        first, others = self.sides[0], [part for side in self.sides[1:] for part in side.walk()]
-        if (
-            first.kind != "'"
-            or first.style == "T"
-            or any(part.kind in ("'", "apply") for part in first.parts[0].walk())
-        ):
-            return False
-        names = {name_of(each) for each in values(first)}
-        primed = {name_of(part.parts[0]) for part in others if part.kind == "'" and part.style != "T"}
-        return len(names) > 1 and primed <= names <= {*"fghuvw"} and bool(primed)
-
-    def is_derivative(self, primed: Syntax) -> bool:
-        """Else the prime transposes, or makes another name."""
-        operand = primed.parts[0]
-        called = any(
-            part.kind == "apply" and part.parts[0].kind == "'" for side in self.sides for part in side.walk()
-        )
-        usual = (
-            self.context.lettering.transposes
-            or called
-            or bool(
-                self.context.variable
-                and not is_symbol(operand)
-                and "′" in "".join(self.context.glossary.meanings)
-            )
-        )
-        if self.is_rule_of_primes:
-            return not self.choose("prime")
-        if is_symbol(operand) and not self.context.glossary.of(name_of(operand)):
-            return False
-        return usual != bool(self.choose("prime"))
 
     def offered(self, key: str) -> list[Meaning]:
         if key not in self._offered:
@@ -252,7 +184,7 @@ class Plan:
         return (moving and near) or self._depends(key, self.variables - {key})
 
     def _operands(self) -> list[Syntax]:
-        parts = [part for tree in self.trees for part in _derivatives(tree)]
+        parts = [part for tree in self.trees for part in derivatives_in(tree)]
         return [found[0] for part in parts if (found := self.derivative(part))] + [
             part.parts[0] for part in parts if part.kind == "differential"
         ]
@@ -296,12 +228,17 @@ class Plan:
                 self.forms[name].add((any(index.kind == "raised" for index in own), len(own)))
                 self.bold |= {(name, len(own))} if (symbol.parts or (symbol,))[0].style == "bold" else set()
                 self.plain |= set() if id(symbol) in heads else {name}
-            for operand, variables in filter(None, map(self.derivative, _derivatives(tree))):
+            for operand, variables in filter(None, map(self.derivative, derivatives_in(tree))):
                 operand = operand.parts[0] if operand.kind == "'" else operand
                 if (key := key_of(operand)) and key not in self.meanings and operand.kind != "derivative":
                     self.dependence[key] |= {
                         key_of(by): by for by in variables if family(key_of(by)) != family(key)
                     }
+        named = {name_of(by): by for tree in self.trees for by in self.variables_in(tree)}
+        for call in (part for tree in self.trees for part in tree.walk() if part.kind == "apply"):
+            below = name_of(call.parts[0]).partition("_")[2]  # p_θ(x) depends on θ
+            if below in named and not is_moment(call) and key_of(call) not in self.meanings:
+                self.dependence[key_of(call)][below] = named[below]
         for direct in self.dependence.values():
             upstream = {family(name) for key in direct for name in self._upstream(key)}
             for key in [key for key in direct if family(key) in upstream][: len(direct) - 1]:
@@ -329,18 +266,6 @@ class Plan:
             waiting += own - found
             found |= own
         return {name for name in found if family(name) != family(key)}
-
-
-@lru_cache(maxsize=1024)
-def _derivatives(tree: Syntax) -> list[Syntax]:
-    """Its parts that may be one."""
-    primed = (part for part in tree.walk() if part.kind == "apply" and part.parts[0].kind == "'")
-    own = (
-        p
-        for p in tree.walk()
-        if p.kind in ("derivative", "differential") or (p.kind == "'" and p.style != "T")
-    )
-    return [*primed, *own]
 
 
 @lru_cache(maxsize=1024)

@@ -11,13 +11,12 @@ from derive.notation.resolve import sums
 from derive.notation.resolve.names import Bound
 from derive.notation.syntax.tree import Syntax
 from derive.notes.reading.choices import Unread
-from derive.notes.reading.events import Event, Probability, family_of, probabilities_in
+from derive.notes.reading.events import DIVERGENCES, Event, Probability, family_of, probabilities_in
 from derive.notes.reading.glossary import PROBABILITIES, is_probability
 from derive.notes.reading.names import Names
 from derive.notes.reading.substitution import head_of, with_subscripts
 from derive.notes.reading.symbols import is_symbol, name_of, spelled, stem, subscripts_of, times
 
-_DIVERGENCES = ("KL", "D_KL", "D_kl", "DKL")
 _CLASSES = 3  # that are named one by one
 
 
@@ -31,7 +30,17 @@ class Probabilities(Names):
         """The variables and the indices that some sum in the step runs over."""
         overs = (part for tree in self.plan.trees for part in tree.walk() if part.kind == "sum_over")
         below = (each for over in overs for each in over.parts[0].parts)
-        return {name_of(each.parts[0] if each.kind == "relation" else each) for each in below} - {""}
+        implied = {name_of(each) for weight in self.averaging for each in Probability.of(weight).outcomes}
+        return {name_of(each.parts[0] if each.kind == "relation" else each) for each in below} - {
+            ""
+        } | implied
+
+    @cached_property
+    def averaging(self) -> list[Syntax]:
+        """The q of each KL(q ‖ p)."""
+        calls = (part for tree in self.plan.trees for part in tree.walk() if part.kind == "apply")
+        own = (self.distribution(call.parts[1]) for call in calls if name_of(call.parts[0]) in DIVERGENCES)
+        return list(filter(None, own))
 
     def probability(self, tree: Syntax, bound: Bound) -> Syntax:
         """With the rules of probability, p(a | b) is p(a, b)/p(b), and p(b) is the sum of p(a, b) over a."""
@@ -88,7 +97,7 @@ class Probabilities(Names):
         """The divergence KL(q ‖ p), the entropy H(q) or the cross-entropy H(q, p), as a sum."""
         name, own = name_of(tree.parts[0]), [self.distribution(part) for part in tree.parts[1:]]
         first, last = own[0], own[-1]
-        if not (first and last and (name == "H" or (name in _DIVERGENCES and len(own) == 2)) and not own[2:]):
+        if not (first and last and (name == "H" or (name in DIVERGENCES and len(own) == 2)) and not own[2:]):
             return None
         inside = tree.to("/", tree.to("number", token="1") if name == "H" else first, last, style="latex")
         return self.weighted(first, tree.to("call", inside, token="log"))
@@ -117,6 +126,7 @@ class Probabilities(Names):
     ) -> Syntax:
         """A function at arguments that do not vary is an array, with an axis for each index in them."""
         subscripts, texts = [self.subscript(item, bound) for item in own], []
+        subscripts += [tree.to("index", token=key) for key in bound.get(f"∈{name}", "").split()]  # a random f̂
         for argument in arguments:
             sides = []
             for side in argument.parts if argument.kind == "relation" else (argument,):

@@ -8,17 +8,19 @@ from dataclasses import replace
 from functools import cached_property
 
 from derive.message import Code, Message
+from derive.notation.resolve import sums
 from derive.notation.resolve.names import bare
 from derive.notation.syntax.tree import Syntax
 from derive.notes.reading import events
 from derive.notes.reading.context import Context
 from derive.notes.reading.glossary import Meaning, indices_of, key_of, keys_in
-from derive.notes.reading.substitution import at_index, binds, indexed, renamed, unindexed
+from derive.notes.reading.substitution import at_index, binds, head_of, indexed, renamed, unindexed
 from derive.notes.reading.symbols import INVERSE, is_symbol, name_of, spelled, stacked, subscripts_of, values
 
 _NUMBERED = re.compile(r"(.+)_(\d)")
 _OF_PARAMETER = re.compile(r"_(?:theta|Theta|w|W|wb|beta)$")  # as h_θ is, which is often just h
 _LAYER = re.compile(r"\^\([^()]*\)|_[tT\d](?:[-+]\d)?$")
+_ARGUMENTS = (*"azxstu",)  # that a function of one number usually has
 _SAMPLES = ("i", "n")  # the letters that count them
 
 
@@ -36,7 +38,10 @@ class Variants:
         """With those that the document gave it, the likeliest first."""
         if key not in self._found:
             own = self.glossary.of(key) or (self.glossary.by_pattern(key) if self._is_in_reach(key) else [])
-            own = [*self.of_inverse(key)][:1] or [self._diagonal(meaning) for meaning in own]
+            own = [*self.of_inverse(key), *self.at_variable(key)][:1] or [
+                self._diagonal(meaning) for meaning in own
+            ]
+            own.sort(key=self._is_of_one_term)
             clear = [m for m in own if self.context.is_near(m) and not m.is_vague and not m.is_value]
             others = [] if clear else [m for rule in _RULES for m in rule(self, key)][:1]
             first = [m for m in own if self.context.is_near(m) and not m.is_vague]
@@ -54,6 +59,11 @@ class Variants:
         body = meaning.body.to("call", stacked(meaning.body, meaning.letters[0]), token="diag")
         assumed = Message("readings.diagonal", name=Code(meaning.key), line=meaning.line)
         return replace(meaning, target=meaning.target.parts[0], body=body, assumed=assumed)
+
+    def _is_of_one_term(self, meaning: Meaning) -> bool:
+        """Has it a free index that neither its name nor the step has?"""
+        own = sums.subscripted(meaning.body) & sums.USUAL
+        return bool(own.difference(*map(sums.subscripted, (meaning.target, *self.sides))))
 
     def _is_in_reach(self, key: str) -> bool:
         """What was said of any layer is written out only for the layers that the step is about."""
@@ -80,19 +90,12 @@ class Variants:
 
     def of_member(self, key: str) -> Iterator[Meaning]:
         """What was said of δᵢ holds for δ₂."""
-        found = _NUMBERED.fullmatch(key)
-        for meaning in self.glossary.of(found[1])[:1] if found and self._is_in_reach(key) else ():
-            if (
-                found
-                and found[1] not in self.written
-                and len(meaning.letters) == 1
-                and is_symbol(meaning.target)
-            ):
-                number = meaning.target.to("number", token=found[2])
-                target, body = (
-                    at_index(each, meaning.letters[0], number) for each in (meaning.target, meaning.body)
-                )
-                yield from [replace(meaning, target=target, body=body)] * (key_of(target) == key)
+        if not (found := _NUMBERED.fullmatch(key)) or not self._is_in_reach(key):
+            return
+        for meaning in (self.glossary.of(f"{found[1]}_·") or self.glossary.of(found[1]))[:1]:
+            if meaning.key not in self.written and len(meaning.letters) == 1 and is_symbol(meaning.target):
+                body = at_index(meaning.body, meaning.letters[0], meaning.body.to("number", token=found[2]))
+                yield replace(meaning, target=replace(head_of(meaning.target), token=key), body=body)
 
     def of_inverse(self, key: str) -> Iterator[Meaning]:
         for symbol in (each for side in self.sides for each in values(side)):
@@ -101,6 +104,32 @@ class Variants:
                 minus_one = symbol.to("neg", symbol.to("number", token="1"))
                 body = symbol.to("^", symbol, minus_one, style="latex")
                 yield Meaning(target, body, self.context.order, self.context.section, 0)
+
+    def at_variable(self, key: str) -> Iterator[Meaning]:
+        """In dσ/da, a function that stands with no argument is taken at a."""
+        first, known = self.sides[0], self.glossary.of(key)[:1]
+        if first.kind != "derivative" or first.parts[0].token != key or len(first.parts) != 2:
+            return
+        name, by = first.parts
+        if by.token not in _ARGUMENTS or any(by.token in meaning.keys for meaning in known):
+            return
+        if key == "sigma" and not known:
+            yield Meaning(
+                name, by.to("call", by, token="sigmoid"), self.context.order, self.context.section, 0
+            )
+        for meaning in known:
+            parameters = {name_of(each) for each in meaning.parameters}
+            if (
+                len(parameters) == 1
+                and meaning.keys == parameters
+                and not self._depends(min(parameters), by.token)
+            ):
+                yield replace(
+                    meaning, target=name, body=renamed(meaning.body, dict.fromkeys(parameters, by.token))
+                )
+
+    def _depends(self, key: str, variable: str) -> bool:
+        return any(variable in meaning.keys for meaning in self.glossary.of(key))
 
     def without_hats(self, key: str) -> Iterator[Meaning]:
         """p̂ = σ(β̂ᵀx) says what p is, in terms of β."""

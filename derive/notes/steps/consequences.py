@@ -10,6 +10,7 @@ from derive.message import Code, Message
 from derive.notation.resolve.names import ONES
 from derive.notation.syntax.tree import Syntax, whole
 from derive.notes import prose
+from derive.notes.reading.counts import COUNTS
 from derive.notes.reading.glossary import can_be_defined, key_of, keys_in
 from derive.notes.reading.plan import ESTIMATES, family
 from derive.notes.reading.symbols import is_symbol, spelled, stem
@@ -38,7 +39,10 @@ def consequence(sign: Sign, left: Syntax, right: Syntax) -> Finding | None:
         facts = [replace(fact, tacit=False) for fact in facts] or list(
             filter(None, [set_to_zero(sign, left)])
         )
-    return _from_one_of(sign, left, right, facts) or _unexplained_solution(sign, left)
+    found = _from_one_of(sign, left, right, facts)
+    if found and found.status in ("checked", "definition"):
+        return found
+    return _from_several(sign, left, right) or found or _unexplained_solution(sign, left)
 
 
 def _unexplained_solution(sign: Sign, left: Syntax) -> Finding | None:
@@ -88,7 +92,7 @@ def _from_one_of(sign: Sign, left: Syntax, right: Syntax, facts: list[Fact]) -> 
             if found := (
                 search.found
                 or next(search.under_usual_conditions("symmetric"), None)
-                or (_rearranged(sign, fact, left, right) if search.undecided and fact.stationary else None)
+                or (_rearranged(sign, fact, left, right) if _is_unsolved(sign, fact, search) else None)
             ):
                 if fact.stationary and (data := _inverted_data(found)):
                     note = Message("notes.if-square", name=Code(data))
@@ -158,30 +162,64 @@ def _inverted_data(found: Comparison) -> str:
     )
 
 
+def _is_unsolved(sign: Sign, fact: Fact, search: Search) -> bool:
+    """Was no point found at which the premise holds, though the step is meant to follow from it?"""
+    symmetric = (each for each in search.usual if "symmetric" in each.assume.values())
+    undecided = search.undecided or any(each.check.status == "not checked" for each in symmetric)
+    return bool(undecided) and (fact.stationary or not prose.gives_a_reason(sign.statement))
+
+
 def _rearranged(sign: Sign, fact: Fact, left: Syntax, right: Syntax) -> Comparison | None:
-    """If the derivative that was set to 0 is the difference of the sides, no point has to be solved for."""
-    gap = left if whole(right) == 0 else left.to("+", left, right.to("neg", right))
-    searches = (
-        Search([(fact.left, each)], Sense(), sign.context, sign.assume, most=_REARRANGED)
-        for each in (gap, gap.to("neg", gap))
-    )
-    return next(filter(None, (search.run().found for search in searches)), None)
+    """If its terms were only moved across and multiplied through, no point has to be solved for."""
+    gaps = _gap(fact.left, fact.right), _gap(left, right)
+    search = Search([gaps], Sense("multiple"), sign.context, sign.assume, most=_REARRANGED).run()
+    return search.found or next(search.under_usual_conditions("symmetric"), None)
+
+
+def _gap(left: Syntax, right: Syntax) -> Syntax:
+    return left if whole(right) == 0 else left.to("+", left, right.to("neg", right))
+
+
+def _from_several(sign: Sign, left: Syntax, right: Syntax) -> Finding | None:
+    """As a slope follows from both normal equations, and a multiplier from a solution and its constraint."""
+    statement, unknown = sign.statement, ESTIMATES.sub("", key_of(left))
+    if not (statement.implied or prose.follows(statement) or unknown != key_of(left)):
+        return None
+    recent = (fact for fact in sign.record.before(statement.order, _REACH) if fact.sound and not fact.tacit)
+    facts = [fact for fact in recent if fact.section == statement.section.number and not fact.derived][
+        :_TRIED
+    ]
+    names = {_plain(name) for fact in facts for name in fact.names}
+    if not facts[1:] or not set(map(_plain, keys_in(left) | keys_in(right))) <= names:
+        return None
+    context = replace(sign.context, unknowns=sign.context.unknowns | {unknown})
+    search = under(Search([(left, right)], Sense(), context, sign.assume, consequence=True), facts)
+    return checked(search.found, facts, "consequence") if search.found else None
 
 
 def _candidates(sign: Sign, left: Syntax, right: Syntax) -> Iterator[Fact]:
     """The recent equations that have all its names, and the one that it solves for; the latest first."""
     own = keys_in(left) | keys_in(right)
+    sizes = (part.parts[0] for side in (left, right) for part in side.walk() if part.kind == "bars")
+    counts = {key for key in own if stem(key) in COUNTS} | set(map(key_of, sizes))
+    if key_of(left) in counts and prose.explains(sign.statement):
+        return  # a count is stated, and not solved for
     for fact in sign.record.before(sign.statement.order, _REACH):
+        if fact.left.kind == "derivative" and key_of(fact.left.parts[0]) == key_of(left) != "":
+            continue  # an objective is not solved for
         meanings = (m for key in own | keys_in(fact.left) for m in sign.record.glossary.of(key)[:1])
         stated = set(map(_plain, fact.names))
         functions = (m for key in keys_in(fact.left) for m in sign.record.glossary.of(key)[:1])
         stated |= {_plain(key_of(each)) for m in functions for each in m.parameters if fact.stationary}
         known = stated | {_plain(key) for meaning in meanings for key in (meaning.key, *meaning.keys)}
-        if set(map(_plain, own - {"I", ONES, *sign.context.lettering.sizes.values()})) <= known and (
+        solved = (m for key in keys_in(fact.left) for m in sign.record.glossary.of(key)[:1])
+        if sign.statement.implied or prose.follows(sign.statement):
+            stated |= {_plain(key) for meaning in solved for key in meaning.keys}
+        if set(map(_plain, own - counts - {"I", ONES, *sign.context.lettering.sizes.values()})) <= known and (
             not can_be_defined(left) or _plain(key_of(left)) in stated
         ):
             yield fact
 
 
 def _plain(name: str) -> str:
-    return family(ESTIMATES.sub("", name))
+    return family(ESTIMATES.sub("", name).replace("_bar", ""))

@@ -56,7 +56,7 @@ def has_array(reading: Reading, tree: Syntax) -> bool:
 
 
 def _transposes_only_numbers(reading: Reading) -> bool:
-    parts = (part for side in reading.wording.equations[0] for part in side.walk())
+    parts = (part for equation in reading.wording.equations for side in equation for part in side.walk())
     transposed = [part for part in parts if part.kind == "'" and part.style == "T"]
     return bool(transposed) and not any(has_array(reading, part) for part in transposed)
 

@@ -9,15 +9,14 @@ from derive.check.budget import Exhausted, budget
 from derive.message import Code, Message
 from derive.notation.syntax.tree import Syntax, whole
 from derive.notes import limits, prose
-from derive.notes.reading.glossary import is_probability, key_of, keys_in, solved
-from derive.notes.reading.moments import is_moment
+from derive.notes.reading.glossary import is_moment, is_probability, key_of, keys_in, solved
 from derive.notes.reading.plan import family
 from derive.notes.reading.symbols import factors, name_of, spelled, stem, values
 from derive.notes.steps import reasons
 from derive.notes.steps.consequences import closed_form, consequence
 from derive.notes.steps.diagnosis import Claim, Slip
 from derive.notes.steps.edits import Edit
-from derive.notes.steps.finding import CONDITION, DEFINITION, Finding, Sign, wrong
+from derive.notes.steps.finding import CONDITION, DEFINITION, UPDATE, Finding, Sign, wrong
 from derive.notes.steps.identities import carried, checked, confirmed, diagnosed, searched
 from derive.notes.steps.idle_sums import idle_sum
 from derive.notes.steps.optima import variable_of
@@ -26,6 +25,7 @@ from derive.notes.steps.roles import defines_through, is_derivative, is_named, i
 from derive.notes.steps.search import Search
 from derive.notes.steps.senses import Sense, is_optimum
 from derive.notes.steps.shorthands import as_derivative
+from derive.notes.steps.substitutions import substituted, updated_again
 from derive.verdict import Verdict
 
 _GIVEN = 3  # statements back to the value that a name is given for a calculation
@@ -39,7 +39,8 @@ def judge(sign: Sign) -> Finding:
         return Finding("not checked", note=sign.right.unread)
     try:
         with budget(limits.WORK):
-            return _idle_sum(sign) or _shorthand(sign) or role(sign) or _claim(sign)
+            found = _idle_sum(sign) or _shorthand(sign) or role(sign) or _claim(sign)
+            return (updated_again(sign) if found is UPDATE else None) or found
     except (Exhausted, RecursionError):
         return Finding("not checked", note=Message("notes.too-much-work", limit=limits.WORK))
     except (ArithmeticError, LookupError, TypeError, ValueError) as error:  # no one formula may stop the rest
@@ -178,6 +179,7 @@ def _equation(sign: Sign, left: Syntax, right: Syntax) -> Finding:
     if (
         found := confirmed(sign, search, True)
         or consequence(sign, left, right)
+        or substituted(sign, left, right)
         or _naming(sign, right, search)
     ):
         return found
@@ -197,6 +199,8 @@ def _link(sign: Sign, trees: list[Syntax], right: Syntax) -> Finding:
     search = searched(sign, left, right)
     if found := confirmed(sign, search, True):
         return carried(found) if adjacent and before.right is False and found.status == "checked" else found
+    if found := substituted(sign, left, right):
+        return carried(found) if adjacent and before.right is False else found
     others = trees[1:2] if not before.right else []
     others += (
         [lead]

@@ -38,7 +38,9 @@ def at_optimum(tree: Syntax, sign: Sign) -> Fact:
 
 def set_to_zero(sign: Sign, left: Syntax) -> Fact | None:
     """The derivative, by the name that is solved for, of the objective that was defined last."""
-    if not is_symbol(left) or subscripts_of(left):
+    if not is_symbol(left):
+        return _by_parameter(sign, left)
+    if subscripts_of(left):
         return None
     name, statement = ESTIMATES.sub("", name_of(left)), sign.statement
     meanings = (own[0] for own in sign.record.glossary.meanings.values() if own)
@@ -51,6 +53,18 @@ def set_to_zero(sign: Sign, left: Syntax) -> Fact | None:
         return None
     variable = left.to("name", token=name, style=left.style)
     return _stationary(objective.target, variable, statement.order - 1, objective.section, objective.line)
+
+
+def _by_parameter(sign: Sign, left: Syntax) -> Fact | None:
+    """Where no name stands alone, the w of the last J(w)."""
+    meanings = (own[0] for own in sign.record.glossary.meanings.values() if own)
+    functions = (m for m in meanings if len(m.parameters) == 1 and name_of(m.parameters[0]) in keys_in(left))
+    objective, order = max(functions, key=lambda m: m.order, default=None), sign.statement.order
+    if objective is None or order - objective.order > _REACH:
+        return None
+    return _stationary(
+        objective.target, objective.parameters[0], order - 1, objective.section, objective.line
+    )
 
 
 def is_extremum(found: Comparison, least: bool) -> bool:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from derive.notation.declarations import is_square
+from derive.notation.resolve import sums
 from derive.notation.syntax.tree import Syntax, whole
 from derive.notes import prose
 from derive.notes.comments import Comments
@@ -182,6 +183,9 @@ class Passages:
                 ]
                 for j in options:
                     own = findings.get(j) if j > k else None
+                    free = sums.subscripted(trees[j]) & sums.USUAL - sums.subscripted(trees[k])
+                    if free and own and own.kind == "consequence":
+                        continue  # C = αᵢ + μᵢ does not say what C is
                     sound = True if own is None or own.status == "definition" else own.right
                     sound = (
                         None
@@ -241,7 +245,12 @@ class Passages:
                     )
             elif first.kind == "consequence":
                 self.record.add(
-                    replace(fact, stationary=first.rests_on[0].stationary, sound=first.right is not False)
+                    replace(
+                        fact,
+                        stationary=first.rests_on[0].stationary,
+                        sound=first.right is not False,
+                        derived=first.status == "checked",
+                    )
                 )
             elif last.kind == "condition":
                 self.record.add(replace(fact, left=trees[-2]))

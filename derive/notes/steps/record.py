@@ -29,10 +29,11 @@ class Fact:
     stationary: bool = False
     tacit: bool = False
     sound: bool | None = True
+    derived: bool = False  # it follows from one of the others
 
     @cached_property
     def names(self) -> set[str]:
-        return {family(key) for key in keys_in(self.left) | keys_in(self.right) if key != "I"}
+        return {family(key) for key in keys_in(self.left) | keys_in(self.right) if key not in ("I", "delta")}
 
     @cached_property
     def spelling(self) -> set[str]:

@@ -9,18 +9,19 @@ from dataclasses import dataclass, replace
 from derive.core import nodes
 from derive.core.indices import put
 from derive.core.nodes import Node, Sym
-from derive.notation.syntax.tree import Syntax
+from derive.notation.syntax.tree import Syntax, is_name
 from derive.notes.reading.readings import Equation, Reading
 from derive.notes.reading.symbols import name_of, stem, values
 from derive.operations import call
 
 View = Callable[[Node], Node]
-_CONSTANT = re.compile(r"(?i:const(?:ants?)?|cst|cte)(?:_\d)?")
+_CONSTANT = re.compile(r"(?i:const(?:ants?)?|cst|cte)(?:_\w)?")
+_WEIGHTS = ("N", "n", "m", "gamma", "r")  # counts and responsibilities, which are never solved for
 
 
 @dataclass(frozen=True)
 class Sense:
-    """`kind` is "exact", "constant" or "optimum".
+    """`kind` is "exact", "constant", "optimum" or "multiple".
 
     It is `opposed` if one side is a maximum and the other a minimum.
     """
@@ -33,6 +34,8 @@ class Sense:
         """What is compared of each side. The step holds if any pair agrees."""
         if self.kind == "exact":
             yield _same, _same
+        elif self.kind == "multiple":
+            yield from _multiples(reading)
         elif self.kind == "constant":
             yield from ((_change(moved), _change(moved)) for moved in self._moved(reading))
         elif moved := next(self._moved(reading), None):
@@ -41,6 +44,8 @@ class Sense:
             yield lambda node: scaled(call("log", node)), lambda node: sign * scaled(node)
             yield scaled, lambda node: sign * scaled(call("log", node))
             yield lambda node: scaled(node**2), lambda node: sign * scaled(node)
+            if isinstance(reading.left, nodes.Div) and not reading.left.args[0].symbols:  # the margin 1/‖w‖
+                yield lambda node: -scaled(node**-2), lambda node: sign * scaled(node)
 
     def _moved(self, reading: Reading) -> Iterator[list[Sym]]:
         """The variables.
@@ -69,6 +74,41 @@ class Sense:
 
 def _same(node: Node) -> Node:
     return node
+
+
+def _multiples(reading: Reading) -> Iterator[tuple[View, View]]:
+    """One side is the other times a weight, and perhaps times what the other is divided by."""
+    arrays = (sym for sym in reading.arrays.values() if type(sym) is Sym)
+    moved = [sym for sym in arrays if stem(sym.name) not in _WEIGHTS and sym.name[0].isalpha()]
+
+    by = {s for node in nodes.walk(reading.left) if isinstance(node, nodes.Grad) for s in node.by.symbols}
+    square = [sym for sym in moved if sym.shape[-2] == sym.shape[-1] != 1 and sym not in by]
+    stretched: dict[Node, Node] = {
+        sym: Sym(f"#{sym.name}", (1, 1)) * sym for sym in square if len(sym.shape) == 2
+    }
+
+    def scaled(node: Node) -> Node:
+        """Relative to its value elsewhere. A matrix is only stretched, so that it stays symmetric."""
+        other = put(_elsewhere(node, [sym for sym in moved if sym not in stretched], "′"), stretched)
+        return node / call("sum", nodes.hadamard(Sym("#", node.shape), other))
+
+    def between(before: Node, after: Node) -> View:
+        return lambda node: scaled(before * node * after)
+
+    if any(side.symbols.isdisjoint(moved) for side in reading.equations[0]):
+        return  # any number is a multiple of any other
+    yield scaled, scaled
+    quotients = (node for node in nodes.walk(reading.left) if isinstance(node, nodes.Div))
+    for divisor in [each.args[1] for each in quotients if each.args[1].scalar and each.args[1].symbols][:1]:
+        cleared = [] if divisor.indices - reading.left.indices else [divisor * divisor, divisor]
+        yield from ((between(factor, nodes.ONE), scaled) for factor in cleared)
+    for side, gap in enumerate(reading.equations[0]):
+        parts = list(nodes.walk(gap))
+        inverted = [n.arg.T if n.T in parts else n.arg for n in parts if isinstance(n, nodes.Inverse)]
+        for matrix in inverted[:1]:
+            befores, afters = ([nodes.ONE, *[matrix] * (dim == matrix.shape[0])] for dim in gap.shape)
+            views = [between(before, after) for before in befores for after in afters][:0:-1]
+            yield from ((scaled, view) if side else (view, scaled) for view in views)
 
 
 def _elsewhere(node: Node, moved: list[Sym], mark: str) -> Node:
@@ -107,7 +147,10 @@ def senses(left: Syntax, right: Syntax, variables: frozenset[str]) -> Iterator[t
     if sense.kind == "exact":
         left, right = _without_optimum(left), _without_optimum(right)
     plain = _without_constant(left), _without_constant(right)
-    if plain == (left, right) or sense.kind == "optimum":
+    if plain == (left, right) and sense.kind == "exact" and _ends_in_a_constant(left, right):
+        yield plain, sense
+        yield (left, _without_constant(right, "C")), replace(sense, kind="constant")
+    elif plain == (left, right) or sense.kind == "optimum":
         yield plain, sense
     else:
         yield from [(plain, sense)] if left is not plain[0] and right is not plain[1] else []
@@ -119,9 +162,16 @@ def _without_optimum(tree: Syntax) -> Syntax:
     return _without_optimum(tree.parts[0]) if is_optimum(tree) and not tree.token.startswith("arg") else tree
 
 
-def _without_constant(tree: Syntax) -> Syntax:
+def _ends_in_a_constant(left: Syntax, right: Syntax) -> bool:
+    """In "+ C", where the step has no other C."""
+    names = [name_of(each) for side in (left, right) for each in values(side)]
+    return right.kind == "+" and is_name(right.parts[-1], "C") and names.count("C") == 1
+
+
+def _without_constant(tree: Syntax, *names: str) -> Syntax:
     def is_constant(term: Syntax) -> bool:
-        return bool(_CONSTANT.fullmatch(name_of(term.parts[0] if term.kind == "neg" else term)))
+        name = name_of(term.parts[0] if term.kind == "neg" else term)
+        return name in names or bool(_CONSTANT.fullmatch(name))
 
     if tree.kind != "+" or not any(map(is_constant, tree.parts)) or all(map(is_constant, tree.parts)):
         return tree

@@ -9,8 +9,7 @@ from itertools import pairwise
 from derive.message import Message
 from derive.notation.resolve.names import ONES
 from derive.notation.syntax.tree import Syntax, whole
-from derive.notes.reading.glossary import is_probability
-from derive.notes.reading.moments import is_moment
+from derive.notes.reading.glossary import is_moment, is_probability
 from derive.notes.reading.symbols import factors, is_symbol, name_of
 from derive.notes.steps.edits import Edit, quoted
 
