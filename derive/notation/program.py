@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Literal
 
 from derive.core.indices import Definition, Index
@@ -105,7 +106,7 @@ class Program:
 
     def walk(self) -> Iterator[Syntax]:
         trees = [*(each.tree for each in self.definitions.values()), *(each.tree for each in self.sources)]
-        return (part for tree in trees for part in tree.walk())
+        return chain.from_iterable(tree.walk() for tree in trees)
 
     @property
     def unknown(self) -> list[str]:

@@ -60,7 +60,7 @@ class Expressions(Calls):
 
     def with_constant(self, tree: Syntax) -> Syntax:
         """Beside a family πₖ, the π of 2π or of a power is still the constant, if the objective has it."""
-        if tree.kind not in ("*", "^") or not any(is_name(part, "pi") for part in tree.parts):
+        if tree.kind not in ("*", "^") or "pi" not in (tree.parts[0].token, tree.parts[1].token):
             return tree
         left, right = tree.parts
         if not ("pi" in self.setting.called if self.setting.closed else "pi" in self.survey.families):
@@ -103,7 +103,7 @@ class Expressions(Calls):
         return leaf
 
     def mapped(self, tree: Syntax, bound: Bound) -> Syntax:
-        return replace(tree, parts=tuple(self.tree(part, bound) for part in tree.parts))
+        return tree.of(*[self.tree(part, bound) for part in tree.parts])
 
     def derivative(self, tree: Syntax, bound: Bound) -> Syntax:
         """An upright d with a name may be a known name, such as a direction."""

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Set
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 
 from derive.notation.syntax.scripts import PRIME
 from derive.notation.syntax.tree import Syntax, fault, is_name, whole
@@ -31,12 +32,17 @@ def offset(tree: Syntax) -> tuple[Syntax | None, int] | None:
 
 def subscripted(tree: Syntax) -> set[str]:
     """The letters in its subscripts that none of its own sums binds. A bare i or j counts too."""
+    return set(_subscripted(tree))
+
+
+@lru_cache(maxsize=4096)
+def _subscripted(tree: Syntax) -> Set[str]:
     if tree.kind == "name":
         stem, _, suffix = tree.token.rpartition("_")
         if stem and not tree.style:
             return {suffix, *suffix} if len(suffix) <= 3 and suffix != "hat" != suffix != "bar" else {suffix}
         return {tree.token} & {"i", "j"}
-    found = {letter for part in tree.parts for letter in subscripted(part)}
+    found = {letter for part in tree.parts for letter in _subscripted(part)}
     if tree.kind == "subscript":
         found |= {name.token for item in tree.parts[1:] for name in item.walk() if is_letter(name)}
     elif tree.kind == "^" and tree.parts[1].grouped and is_letter(tree.parts[1]):

@@ -88,6 +88,12 @@ class Syntax:
             stack += part.parts[::-1]
         return found
 
+    def of(self, *parts: Syntax) -> Syntax:
+        """The same operation on other parts."""
+        return Syntax(
+            self.kind, self.start, self.end, parts, self.token, self.depth, self.style, self.grouped
+        )
+
     def to(self, kind: str, *parts: Syntax, token: str = "", style: str = "") -> Syntax:
         """Another operation in the same place."""
         return Syntax(kind, self.start, self.end, parts, token, self.depth, style)

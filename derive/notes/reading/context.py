@@ -20,6 +20,7 @@ class Context:
 
     glossary: Glossary
     lettering: Lettering
+    effort: int = field(default=0, init=False)  # the parts of all the readings that were made of the step
     order: int = 0
     section: int = 0
     ranks: dict[tuple[str, int], tuple[int, ...]] = field(default_factory=dict)

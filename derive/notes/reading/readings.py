@@ -120,6 +120,19 @@ class Wording:
             return (left | right) - known
         return set() if left <= right | known or right <= left | known else (left ^ right) - known
 
+    def unmatched_in(self, plan: Plan, consequence: bool) -> set[str]:
+        """The letters of those that other meanings cannot help, as they mention none of them."""
+        own, (left, right, *_) = self.resolver.plan, self.names
+        changed = set(own.meanings.values()) ^ set(plan.meanings.values())
+        if not (unmatched := self.unmatched(consequence)) or any(meaning.parameters for meaning in changed):
+            return set()
+        keys = {key for meaning in changed for key in (meaning.key, *meaning.keys)}
+        written = set(map(letter, own.closure(own.written)))
+        kept = written - set(map(letter, own.closure(keys) | plan.closure(keys)))
+        sides = [unmatched] if consequence else [unmatched & left, unmatched & right]
+        stuck = [kept.intersection(map(letter, names)) for names in sides]
+        return set().union(*stuck) if all(stuck) else set()
+
     def readings(self) -> Iterator[Reading]:
         """None if no shapes fit."""
         try:
@@ -208,18 +221,23 @@ class Wordings:
     problem: Any = None  # why the first had no meaning
 
     def __iter__(self) -> Iterator[Wording]:
-        waiting, asked, seen, parts = deque([dict[Point, int]()]), {frozenset[Any]()}, set[object](), 0
+        waiting = deque[tuple[dict[Point, int], Wording | None]]([({}, None)])
+        asked, seen, parts = {frozenset[Any]()}, set[object](), 0
         for count in range(self.most):
-            if not waiting or (parts > _EFFORT and count >= _SURELY):
+            spent = count and self.context.effort > limits.EFFORT
+            if not waiting or spent or (parts > _EFFORT and count >= _SURELY):
                 return
-            plan = self._plan(choices := Choices(waiting.popleft()))
+            chosen, before = waiting.popleft()
+            plan = self._plan(choices := Choices(chosen))
             taken = (item for item in choices.taken.items() if item[1] and item[0][0] not in _MEANINGS)
             if (planned := (frozenset(plan.meanings.values()), frozenset(taken))) in seen:
                 continue
             seen.add(planned)
             unmatched, wording = plan.unmatched(self.consequence), None
+            unmatched = unmatched or (before.unmatched_in(plan, self.consequence) if before else set())
             if (not unmatched or not count) and (wording := self._resolved(plan)):
                 parts += wording.resolver.parts
+                self.context.effort += wording.resolver.parts
                 unmatched = {letter(name) for name in wording.unmatched(self.consequence)}
                 if (signature := _signature(wording)) in seen:
                     continue
@@ -233,7 +251,7 @@ class Wordings:
                 )
                 if useful and (key := frozenset(item for item in other.items() if item[1])) not in asked:
                     asked.add(key)
-                    waiting.append(other)
+                    waiting.append((other, wording if point[0] in _MEANINGS else None))
 
     def worded(self, choices: Choices) -> Wording | None:
         return self._resolved(self._plan(choices))
@@ -266,12 +284,13 @@ def _setting(resolver: Resolver) -> Setting:
     """With no sign of an array in the step, its names are numbers unless the passage says otherwise."""
     program, context = resolver.program, resolver.context
     parts, ranks, written = list(program.walk()), dict(resolver.ranks), program.subscripts
-    arrays = any(map(_needs_array, parts)) or any(len(counts) > 1 for counts in written.values())
+    needed = any(map(_needs_array, parts))
+    arrays = needed or any(len(counts) > 1 for counts in written.values())
     if arrays or any(min(own) > max(written[name]) for name, own in ranks.items() if name in written):
         after = {p.parts[1].token for p in parts if p.kind == "*" and _ends_transposed(p.parts[0])}
         capitals = (name for name, counts in written.items() if counts == {0} and name[0].isupper())
         matrices = (name for name in capitals if stem(name) in _MATRICES or name in after - program.sizes)
-        ranks = {name: {1, 2} for name in matrices if any(map(_needs_array, parts))} | ranks
+        ranks = {name: {1, 2} for name in matrices if needed} | ranks
         ranks = {name: {0} for name in _weights(parts) if written[name] == {0}} | ranks
     elif not resolver.choose("arrays"):
         ranks = {name: {max(counts)} for name, counts in written.items()}
@@ -286,8 +305,9 @@ def _setting(resolver: Resolver) -> Setting:
 def _weights(parts: Sequence[Syntax]) -> set[str]:
     """The C of C Σξᵢ weighs a penalty, unless it is transposed or has a matrix's functions applied to it."""
     products = (part.parts for part in parts if part.kind == "*" and part.parts[1].kind == "sum_over")
-    arrays = {each.token for part in parts if _needs_array(part) for each in (part, *part.parts)}
-    return {first.token for first, _ in products if is_name(first, "C")} - arrays
+    arrays = (each.token for part in parts if _needs_array(part) for each in (part, *part.parts))
+    found = {first.token for first, _ in products if is_name(first, "C")}
+    return found and found.difference(arrays)
 
 
 def _needs_array(part: Syntax) -> bool:

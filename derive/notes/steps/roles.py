@@ -38,6 +38,8 @@ def is_new(tree: Syntax, glossary: Glossary) -> bool:
 
 def role(sign: Sign) -> Finding | None:
     left, right, glossary = sign.left.tree, sign.right.tree, sign.record.glossary
+    if left and right and left.kind == "*" and left.parts[0].kind == "relation" and not keys_in(right):
+        return CONDITION  # that of one case, after its inequality
     defining = sign.statement.signs[sign.number - 1] == ":="
     if left and right and _names_objective(left, right, glossary):
         return DEFINITION
