@@ -10,7 +10,7 @@ from derive.check.checker import Status
 from derive.errors import InputError
 from derive.notes import Notes, Question
 from derive.notes import check as as_notes
-from derive.notes.documents import read_document
+from derive.notes.documents import format_of, read_document
 from derive.notes.statements import Section, sections
 from derive.worksheets import Worksheet
 from derive.worksheets import check as as_derivation
@@ -22,7 +22,10 @@ def mark(
     text: str, name: str = "notes", question: Question | None = None, folder: Path | None = None
 ) -> Sheet:
     """A derivation file, unless more of the text can be read as notes. Without `folder`, no file is read."""
-    parts = sections(document := read_document(text, name, folder))
+    document = read_document(text, name, folder)
+    if question and format_of(text, name) == "markdown" and format_of(text, "") == "text":
+        document = read_document(text, name, kind="text")  # a submission that marks none of its math
+    parts = sections(document)
     if document.markup != "text":
         return as_notes.marked(document, parts, question)
     try:

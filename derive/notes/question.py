@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 
 from derive.calculus.differentiable import Differentiable
 from derive.errors import InputError
@@ -12,7 +13,9 @@ from derive.message import Code, Message
 from derive.notation.declarations import Shapes
 from derive.notation.resolve.names import split
 from derive.notation.syntax import Syntax, read
+from derive.notation.syntax.commands import GREEK
 from derive.notation.syntax.tree import whole
+from derive.notes.answers import is_special_case, name_answers
 from derive.notes.reading.context import Context
 from derive.notes.reading.glossary import Meaning, can_be_defined, key_of, keys_in
 from derive.notes.reading.lettering import Lettering
@@ -27,6 +30,7 @@ from derive.notes.steps.senses import Sense, is_optimum
 from derive.verdict import Verdict
 
 KINDS = ("gradient", "hessian", "solution")
+_LEADS = {"gradient": r"\nabla_{{{}}} J", "hessian": r"\nabla_{{{}}}^2 J", "solution": "{}"}
 _LETTERS = {"lam": "lambda", "eps": "epsilon"}
 
 
@@ -76,6 +80,8 @@ class Question:
             _LETTERS.get(name, name): kind for name, kind in (self.assume or {}).items()
         }
         passages.variable = self.variable
+        by = ("\\" if self.variable.token in GREEK else "") + self.variable.token
+        name_answers(sections, self.of, _LEADS[self.of].format(by))
         leads = [lead for section in sections for each in section.statements if (lead := each.sides[0].tree)]
         operands = [_operand(lead) for lead in leads if is_derivative(lead)]
         *given, (_, objective) = self.statements
@@ -92,16 +98,24 @@ class Question:
     def verdict(self, passages: Passages, sections: Sequence[Section]) -> Verdict:
         """On the last formula that is offered as the answer."""
         what = Message(f"notes.the-{self.of}")
+        statements = [each for section in sections for each in section.statements]
         offered = [
-            found for section in sections for each in section.statements if (found := self._offered(each))
+            found
+            for earlier, each in pairwise([None, *statements])
+            if each and (found := self._offered(each)) and not is_special_case(each, earlier)
         ]
         if not offered or passages.context is None:
+            last = [each for each in statements if each.signs or each.display][-1:]
+            if last and (not last[0].signs or last[0].sides[0].tree is None):  # it may be meant as the answer
+                return Verdict(
+                    None, None, Message("notes.answer-unread", line=passages.line(last[0].sides[-1]))
+                )
             return Verdict(False, "unfinished", Message("notes.no-answer", what=what))
         lead, side = offered[-1]
         line = passages.line(side)
         if side.tree is None:
             return Verdict(None, None, Message("notes.answer-unread", line=line))
-        if any((is_derivative(part) and part.kind != "'") or is_optimum(part) for part in side.tree.walk()):
+        if any(self._is_unworked(part) for part in side.tree.walk()):
             return Verdict(False, "unfinished", Message("notes.unfinished", what=what, line=line))
         searches = [search.run() for search in self._searches(lead, side.tree, passages)]
         if any(search.found for search in searches):
@@ -123,6 +137,12 @@ class Question:
             )
         example = counterexample(search.failed[0]) if search.failed and self.of != "solution" else None
         return Verdict(False, "other", Message("notes.other-answer", what=what, line=line), example)
+
+    def _is_unworked(self, part: Syntax) -> bool:
+        """A derivative or an optimum. In X'(Xw - y), with X one of the objective's, the prime transposes."""
+        if part.kind == "apply" and is_derivative(part):
+            return key_of(part.parts[0].parts[0]) not in keys_in(self.statements[-1][1])
+        return (is_derivative(part) and part.kind != "'") or is_optimum(part)
 
     def _offered(self, statement: Statement) -> tuple[Syntax, Side] | None:
         lead = statement.sides[0].tree

@@ -9,12 +9,13 @@ from itertools import groupby
 
 from derive.errors import InputError
 from derive.message import Message
+from derive.notation.functions import is_function
 from derive.notation.syntax import NAME, read
 from derive.notes.documents import vocabulary as words
 from derive.notes.documents.descriptions import described
 from derive.notes.documents.phrases import Phrases
 from derive.notes.documents.pieces import SWITCHES, Document, Piece
-from derive.notes.documents.plain import is_formula, narrowed
+from derive.notes.documents.plain import narrowed
 from derive.notes.documents.sentences import IN_PASSING, Mood, Sentence, is_conditional, is_hedged
 from derive.notes.documents.stretches import stretches
 from derive.notes.documents.unreadable import TooLarge, Unreadable
@@ -185,13 +186,18 @@ def _leads(script: Script, name: str) -> bool:
 
 
 def _is_bare_formula(text: str) -> bool:
-    """Or a term that seems to carry on the line above, with names as short as symbols are."""
-    if list(stretches(text)) != [(0, len(text))]:
-        return False
-    if is_formula(text):
-        return True
+    """A title such as Least-squares parses too, but has no product, power or function in it.
+
+    A term with short names may be meant to carry on the line above.
+    """
     try:
-        term = text.startswith(("+", "−")) or (text.startswith("-") and " " not in text[2:])
-        return term and all(len(part.token) < 3 for part in read(text).walk() if part.kind == "name")
+        parts = list(read(text).walk()) if list(stretches(text)) == [(0, len(text))] else []
     except InputError:
         return False
+    if not parts or parts[0].kind == "relation":
+        return False
+    term = text.startswith(("+", "−")) or (text.startswith("-") and " " not in text[2:])
+    return (term and all(len(part.token) < 3 for part in parts if part.kind == "name")) or any(
+        part.kind in ("*", ".*", "^", ".^") or (part.kind == "call" and is_function(part.token))
+        for part in parts
+    )

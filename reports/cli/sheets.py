@@ -19,7 +19,7 @@ from derive.step import Step
 from reports.cli.cores import on_cores
 from reports.cli.outcome import Outcome
 from reports.document import Document
-from reports.pages.sheets import Unreadable, diagnostics, overview, place_of, sheets_document
+from reports.pages.sheets import Unreadable, answers, diagnostics, overview, place_of, sheets_document
 
 _PATIENCE = 1.0  # seconds before a progress bar is shown
 
@@ -43,6 +43,7 @@ def run(options: Namespace, question: Question | None) -> Outcome:
     )
     if sheets[1:]:
         shown = Document(title, [overview(sheets)], [])
+        lines += answers(read)
     elif isinstance(read[0], Notes):
         shown = Document(title, [], [])
         lines.append(Message("notes.summary", name=read[0].name, remarks=[read[0].message]))

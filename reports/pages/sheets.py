@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import PurePath
 
 from derive.message import Message
 from derive.notes import Line, Notes
@@ -38,7 +39,17 @@ def diagnostics(sheet: Sheet, unchecked: bool = False) -> list[Message]:
     return [diagnostic(place_of(line, sheet.name), line) for line in sheet.lines if line.status in shown]
 
 
-def _marked(sheet: Sheet | Unreadable) -> list[Block]:
+def answers(sheets: Sequence[Sheet]) -> list[Message]:
+    """Why each answer that is not right is not."""
+    own = (sheet for sheet in sheets if sheet.answer is not None and not sheet.answer.correct)
+    return [
+        Message("notes.summary", name=sheet.name, remarks=[sheet.answer.message])
+        for sheet in own
+        if sheet.answer is not None
+    ]
+
+
+def _marked(sheet: Sheet | Unreadable, last: bool) -> list[Block]:
     if isinstance(sheet, Unreadable):
         return [blocks.Notes([Message("report.unreadable")], "bad"), Listing(sheet.problem)]
     summary = blocks.Notes([sheet.message], TONES[sheet.correct])
@@ -47,14 +58,14 @@ def _marked(sheet: Sheet | Unreadable) -> list[Block]:
             summary,
             blocks.Notes(sheet.warnings, "warning"),
             *notes_page.blocks(sheet),
-            blocks.Notes([Message("notes.evidence")]),
+            *[blocks.Notes([Message("notes.evidence")])] * last,
         ]
     return [summary, Lines(sheet.rows), blocks.Notes(sheet.closing)]
 
 
 def _row(sheet: Sheet | Unreadable) -> list[str]:
     if isinstance(sheet, Unreadable):
-        return [sheet.name, Message("report.not-read"), "", sheet.problem.splitlines()[0], "", "", "", ""]
+        return [sheet.name, Message("report.not-read"), *[""] * 5, sheet.problem.splitlines()[0]]
     wrong = next((line.verdict for line in sheet.lines if line.status == "failed"), sheet.answer)
     kind = Message(f"report.kind-{wrong.mistake}") if wrong is not None and wrong.mistake else ""
     counts = Counter(line.status for line in sheet.lines)
@@ -65,11 +76,20 @@ def _row(sheet: Sheet | Unreadable) -> list[str]:
     return [
         sheet.name,
         Message(_OUTCOMES[sheet.correct]),
-        str(sheet.first_wrong or ""),
+        _first_wrong(sheet),
         kind,
         *numbers,
         Message("claims.sentences", parts=remarks),
     ]
+
+
+def _first_wrong(sheet: Sheet) -> str:
+    """With its cell, or with the name of the file that was taken in."""
+    places = (place_of(line, sheet.name) for line in sheet.lines if line.status == "failed")
+    if (place := next(places, None)) is None:
+        return ""
+    file = "" if place.file == sheet.name else f"{PurePath(place.file).name}:"
+    return f"{file}{f'cell {place.cell}:' if place.cell else ''}{place.line}"
 
 
 def overview(sheets: Sequence[Sheet | Unreadable], remarks: bool = False) -> Table:
@@ -91,4 +111,6 @@ def overview(sheets: Sequence[Sheet | Unreadable], remarks: bool = False) -> Tab
 
 def sheets_document(sheets: Sequence[Sheet | Unreadable]) -> Document:
     opening = [overview(sheets)] if len(sheets) > 1 else []
-    return Document(Message("report.marked-title"), opening, [Section(s.name, _marked(s)) for s in sheets])
+    last = next((sheet for sheet in reversed(sheets) if isinstance(sheet, Notes)), None)
+    sections = [Section(sheet.name, _marked(sheet, sheet is last)) for sheet in sheets]
+    return Document(Message("report.marked-title"), opening, sections)

@@ -7,15 +7,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache, cached_property, partial
 
-from derive.errors import InputError
-from derive.notation.functions import is_function
-from derive.notation.syntax import NAME, read
+from derive.notation.syntax import NAME
 from derive.notes import limits
 from derive.notes.documents import vocabulary as words
 from derive.notes.documents.phrases import filled
 from derive.notes.documents.pieces import Piece, Spelling, comment
 from derive.notes.documents.sentences import is_hedged
-from derive.notes.documents.stretches import stretches
+from derive.notes.documents.stretches import is_operated, stretches
 from derive.notes.excerpt import Excerpt
 
 _NARROW = str.maketrans("：，；＝（）＋－＊。、＃＜＞\t\u00a0\u3000\ufeff\u200b`$", ":,;=()+-*;,#<>       ")
@@ -137,7 +135,7 @@ def _cut(line: _Line, spelling: Spelling, continued: bool) -> Iterator[Piece]:
                 formula = Excerpt.join([formula, narrow[end + zero.start() :].standing_for(" = 0")])
                 end += zero.end()
         elif start >= done and (lead := _lead(text[max(0, start - _NEAR) : start], after)):
-            if not is_formula(formula.text) or hedged():
+            if not is_operated(formula.text) or hedged():
                 continue
             formula = Excerpt.join([formula.standing_for(lead), formula])
         else:
@@ -158,15 +156,3 @@ def _lead(before: str, after: str) -> str:
         if found := phrases.closes(before):
             return " ".join([operator, *filled(found), "= "])
     return ""
-
-
-def is_formula(text: str) -> bool:
-    """A title such as Least-squares parses too, but has no product, power or function in it."""
-    try:
-        parts = list(read(text).walk())
-    except InputError:
-        return False
-    return parts[0].kind != "relation" and any(
-        part.kind in ("*", ".*", "^", ".^") or (part.kind == "call" and is_function(part.token))
-        for part in parts
-    )

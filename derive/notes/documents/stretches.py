@@ -127,7 +127,7 @@ def formulas_in(sentence: str, names: Collection[str]) -> list[str]:
         for start, text in own
         if any(w in names and not is_function(w) for w in re.findall(NAME, text))
     ]
-    found = [text for _, text in own if _is_operated(text)]
+    found = [text for _, text in own if is_operated(text)]
     for start, text in own[-1:] * (not found):
         lead = sentence[:start]
         offered = words.ANSWER.within(lead) and _OFFERING.closes(lead)
@@ -145,5 +145,5 @@ _OFFERING = Phrases(": | is | 为 | 是")
 _OPERATED = re.compile(r"[*/^@·⊙][\s(]*[-\w]|['’ᵀ²](?![a-z])|\s[-+−<>≤≥≠≈!]=?\s|\+")
 
 
-def _is_operated(text: str) -> bool:
+def is_operated(text: str) -> bool:
     return bool(_OPERATED.search(text)) or any(map(is_function, re.findall(rf"({NAME})\(", text)))

@@ -42,6 +42,8 @@ _SIGNS: Spellings = (
     (r"\blam\b", "lambda"),
     (r"\bd([A-Za-z]+)_d(?=[A-Za-z])", r"d\1/d"),
     (rf"\bgrad\s*\((\w+),\s*({_SYMBOL})\)", r"∇_\2 \1"),
+    (r"^\s*(?i:grad(?:ient)?)(?=\s*(?:=|$))", "∇J"),
+    (r"^\s*(?i:hess(?:ian)?)(?=\s*(?:=|$))", "∇^2 J"),
     (r"\bgrad(?![a-z])", "∇"),
     (r"\bhess(?![a-z])|∇∇", "∇^2"),
     (r"\b(norm[12]|log1p|expm1)\b", r"\\mathrm{\1}"),

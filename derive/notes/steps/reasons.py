@@ -90,7 +90,7 @@ def reading_of(comparison: Comparison) -> tuple[Message, ...]:
     present = set(nodes.walk(*reading.equations[0]))
     found = [
         Message(
-            "notes.shape",
+            "notes.shape" if sizes[1:] else "notes.length",
             name=typeset(name),
             shape=Math("×".join(sizes), r" \times ".join(map(symbol, sizes))),
         )

@@ -8,6 +8,8 @@ from derive.sheets import mark
 RIDGE = "norm2(X*w - y)^2 + lam*w'*w"
 LOSS = r"$J(w) = \|Xw - y\|^2 + \lambda w^T w$ "
 
+GRADIENT = r"$$\nabla J = 2X^T(Xw - y) + 2\lambda w$$ "
+
 
 @pytest.mark.parametrize(
     ("of", "text", "correct"),
@@ -28,6 +30,15 @@ LOSS = r"$J(w) = \|Xw - y\|^2 + \lambda w^T w$ "
         ("gradient", "let r = X*w - y\nJ(w) = r'*r + lam*w'*w\ngrad J = 2*X'*r + 2*lam*w", True),
         ("gradient", "J(w) = norm2(X*w - y)^2 + lam*w'*w\ndJ/dw = 2*(X*w - y)'*X + 2*lam*w'", True),
         ("gradient", "J(w) = norm2(X*w - y)^2\ngrad J = 2*X'*(X*w - y)", False),
+        ("gradient", r"The gradient is $$\boxed{2X^T(Xw - y) + 2\lambda w}$$", True),
+        ("gradient", r"So the gradient with respect to $w$ is $2X^T(Xw - y) + \lambda w$.", False),
+        ("gradient", LOSS + GRADIENT + r"Final answer: $$\boxed{2X^TXw + 2X^Ty + 2\lambda w}$$", False),
+        ("gradient", LOSS + GRADIENT + r"Check: for $\lambda = 0$ we get $\nabla J = 2X^T(Xw - y)$.", True),
+        ("gradient", LOSS + GRADIENT + r"The Hessian is $2X^TX + 2\lambda I$.", True),
+        ("gradient", LOSS + r"$$2X^T(Xw - y) + 2\lambda w$$", None),
+        ("gradient", "gradient = 2X^T(Xw - y) + 2 lambda*w", True),
+        ("gradient", "The gradient is 2X'(Xw - y) + 2 lambda*w", True),
+        ("solution", r"The minimiser is $(X^TX + \lambda I)^{-1}X^Ty$.", True),
         ("hessian", LOSS + r"$\nabla^2 J = 2X^TX + 2\lambda I$", True),
         ("hessian", LOSS + r"$\nabla J = 2X^T(Xw - y) + 2\lambda w$", False),
         (
@@ -40,6 +51,10 @@ LOSS = r"$J(w) = \|Xw - y\|^2 + \lambda w^T w$ "
 )
 def test_only_the_answer_to_the_question_is_right(of, text, correct):
     assert mark(text, "submission", Question(RIDGE, "w", of)).correct is correct
+
+
+def test_a_markdown_submission_may_leave_its_math_unmarked():
+    assert mark("grad J = 2 X^T (Xw - y) + 2 lambda w", "a.md", Question(RIDGE, "w")).correct
 
 
 def test_the_questions_assumptions_hold_and_no_others():
