@@ -9,6 +9,7 @@ NESTING = 30  # macros inside macros, and files inside files
 PARTS = 1_500  # names, numbers and operations in one step, with its definitions written out
 READINGS = 24  # that are tried for one step
 EFFORT = 600  # parts in all its readings, after which only the usual one of each comparison is
+LAST_EFFORT = 900  # and after which none is
 COMPARISON = 6_000  # operations on arrays, for one reading
 SOLVING = 2_500  # or for one whose points have to be solved for
 WORK = 15_000  # likewise, for all the readings of one step

@@ -224,7 +224,7 @@ class Wordings:
         waiting = deque[tuple[dict[Point, int], Wording | None]]([({}, None)])
         asked, seen, parts = {frozenset[Any]()}, set[object](), 0
         for count in range(self.most):
-            spent = count and self.context.effort > limits.EFFORT
+            spent = self.context.effort > (limits.EFFORT if count else limits.LAST_EFFORT)
             if not waiting or spent or (parts > _EFFORT and count >= _SURELY):
                 return
             chosen, before = waiting.popleft()

@@ -86,6 +86,9 @@ def _from_one_of(sign: Sign, left: Syntax, right: Syntax, facts: list[Fact]) -> 
         meant = sign.statement.implied or prose.follows(sign.statement) or fact.stationary
         adjacent = not failed and sign.statement.order - fact.order <= _NEAR
         if len(failed) < _TRIED and (meant or adjacent):
+            products = whole(right) == 0 == whole(fact.right) and not fact.stationary  # seldom solved for
+            if products and left.kind != "+" and (found := _rearranged(sign, fact, left, right)):
+                return checked(found, [fact], "consequence")
             search = under(
                 Search([(left, right)], Sense(), sign.context, sign.assume, consequence=True), [fact]
             )

@@ -22,19 +22,40 @@ from derive.notes.steps.roles import is_derivative
 from derive.notes.steps.search import Search
 from derive.notes.steps.senses import senses
 
+_LIKELY = 3  # comparisons before earlier equations are tried
 _PREMISES = 2  # earlier equations that are tried for one step
 _WITH_PREMISES = 2  # readings that are tried with each
 
 
+def _searches(sign: Sign, left: Syntax, right: Syntax, most: int) -> list[Search]:
+    """One for each sense in which the sides may be equal."""
+    lead = sign.chain[-1].tree
+    variables = frozenset(stem(name_of(each)).lower() for each in (arguments_of(lead) if lead else ()))
+    options = (sign.context, sign.assume, sign.statement.case, most)
+    return [Search([equation], sense, *options) for equation, sense in senses(left, right, variables)]
+
+
 def searched(sign: Sign, left: Syntax, right: Syntax, most: int = limits.READINGS) -> Search | None:
     """The search that succeeds, or else the last. There is none for sides that cannot be compared."""
-    lead, search = sign.chain[-1].tree, None
-    variables = frozenset(stem(name_of(each)).lower() for each in (arguments_of(lead) if lead else ()))
-    for equation, sense in senses(left, right, variables):
-        search = Search([equation], sense, sign.context, sign.assume, sign.statement.case, most).run()
-        if search.found:
+    search = None
+    for search in _searches(sign, left, right, most):
+        if search.run().found:
             break
     return search
+
+
+def examined(sign: Sign, left: Syntax, right: Syntax) -> tuple[Finding | None, Search | None]:
+    """In every way. Earlier equations are tried before the unlikelier readings."""
+    search, searches = None, _searches(sign, left, right, limits.READINGS)
+    for search in searches:
+        if found := search.run(_LIKELY if search is searches[-1] else None).found:
+            return checked(found), search
+    if search is None:
+        return None, None
+    for facts in _premises(sign, search):
+        if found := under(search, facts).found:
+            return checked(found, facts), search
+    return confirmed(sign, search.run(), True), search
 
 
 def under(search: Search, facts: Sequence[Fact]) -> Search:
@@ -43,13 +64,10 @@ def under(search: Search, facts: Sequence[Fact]) -> Search:
     return Search(equations, *options, _WITH_PREMISES, search.consequence).run()
 
 
-def confirmed(sign: Sign, search: Search | None, thorough: bool) -> Finding | None:
-    """If it is `thorough`, earlier equations are tried, and a condition that nothing suggests is named."""
+def confirmed(sign: Sign, search: Search | None, thorough: bool = False) -> Finding | None:
+    """As it stands, or under a usual condition. If it is `thorough`, one that nothing suggests is named."""
     if search is None or search.found:
         return checked(search.found) if search and search.found else None
-    for facts in _premises(sign, search) if thorough else ():
-        if found := under(search, facts).found:
-            return checked(found, facts)
     doubtful = Finding("not checked", note=search.proviso) if search.proviso else None
     for found in search.under_usual_conditions():
         added = [name for name in found.assume if name not in sign.assume]
@@ -91,6 +109,10 @@ def checked(found: Comparison, facts: Sequence[Fact] = (), kind: Kind = "identit
     finding = Finding("checked", kind, comparison=found, right=True, rests_on=tuple(facts))
     sound = [*(each.sound for each in resolver.used), *(each.sound for each in facts)]
     return carried(finding) if False in sound else finding
+
+
+def unchecked(search: Search | None) -> Finding:
+    return Finding("not checked", note=reasons.why(search))
 
 
 def carried(finding: Finding) -> Finding:

@@ -2,22 +2,27 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import replace
 
 from derive.check.budget import Exhausted, budget
 from derive.message import Code, Message
 from derive.notation.syntax.tree import Syntax, whole
 from derive.notes import limits, prose
-from derive.notes.reading.glossary import is_moment, is_probability, key_of, keys_in, solved
+from derive.notes.reading.glossary import key_of, keys_in, solved
 from derive.notes.reading.plan import family
-from derive.notes.reading.symbols import factors, name_of, spelled, stem, values
-from derive.notes.steps import reasons
+from derive.notes.steps.chance import is_of_moments, of_probabilities
 from derive.notes.steps.consequences import closed_form, consequence
 from derive.notes.steps.diagnosis import Claim, Slip
 from derive.notes.steps.edits import Edit
 from derive.notes.steps.finding import CONDITION, DEFINITION, UPDATE, Finding, Sign, wrong
-from derive.notes.steps.identities import carried, checked, confirmed, diagnosed, searched
+from derive.notes.steps.identities import (
+    carried,
+    confirmed,
+    diagnosed,
+    examined,
+    searched,
+    unchecked,
+)
 from derive.notes.steps.idle_sums import idle_sum
 from derive.notes.steps.optima import variable_of
 from derive.notes.steps.record import is_constant
@@ -73,12 +78,12 @@ def _claim(sign: Sign) -> Finding:
     if variable and explicit and variable.token not in keys_in(right):
         return closed_form(sign, trees[0], right)
     name = solved(trees[-1], right)[0]
-    if all(is_new(tree, sign.record.glossary) for tree in (*trees[:-1], name)) and not _of_moments(
+    if all(is_new(tree, sign.record.glossary) for tree in (*trees[:-1], name)) and not is_of_moments(
         trees[0], right
     ):
         if sign.before:
             return DEFINITION
-        return consequence(sign, trees[0], right) or _of_probabilities(sign, trees[0], right) or DEFINITION
+        return consequence(sign, trees[0], right) or of_probabilities(sign, trees[0], right) or DEFINITION
     if sign.before:
         return _link(sign, trees, right)
     if is_derivative(trees[0]):
@@ -88,52 +93,11 @@ def _claim(sign: Sign) -> Finding:
     )
 
 
-def _of_probabilities(sign: Sign, left: Syntax, right: Syntax) -> Finding | None:
-    """A probability that is given by others may follow from their rules, or else be an assumption.
-
-    An assumption, such as independence, still has each event once before a bar.
-    """
-    calls = [part for part in right.walk() if part.kind == "apply"]
-    if not (is_probability(left) and calls and all(map(is_probability, calls))):
-        return None
-    search = searched(sign, left, right, 2 * _FEW)
-    if search and search.found:
-        return checked(search.found)
-    same = set(map(name_of, values(left))) == set(map(name_of, values(right)))
-    factorised = all(map(is_probability, factors(right))) and _events(*factors(right)) == _events(left)
-    plain = not any(part.kind in ("sum_over", "product_over", "subscript") for part in right.walk())
-    return (
-        _unchecked(search)
-        if same and (right.kind == "/" or (right.kind == "*" and plain and not factorised))
-        else None
-    )
-
-
-def _events(*probabilities: Syntax) -> list[str]:
-    """Those that are not given."""
-    counts = (len(re.split("[|;]", each.token)[0]) + 1 for each in probabilities)
-    return sorted(
-        spelled(p) for each, k in zip(probabilities, counts, strict=True) for p in each.parts[1 : k + 1]
-    )
-
-
-def _of_moments(name: Syntax, value: Syntax) -> bool:
-    """A variance has a meaning already, so to give it by other moments of the same variables is a claim."""
-    if not is_moment(name) or stem(name_of(name.parts[0])) == "𝔼" or not any(map(is_moment, value.walk())):
-        return False
-    own, others = (
-        {name_of(each) for each in values(tree)} - {name_of(p.parts[0]) for p in tree.walk() if is_moment(p)}
-        for tree in (name, value)
-    )
-    return own == others or (own < others and name_of(value.parts[0]) == name_of(name.parts[0]))
-
-
 def _derivative(sign: Sign, left: Syntax, right: Syntax) -> Finding:
     if whole(right) == 0:
         return CONDITION
-    search = searched(sign, left, right)
-    found = confirmed(sign, search, True) or _naming(sign, right, search)
-    return found or diagnosed(sign, search, "link") or _unchecked(search)
+    found, search = examined(sign, left, right)
+    return found or _naming(sign, right, search) or diagnosed(sign, search, "link") or unchecked(search)
 
 
 def _restatement(sign: Sign, left: Syntax, right: Syntax) -> Finding:
@@ -141,15 +105,18 @@ def _restatement(sign: Sign, left: Syntax, right: Syntax) -> Finding:
     follows = consequence(sign, left, right)
     if follows and follows.status == "checked":
         return follows
-    search = searched(sign, left, right)
-    if found := confirmed(sign, search, len(keys_in(right)) > 1) or _naming(sign, right, search):
+    if len(keys_in(right)) > 1:
+        found, search = examined(sign, left, right)
+    else:
+        found = confirmed(sign, search := searched(sign, left, right))
+    if found := found or _naming(sign, right, search):
         return found
     if not follows and prose.sets(sign.statement):
         return DEFINITION
     if found := diagnosed(sign, search, "restatement") or follows:
         return found
     if search and _is_meant_as_equal(sign, search):
-        return _unchecked(search)
+        return unchecked(search)
     return replace(DEFINITION, note=Message("notes.redefined", name=Code(sign.left.text)))
 
 
@@ -173,21 +140,17 @@ def _equation(sign: Sign, left: Syntax, right: Syntax) -> Finding:
         if found := (None if numbers else consequence(sign, left, right)):
             return found
         search = searched(sign, left, right, _FEW)
-        found = confirmed(sign, search, False)
-        return found or _computed(sign, search, "equation") or (_unchecked(search) if numbers else CONDITION)
-    search = searched(sign, left, right)
-    if (
-        found := confirmed(sign, search, True)
-        or consequence(sign, left, right)
-        or substituted(sign, left, right)
-        or _naming(sign, right, search)
-    ):
+        found = confirmed(sign, search)
+        return found or _computed(sign, search, "equation") or (unchecked(search) if numbers else CONDITION)
+    found, search = examined(sign, left, right)
+    found = found or consequence(sign, left, right) or substituted(sign, left, right)
+    if found := found or _naming(sign, right, search):
         return found
     if prose.sets(sign.statement):
         return CONDITION
     if not prose.follows(sign.statement) and defines_through(left, right, sign.record.glossary):
         return DEFINITION
-    return diagnosed(sign, search, "equation") or _opposed(sign, left, right) or _unchecked(search)
+    return diagnosed(sign, search, "equation") or _opposed(sign, left, right) or unchecked(search)
 
 
 def _link(sign: Sign, trees: list[Syntax], right: Syntax) -> Finding:
@@ -195,12 +158,10 @@ def _link(sign: Sign, trees: list[Syntax], right: Syntax) -> Finding:
     left, lead, before, adjacent = trees[0], trees[-1], sign.before, sign.chain[0] is sign.left
     assert before
     if whole(right) == 0 and is_derivative(lead):
-        return confirmed(sign, searched(sign, left, right, 1), False) or CONDITION
-    search = searched(sign, left, right)
-    if found := confirmed(sign, search, True):
+        return confirmed(sign, searched(sign, left, right, 1)) or CONDITION
+    found, search = examined(sign, left, right)
+    if found := found or substituted(sign, left, right):
         return carried(found) if adjacent and before.right is False and found.status == "checked" else found
-    if found := substituted(sign, left, right):
-        return carried(found) if adjacent and before.right is False else found
     others = trees[1:2] if not before.right else []
     others += (
         [lead]
@@ -210,14 +171,14 @@ def _link(sign: Sign, trees: list[Syntax], right: Syntax) -> Finding:
     )
     for other in dict.fromkeys(others):
         given = other is lead and sign.earlier[min(sign.earlier)].kind == "definition"
-        if not given and (found := confirmed(sign, searched(sign, other, right, 2 * _FEW), False)):
+        if not given and (found := confirmed(sign, searched(sign, other, right, 2 * _FEW))):
             return found
     if found := _naming(sign, right, search):
         return found
     if is_constant(right) and not is_constant(left) and not is_derivative(lead):
         return _computed(sign, search, "link") or CONDITION
     slip = diagnosed(sign, search, "link") if adjacent else None
-    return slip or _opposed(sign, left, right) or _unchecked(search)
+    return slip or _opposed(sign, left, right) or unchecked(search)
 
 
 def _computed(sign: Sign, search: Search | None, claim: Claim) -> Finding | None:
@@ -227,14 +188,14 @@ def _computed(sign: Sign, search: Search | None, claim: Claim) -> Finding | None
     if numbers is None:
         return None
     if not (used := numbers.reading.wording.resolver.used):
-        return diagnosed(sign, search, claim) or _unchecked(search)
+        return diagnosed(sign, search, claim) or unchecked(search)
     given = all(m.is_value and sign.statement.order - m.order <= _GIVEN for m in used)
     return Finding("not checked", note=Message("notes.other-number")) if given else None
 
 
 def _naming(sign: Sign, right: Syntax, search: Search | None) -> Finding | None:
     """A definition, if the right side is a name that is given here to the left."""
-    if sign.left.tree and _of_moments(right, sign.left.tree):
+    if sign.left.tree and is_of_moments(right, sign.left.tree):
         return None
     plans = [wording.resolver.plan for wording in search.wordings[:1]] if search else []
     known = {family(key) for plan in plans for key in plan.closure(plan.keys[0])}
@@ -250,7 +211,3 @@ def _opposed(sign: Sign, left: Syntax, right: Syntax) -> Finding | None:
     found = Search([negated], Sense(), sign.context, sign.assume, most=_FEW).run().found
     edit = Edit("sign", Message("notes.opposed"), ((0, 0, "-"),))
     return wrong(Slip(Verdict(False, "sign", edit.message), found, sign.right, edit)) if found else None
-
-
-def _unchecked(search: Search | None) -> Finding:
-    return Finding("not checked", note=reasons.why(search))

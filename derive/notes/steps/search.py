@@ -40,8 +40,9 @@ class Search:
     problem: Message | None = None
     proviso: Message | None = None  # under which it holds
 
-    def run(self) -> Search:
-        for comparison in islice(self._comparisons(), _WITH_PREMISES if self.equations[1:] else _EVALUATED):
+    def run(self, most: int | None = None) -> Search:
+        """With `most`, it stops after so many comparisons, and another call goes on from there."""
+        for comparison in () if self.found else islice(self._waiting, most):
             if not comparison.check.passed:
                 (self.failed if comparison.check.status == "failed" else self.undecided).append(comparison)
             elif needed := proviso(comparison.reading, [each.reading for each in self.failed]):
@@ -50,6 +51,10 @@ class Search:
                 self.found = comparison
                 break
         return self
+
+    @cached_property
+    def _waiting(self) -> Iterator[Comparison]:
+        return islice(self._comparisons(), _WITH_PREMISES if self.equations[1:] else _EVALUATED)
 
     @cached_property
     def usual(self) -> list[Comparison]:
