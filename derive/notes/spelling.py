@@ -61,6 +61,10 @@ _UNSEEN: Spellings = (
     (r"\\(?:text)?color\s*(?:\[\w+\])?\{[^{}]*\}", " "),
     (r"\\(?:[bx]?cancel|boxed|fbox|bbox(?:\[[^\]]*\])?)(?=\s*\{)", " "),
     (r"\{\s*\}(?!\s*[_^])|[_^]\s*(?=[)=]|$)", " "),
+    (r"\\_(?=[{\d]|[a-z](?![a-z]))", "_"),  # escaped for Markdown, as are the next
+    (r"(\\left|\\right)\\{1,2}([()])", r"\1\2"),
+    (r"\\\|\\\|", r"\\|"),
+    (r"(\\left|\\right)\\(\\[{}])", r"\1\2"),
     (r"\\mathbin\s*\{?@\}?|@", " "),
 )
 _SIGNS: Spellings = (
@@ -77,7 +81,7 @@ _SIGNS: Spellings = (
     (rf"{TEXT}\s*\{{\s*\(\d[\d.a-z-]*\)\s*\}}|^\s*\(\d\)(?=\s*[\\A-Za-z])", " "),  # an equation's number
     (r"/\s*(2\s*(?:[mnN]|\\sigma\s*\^(?:2|\{2\})))(?![\w^])", r"/{(\1)}"),  # 1/2m
     (
-        r"(?:~|\\[ ;]|\\q?quad|\s){2,}(?<=[~ d;])\((?:\d{1,2}|\*)\)(?=\s*(?:\\\\|\\end|$))",
+        r"(?:(?:~|\\[ ;]|\\q?quad|\s){2,}(?<=[~ d;])|&\s*)\((?:\d{1,2}|\*)\)(?=\s*(?:\\\\|\\end|$))",
         " ",
     ),  # and at the end of a row
     (r"[(（][^()（）=]*[\u4e00-\u9fff][^()（）=]*[)）]", " "),  # a remark
@@ -113,6 +117,12 @@ _OPERATORS: Spellings = (
     (r"(?<![A-Za-z\\{])(LL|sgn)(?=\s*(?:\\left)?\()", r"\\mathrm{\1}"),
     (r"(?<![A-Za-z\\{])(d|\\partial)\s*(\\(?:ln|log)\s*\\?\w+)\s*/\s*\1(\s*\\?\w+)", r"\\frac{\1 \2}{\1\3}"),
     (r"(\()?\b([fgh])\s*\\circ\s*([fgh])(?(1)\))\s*(\([^()]*\))", r"\2(\3\4)"),
+    (r"\\lim(?=\s*_\s*\{[^{}]*\\(?:to|rightarrow)\s*\w)", r"\\sum"),  # the grammar reads it as it does a sum
+    (
+        rf"(?:\\left\s*\.)?\s*(\\[dt]?frac\s*{GROUP}\s*{GROUP})\s*(?:\\right|\\[Bb]igg?r?)?\s*(?:\||\\r?vert)"
+        r"\s*_\s*\{(\s*\\?\w+\s*)=([^{}=]*(?:\{[^{}]*\})?)\}",
+        r"{\\sum_{\2 \\to \3} \1}",
+    ),  # and so a derivative at a point
     (r"(?<=\{)sgn(?=\})", "sign"),
     (rf"{TEXT}\s*\{{\s*sigm\s*\}}", r"\\mathrm{sigmoid}"),
     (
@@ -149,6 +159,7 @@ _SCRIPTS: Spellings = (
         r"(\\frac\s*\{1\}\s*\{2?[mnN]\}\s*)\\Sigma(?=\s*(?:\\frac|\\left|\\log|\(|[a-z][_(]))",
         r"\1\\sum",
     ),  # a mean
+    (r"\\Sigma(?=\s*\^\s*\{?\w\}?\s*_\s*\{\s*\w\s*=)", r"\\sum"),
     (r"\\Sigma(?=\s*_\s*(?:[ijk]|\{[ijk]\})\s*\^\s*\{?[nNmM])", r"\\sum"),
     (  # all the members of a family, as an argument
         r"(?<=[(,;])\s*\\\{((?:[^{}]|\{[^{}]*\}){1,80}?)\\\}"
@@ -168,6 +179,8 @@ _SCRIPTS: Spellings = (
         r"(?:(?<=x)|(?<=x\}))_(\{)?([-+])(?(1)\})",
         lambda found: "_{" + _word(found[2]) + "}",
     ),  # on each side of a margin
+    (rf"(?<![\w.])(0|\{{0\}})_(?:\w|{GROUP})", r"\1"),  # zeros, with their size
+    (rf"(?<=\}})(\s*\{{\s*\\partial)_(?={GROUP}\s*\}})", r"\1 "),
     (r"_\s*\{\s*_\s*(\{[^{}]*\}|\w)\s*\}", r"_\1"),
     (r"\^\s*\{\s*(\[[^\[\]{}]*\])\s*(\([^(){}]*\))", r"^{\1}^{\2"),  # a layer, and then a sample
     (r"\^\s*\{\s*((?:(?:\\prime|')\s*){2,4})\}", lambda found: "'" * len(re.findall("prime|'", found[1]))),

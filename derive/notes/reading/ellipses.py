@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -66,12 +67,28 @@ def _matrix(tree: Syntax) -> Syntax | None:
     if len(tree.parts) == 1:
         return _run(tree, "stack", tree.parts[0].parts, "across")
     rows = [row for row in tree.parts if not _is_dots(row)]
+    if rows[0].parts[1:] and not any(_is_dots(cell) for row in rows for cell in row.parts):
+        columns = (row.to("matrix", *(cell.to("list", cell) for cell in row.parts)) for row in tree.parts)
+        items = [
+            row if _is_dots(row) else row.to("'", each) for row, each in zip(tree.parts, columns, strict=True)
+        ]
+        return _run(tree, "stack", items, "down")
     if all(len(row.parts) == 1 for row in rows):
         return _run(tree, "stack", [row.parts[0] for row in tree.parts], "down")
+    tree = _with_two_digits(tree)
     inner = [
         row if _is_dots(row) else _run(row, "stack", row.parts, "across", LETTER * 2) for row in tree.parts
     ]
     return None if None in inner else _run(tree, "stack", list(filter(None, inner)), "down")
+
+
+def _with_two_digits(tree: Syntax) -> Syntax:
+    """In a matrix with dots, the 11 of a₁₁ is a row and a column."""
+    if tree.kind == "subscript" and len(tree.parts) == 2 and re.fullmatch(r"\d\d", tree.parts[1].token):
+        return replace(
+            tree, parts=(tree.parts[0], *(replace(tree.parts[1], token=d) for d in tree.parts[1].token))
+        )
+    return replace(tree, parts=tuple(map(_with_two_digits, tree.parts)))
 
 
 def _sum(tree: Syntax) -> Syntax:

@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 
 from derive.message import Code, Message
 from derive.notation.syntax.tree import Syntax, whole
-from derive.notes.reading.glossary import Glossary, Meaning, is_moment, is_probability, key_of
+from derive.notes.reading.glossary import Glossary, Meaning, is_moment, is_probability, key_of, keys_in
 from derive.notes.reading.substitution import at_index, head_of, renamed, with_subscripts
-from derive.notes.reading.symbols import is_symbol, name_of, spelled, stem, subscripts_of, times
+from derive.notes.reading.symbols import is_root, is_symbol, name_of, spelled, stem, subscripts_of, times
 
 _PARAMETERS = {"theta", "Theta", "phi", "mu", "sigma", "sigma²", "Sigma", "beta", "lambda", "pi", "w", "W"}
 DIVERGENCES = ("KL", "D_KL", "D_kl", "DKL")
@@ -79,7 +79,7 @@ class Probability:
 
 
 def _is_parameter(tree: Syntax) -> bool:
-    tree = tree.parts[0] if tree.kind == "call" and tree.token == "sqrt" else tree
+    tree = tree.parts[0] if is_root(tree) or tree.kind == "^" else tree
     return stem(name_of(tree)).partition("_")[0] in _PARAMETERS
 
 
@@ -104,6 +104,7 @@ def derived(use: Syntax, glossary: Glossary, beside: Sequence[Syntax]) -> Iterat
     yield from _matching(wanted, glossary)
     if len(wanted.outcomes) == 1:
         yield from _of_two_values(wanted, glossary)
+        yield from _of_law(wanted, glossary)
         yield from _of_noise(wanted, glossary)
         yield from _of_samples(wanted, beside)
 
@@ -143,8 +144,8 @@ def _matched(wanted: Probability, meaning: Meaning) -> Meaning | None:
 
 
 def family_of(tree: Syntax) -> str:
-    """P, Pr and p are one."""
-    return name_of(tree.parts[0]).lower().removesuffix("r")
+    """P, Pr, p and p_θ are one."""
+    return name_of(tree.parts[0]).lower().removesuffix("_theta").removesuffix("r")
 
 
 def _of_two_values(wanted: Probability, glossary: Glossary) -> Iterator[Meaning]:
@@ -168,6 +169,18 @@ def _of_two_values(wanted: Probability, glossary: Glossary) -> Iterator[Meaning]
         yield replace(
             meaning, target=Probability.of(meaning.target).with_outcome(outcome), body=body, assumed=assumed
         )
+
+
+def _of_law(wanted: Probability, glossary: Glossary) -> Iterator[Meaning]:
+    """y ~ N(m, v) says what p(y; ...) is, whichever of the parameters are listed."""
+    density, first = glossary.densities.get(wanted.events[0].name), wanted.outcomes[0]
+    if (
+        density
+        and is_symbol(first)
+        and not wanted.given
+        and all(keys_in(p) <= density.keys for p in wanted.parameters)
+    ):
+        yield replace(density, target=wanted.with_outcome(density.target))
 
 
 def _of_noise(wanted: Probability, glossary: Glossary) -> Iterator[Meaning]:

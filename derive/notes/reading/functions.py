@@ -13,6 +13,7 @@ from derive.notes.reading.choices import Unread
 from derive.notes.reading.glossary import Meaning, indices_of, is_moment, is_probability, key_of
 from derive.notes.reading.moments import Moments
 from derive.notes.reading.names import bound_in, wavy
+from derive.notes.reading.substitution import head_of
 from derive.notes.reading.symbols import is_symbol, name_of, spelled, stem, subscripts_of, unprimed, values
 
 _FUNCTIONS = {*"fghlpqEFGHJLPN", "ell", "sigma", "phi", "psi", "Phi", "Gamma", "kappa"}
@@ -178,8 +179,11 @@ class Functions(Moments):
         subscripts = [self.subscript(item, bound) for item in indices_of(tree)]
         pairs = list(zip(meaning.parameters, tree.parts[1:], strict=False))
         own = {name_of(parameter) for parameter in meaning.parameters}
-        if len(meaning.parameters) != len(tree.parts) - 1:
+        if not own:  # ŷ = wx + b may be called as ŷ(xᵢ)
+            pairs = [(head_of(a), a) for a in tree.parts[1:] if name_of(a) in meaning.keys]
+        elif len(meaning.parameters) != len(tree.parts) - 1:
             pairs = [pair for pair in pairs if name_of(pair[1]) not in own]
+        pairs = [(p.parts[0], a.parts[0]) if p.kind == a.kind == "relation" else (p, a) for p, a in pairs]
         summed = bound_in(meaning.body)  # the λᵢ of L(w, λᵢ) stands for all of them
         pairs = [
             (p, a)

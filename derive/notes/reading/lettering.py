@@ -23,7 +23,9 @@ class Lettering:
     squared: set[str] = field(default_factory=set)  # as σ is, where σ² is defined or differentiated by
     primed: set[str] = field(default_factory=set)  # names such as z′, that a derivative is taken by
     totals: set[str] = field(default_factory=set)  # as L is in L = Σ L_t, where L_t is something else
-    samples: set[str] = field(default_factory=set)  # raised letters that are no power, as in ∂E/∂yⱼᵏ
+    labels: set[str] = field(
+        default_factory=set
+    )  # raised letters that are no power, as in ∂E/∂yⱼᵏ and ∂J/∂W^{hy}
     means: set[str] = field(default_factory=set)  # that stand somewhere with no subscript
     transposes: bool = False  # it writes them with a T, so that a prime is something else
     small_t: bool = False  # it writes them with a t, as in X^t X
@@ -42,7 +44,10 @@ class Lettering:
                 {head.token} if head and head.token in ("sigma", "sigma_hat", "s", "chi") else set()
             )
             sample = each.parts[1] if each.kind == "^" and each.parts[0].kind == "subscript" else each
-            self.samples |= {sample.token} if sample is not each and is_name(sample, *"kmnp") else set()
+            self.labels |= {sample.token} if sample is not each and is_name(sample, *"kmnp") else set()
+        for raised in (each.parts[1] for each in by if each.kind == "^"):
+            if raised.kind in ("*", "relation") and not any(is_name(part, "T") for part in raised.walk()):
+                self.labels.add(written(raised))
         for each in by:
             primes = [part for part in each.walk() if part.kind == "'"]
             self.primed |= (
@@ -93,6 +98,7 @@ class Lettering:
     def adopt(self, earlier: Lettering) -> None:
         """Some habits last through a document."""
         self.squared |= earlier.squared
+        self.labels |= {label for label in earlier.labels if label[1:]}
         self.layered |= earlier.layered
         self.totals |= earlier.totals
         self.sizes = earlier.sizes | self.sizes
@@ -143,6 +149,10 @@ def _transposes_with_t(parts: Sequence[Syntax]) -> bool:
         power in raised and after.kind == "name" and is_name(power.parts[0], after.token)
         for power, after in products
     )
+
+
+def written(script: Syntax) -> str:
+    return "".join(part.token for part in script.walk() if not part.parts)
 
 
 def _has_sum(name: Syntax, value: Syntax) -> bool:

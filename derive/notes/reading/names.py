@@ -101,7 +101,11 @@ class Names(Members):
         if subscripts or name in self.plan.variables:
             return None
         if name.partition("_")[0] == ONES:
-            return tree.to("ones")
+            size = next((size for size in ("n", "N", "m") if self.plan.forms.get(size) == {(False, 0)}), None)
+            if size is None or size in {*self.sizes, *self.plan.meanings} or self.choose("length", name):
+                return tree.to("ones")
+            self.program.sizes.add(size)  # as in the mean 𝟙ᵀx/n
+            return tree.to("call", tree.to("size", token=size), token="ones")
         if name == "pi" and self.plan.forms[name] == {(False, 0)} and not self.choose("array", name):
             return tree.to("pi")
         return None

@@ -12,7 +12,7 @@ from derive.notes.reading.choices import Choices
 from derive.notes.reading.context import NEAR
 from derive.notes.reading.events import only_probabilities
 from derive.notes.reading.glossary import Meaning, indices_of, is_moment, key_of, keys_in
-from derive.notes.reading.symbols import is_symbol, name_of, spelled, subscripts_of, unprimed, values
+from derive.notes.reading.symbols import is_symbol, name_of, spelled, stem, subscripts_of, unprimed, values
 from derive.notes.reading.variables import Variables, derivatives_in
 from derive.notes.reading.variants import Variants
 
@@ -60,6 +60,8 @@ class Plan(Variables):
         self._resampled = bool(sample or variants.dropped) and raised != bool(choose("samples"))
         self._offered: dict[str, list[Meaning]] = {}
         self._settled: set[str] = set()
+        for limit in (part for side in sides for part in side.walk() if part.kind == "limit"):
+            self._put_in(*limit.parts[1:])
         self.variables = {key_of(by) for tree in sides for by in self.variables_in(tree)}
         self.operands = self.variables | {
             key_of(found[0])
@@ -129,6 +131,15 @@ class Plan(Variables):
             else set()
         )
 
+    def _put_in(self, variable: Syntax, point: Syntax) -> None:
+        """A limit, or a bar after a derivative, is the value where the variable is at the point."""
+        if variable.kind == "name" and variable.token not in keys_in(point):
+            value = point.to("+", point, point.to("step"))
+            self.meanings[variable.token] = Meaning(
+                variable, value, self.context.order, self.context.section, 0
+            )
+            self._settled.add(variable.token)
+
     def _next(self, needed: bool) -> str | None:
         """The latest name that is still open, of those that the step needs or else of all."""
         reach = [self.closure(keys) for keys in self.keys]
@@ -176,6 +187,8 @@ class Plan(Variables):
             return True
         if key in self.variables and self._depends(key, self.variables - {key}):
             return True
+        if meaning.body.kind == "+" and stem(name_of(meaning.body.parts[-1])) == "epsilon":
+            return False  # y = Xw + ε is a model of the data, which do not change with w
         operands = self._operands()
         inside = self.closure({key for operand in operands for key in keys_in(operand)})
         if key not in inside or not (fitting or (self._extent == ALL and near)):

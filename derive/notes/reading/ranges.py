@@ -69,12 +69,26 @@ class Ranges(Functions):
 
     def length(self, letter: str) -> str | None:
         """The size that a sum without limits runs to, if the step uses that as a number."""
-        usual = self.context.lettering.sizes.get(letter)
+        usual = self.divisors.get(letter) or self.context.lettering.sizes.get(letter)
         wishes = [usual] if usual else _LENGTHS if letter == "i" else ("N",) if letter == "n" else ()
         size = next((size for size in wishes if self.plan.forms.get(size) == {(False, 0)}), None)
         if size is None or size in self.plan.meanings or self.choose("length", letter):
             return None
         return size
+
+    @cached_property
+    def divisors(self) -> dict[str, str]:
+        """The N of a mean (1/N) Σⱼ, by the letter of its sum."""
+        products = (part.parts for tree in self.plan.trees for part in tree.walk() if part.kind == "*")
+        means = (
+            (weight, over) for weight, over in products if weight.kind == "/" and over.kind == "sum_over"
+        )
+        return {
+            below.token: weight.parts[1].token
+            for weight, over in means
+            for below in over.parts[0].parts
+            if below.kind == "name" and weight.parts[1].token in _LENGTHS
+        }
 
     def over(self, tree: Syntax, bound: Bound) -> Syntax:
         below, above, body = tree.parts

@@ -77,6 +77,8 @@ class Resolver(Derivatives):
                 return replace(self.mapped(tree, bound), kind=".*")
             case "bars" if not name_of(tree.parts[0])[:1].isupper() and self.choose("length of"):
                 return self.norm(tree, tree.parts, bound)
+            case "limit":
+                return self.limit_of(tree, bound)
             case "stack":
                 return self.stack(tree, bound)
             case "step":
@@ -133,7 +135,30 @@ class Resolver(Derivatives):
         return extended(first)
 
     def power(self, tree: Syntax, bound: Bound) -> Syntax:
-        return self.mapped(tree, bound)
+        """Beside ⊙, the square of a matrix is usually that of each entry."""
+        base, value = tree.parts[0], self.mapped(tree, bound)
+        if not stem(name_of(base))[:1].isupper() or (whole(tree.parts[1]) or 0) < 2:
+            return value
+        usual = any(part.kind == ".*" for each in self.plan.trees for part in each.walk())
+        return replace(value, kind=".^") if usual and not self.choose("entrywise", "power") else value
+
+    def limit_of(self, tree: Syntax, bound: Bound) -> Syntax:
+        """The plan has put the point in.
+
+        At h = 0, u/h is the ratio of their derivatives. A multiple of u + h is added, since both must be 0.
+        """
+        body, variable, point = tree.parts
+        meaning = self.plan.meanings.get(variable.token)
+        if meaning is None or spelled(point) not in map(spelled, meaning.body.parts[:1]):
+            raise Unread(Message("notes.no-value"))  # as where the step has limits at two points
+        self.assumptions.append(Message("readings.continuous"))
+        if body.kind != "/" or whole(point) != 0 or keys_in(body.parts[1]) != {variable.token}:
+            return self.inlined(tree, self.tree(body, bound))
+        top, bottom = (self.tree(part, bound) for part in body.parts)
+        rates = (tree.to("derivative", each, self.step(tree)) for each in (top, bottom))
+        rest = tree.to("*", self.array(tree, "#limit", []), tree.to("+", top, bottom))
+        self.ranks["#limit"] = {0}
+        return tree.to("+", tree.to("/", *rates), rest)
 
     def norm(self, tree: Syntax, parts: tuple[Syntax, ...], bound: Bound) -> Syntax:
         """Of a matrix, notes mean the Frobenius norm by ‖A‖₂."""

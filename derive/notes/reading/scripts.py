@@ -11,11 +11,12 @@ from derive.notation.resolve.names import bare
 from derive.notation.syntax.scripts import PRIME
 from derive.notation.syntax.tree import Syntax, is_name, whole
 from derive.notes.reading.ellipses import without_dots
-from derive.notes.reading.lettering import Lettering
+from derive.notes.reading.lettering import Lettering, written
 from derive.notes.reading.symbols import (
     ADJOINT,
     INVERSE,
     factors,
+    is_root,
     is_symbol,
     name_of,
     spelled,
@@ -62,6 +63,9 @@ class Symbols:
                 return _primed_name(tree)
             case "'" if self.lettering.transposes and is_symbol(base := self.tree(tree.parts[0], bound)):
                 return tree.to("'", base, style="prime")
+            case "sum_over" if [each.token for each in tree.parts[0].parts] == ["→"]:
+                parts = (self.tree(part, bound) for part in (tree.parts[2], *tree.parts[0].parts[0].parts))
+                return replace(tree, kind="limit", parts=tuple(parts))
             case "sum_over" | "product_over" | "stack":
                 bound |= set(sums.named_below(tree, sums.subscripted(tree.parts[2])))
                 below, above, body = (self.tree(part, bound) for part in tree.parts)
@@ -93,7 +97,7 @@ class Symbols:
 
     def applied(self, tree: Syntax, bound: frozenset[str]) -> Syntax:
         head, *arguments = (self.tree(part, bound) for part in tree.parts)
-        head = tree.parts[0] if head.token == "sqrt" and tree.parts[0].kind == "name" else head
+        head = tree.parts[0] if is_root(unprimed(head)) and unprimed(tree.parts[0]).kind == "name" else head
         if is_name(head, "E") and head.style != "bold" and self.lettering.expectations:
             head = replace(head, token="𝔼")
         if is_name(head, "d") and len(arguments) == 1:
@@ -163,6 +167,8 @@ class Symbols:
 
     def power(self, tree: Syntax, bound: frozenset[str]) -> Syntax:
         base, exponent = tree.parts
+        if exponent.parts and not is_name(base, "e") and written(exponent) in self.lettering.labels:
+            exponent = exponent.to("name", token=written(exponent), style="word")
         if name_of(base) in self.lettering.squared and (power := whole(exponent)) and power % 2 == 0:
             square = replace(self.squared(base, bound), start=tree.start, end=tree.end, grouped=tree.grouped)
             half = exponent.to("number", token=str(abs(power) // 2))
@@ -216,7 +222,7 @@ class Symbols:
         return (
             word
             or vector
-            or letter.token in (*_COUNTERS, "i", "j", *(self.lettering.samples if base.parts else ()))
+            or letter.token in (*_COUNTERS, "i", "j", *(self.lettering.labels if base.parts else ()))
         )
 
     def is_index(self, item: Syntax, bound: frozenset[str]) -> bool:

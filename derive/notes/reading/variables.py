@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from functools import cached_property, lru_cache
 
+from derive.notation.resolve import sums
 from derive.notation.syntax.tree import Syntax
 from derive.notes.reading.choices import Choices
 from derive.notes.reading.context import Context
 from derive.notes.reading.glossary import arguments_of, key_of
+from derive.notes.reading.substitution import head_of
 from derive.notes.reading.symbols import is_root, is_symbol, name_of, subscripts_of, unprimed, values
 
 _PARAMETERS = ("w", "W", "theta", "Theta", "beta")
@@ -40,10 +42,16 @@ class Variables:
         inside = [each for each in values(operand) if not key_of(operand) and not subscripts_of(each)]
         usual = [self.context.variable] if self.context.variable else []
         inside += [] if own else self._parameters_of(key_of(operand))
-        listed = list({name_of(each): each for each in (*own, *usual, *inside) if is_symbol(each)}.values())[
+        symbols = [each for each in (*own, *map(self._whole, usual), *inside) if is_symbol(each)]
+        listed = [each for k, each in enumerate(symbols) if name_of(each) not in map(name_of, symbols[:k])][
             :4
         ]
         return operand, [listed[self.choose("variable", options=len(listed))]] if listed else []
+
+    def _whole(self, variable: Syntax) -> Syntax:
+        """After a derivative by wⱼ, a ∇ in a step with no j is by all of w."""
+        free = set[str]().union(*map(sums.subscripted, self.sides))
+        return variable if sums.subscripted(variable) <= free else head_of(variable)
 
     def _parameters_of(self, key: str, depth: int = 3) -> Iterator[Syntax]:
         """The names in its definition that a model's parameters usually have."""

@@ -25,7 +25,8 @@ _WORDS = {
     r"|独热|交叉熵|概率",
     "one-hot": r"one[- ]?hot|独热",
     "orthonormal": r"ortho(?:normal|gonal)|unit (?:vector|length|norm)|unitary|\bsvd\b|singular value"
-    r"|正交|单位向量|奇异值",
+    r"|正交|单位向量|奇异值"
+    r"|s\.\s*t\..{0,40}\^\W*(?:T|top|mathrm\{T\})[^=$]{1,20}=[^=$]{0,14}[I1]\b",
     "positive": "",  # under a root, it goes without saying
 }
 _OWN_LETTERS = {"symmetric": (*"HKLS",), "orthonormal": (*"PQUVu",)}  # any other must stand near the word

@@ -30,7 +30,7 @@ from derive.notes.steps.roles import defines_through, is_derivative, is_named, i
 from derive.notes.steps.search import Search
 from derive.notes.steps.senses import Sense, is_optimum
 from derive.notes.steps.shorthands import as_derivative
-from derive.notes.steps.substitutions import substituted, updated_again
+from derive.notes.steps.substitutions import inverted, substituted, updated_again
 from derive.verdict import Verdict
 
 _GIVEN = 3  # statements back to the value that a name is given for a calculation
@@ -83,7 +83,8 @@ def _claim(sign: Sign) -> Finding:
     ):
         if sign.before:
             return DEFINITION
-        return consequence(sign, trees[0], right) or of_probabilities(sign, trees[0], right) or DEFINITION
+        found = consequence(sign, trees[0], right) or inverted(sign, trees[0], right)
+        return found or of_probabilities(sign, trees[0], right) or DEFINITION
     if sign.before:
         return _link(sign, trees, right)
     if is_derivative(trees[0]):

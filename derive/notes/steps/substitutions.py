@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from derive.notation.syntax.tree import Syntax
-from derive.notes.reading.glossary import keys_in
+from derive.notes.reading.glossary import key_of, keys_in
 from derive.notes.reading.plan import family
-from derive.notes.reading.symbols import spelled
+from derive.notes.reading.symbols import is_symbol, spelled
 from derive.notes.steps.consequences import consequence
 from derive.notes.steps.differences import substitution
 from derive.notes.steps.finding import Finding, Sign
@@ -31,6 +31,16 @@ def substituted(sign: Sign, left: Syntax, right: Syntax) -> Finding | None:
     finding = Finding("checked", comparison=found, right=True, rests_on=tuple(facts))
     unsound = any(meaning.sound is False for meaning in found.reading.wording.resolver.used)
     return carried(finding) if unsound else finding
+
+
+def inverted(sign: Sign, left: Syntax, right: Syntax) -> Finding | None:
+    """A definition that is solved for a name in it, as η = log(φ/(1 − φ)) is for φ."""
+    meanings = (meaning for key in keys_in(right) for meaning in sign.record.glossary.of(key)[:1])
+    near = (meaning for meaning in meanings if sign.statement.order - meaning.order <= _REACH)
+    if not is_symbol(left) or not any(key_of(left) in m.keys and not m.parameters for m in near):
+        return None
+    search = searched(sign, left, right, _READINGS)
+    return checked(search.found) if search and search.found else None
 
 
 def updated_again(sign: Sign) -> Finding | None:
