@@ -22,7 +22,7 @@ from derive.notes.reading.lettering import Lettering
 from derive.notes.reading.scripts import Symbols
 from derive.notes.reading.symbols import spelled, stem
 from derive.notes.statements import Section, Side, Statement
-from derive.notes.steps.diagnosis import counterexample
+from derive.notes.steps.counterexamples import counterexample
 from derive.notes.steps.passages import Passages
 from derive.notes.steps.roles import is_derivative
 from derive.notes.steps.search import Search

@@ -15,7 +15,7 @@ from derive.notes.documents.pieces import Document, Piece
 from derive.notes.excerpt import Excerpt
 from derive.notes.marked import Line, Passage, formula
 from derive.notes.reading.symbols import spelled
-from derive.notes.spelling import respelled
+from derive.notes.spelling import EXPECTATION, respelled
 from derive.notes.statements import Section, Side
 from derive.notes.steps import reasons
 from derive.notes.steps.comparison import Comparison
@@ -97,7 +97,8 @@ def corrected(side: Side, edit: Edit, document: Document) -> Math:
     own = replace(edit, changes=changes).applied(typed.text)
     again = side.edited(respelled(document.as_latex(typed.standing_for(own))).text).tree
     wanted = side.edited(expanded).tree
-    return Math(own if again and wanted and spelled(again) == spelled(wanted) else expanded, expanded)
+    shown = expanded.replace(EXPECTATION, r"\mathbb{E}")
+    return Math(own if again and wanted and spelled(again) == spelled(wanted) else shown, shown)
 
 
 def passages(sections: Sequence[Section], lines: Mapping[Side, Line]) -> tuple[list[Passage], list[Line]]:

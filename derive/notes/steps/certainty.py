@@ -96,9 +96,8 @@ def is_closed(failed: Comparison, statement: Statement, confirmed: bool) -> bool
         return False
     if not right or not right <= left or len(left) > 2 * len(right) or prose.is_loose(statement):
         return False
-    return _is_explicit_derivative(failed) or (
-        left == right and confirmed and _is_expansion(failed, statement)
-    )
+    meant = (left == right and confirmed) or cues.rewrites(statement)
+    return _is_explicit_derivative(failed) or (meant and _is_expansion(failed, statement))
 
 
 def _is_explicit_derivative(failed: Comparison) -> bool:

@@ -106,7 +106,8 @@ def is_far_fetched(found: Comparison, name: str, text: str) -> bool:
         return True
     if _letter(name) in (*_SYMMETRIC, *_OWN_LETTERS[kind]) or _is_near(_SAID, text, name):
         return False
-    left, context = wording.resolver.plan.sides[0], wording.resolver.context
+    sides, context = wording.resolver.plan.sides, wording.resolver.context
+    left = sides[2] if sides[2:] else sides[0]  # a consequence has its shapes from its premise
     alone = Wordings([(left, left)], context).worded(Choices(wording.choices.taken))
     array = next((each.arrays.get(name) for each in (alone.readings() if alone else ())), None)
     return array is not None and array.shape[-2] != array.shape[-1]

@@ -17,9 +17,10 @@ from derive.notes.reading.symbols import is_symbol, spelled, stem
 from derive.notes.steps import cues
 from derive.notes.steps.certainty import is_doubtful
 from derive.notes.steps.comparison import Comparison
-from derive.notes.steps.diagnosis import Slip, counterexample
+from derive.notes.steps.counterexamples import counterexample
+from derive.notes.steps.diagnosis import Slip
 from derive.notes.steps.finding import CONDITION, Finding, Sign, wrong
-from derive.notes.steps.identities import checked, diagnosed, under
+from derive.notes.steps.identities import by_a_condition, checked, diagnosed, under
 from derive.notes.steps.optima import at_optimum, is_extremum, set_to_zero
 from derive.notes.steps.record import Fact
 from derive.notes.steps.search import Search
@@ -88,19 +89,14 @@ def _from_one_of(sign: Sign, left: Syntax, right: Syntax, facts: list[Fact]) -> 
         if len(failed) < _TRIED and (meant or adjacent):
             products = whole(right) == 0 == whole(fact.right) and not fact.stationary  # seldom solved for
             if products and left.kind != "+" and (found := _rearranged(sign, fact, left, right)):
-                return checked(found, [fact], "consequence")
+                return found
             search = under(
                 Search([(left, right)], Sense(), sign.context, sign.assume, consequence=True), [fact]
             )
-            if found := (
-                search.found
-                or next(search.under_usual_conditions("symmetric"), None)
-                or (_rearranged(sign, fact, left, right) if _is_unsolved(sign, fact, search) else None)
-            ):
-                if fact.stationary and (data := _inverted_data(found)):
-                    note = Message("notes.if-square", name=Code(data))
-                    return Finding("not checked", "consequence", note, rests_on=(fact,))
-                return checked(found, [fact], "consequence")
+            if found := _outcome(sign, fact, search):
+                return found
+            if _is_unsolved(sign, fact, search) and (found := _rearranged(sign, fact, left, right)):
+                return found
             failed.append((fact, search))
     if not failed:
         return None
@@ -122,6 +118,18 @@ def _from_one_of(sign: Sign, left: Syntax, right: Syntax, facts: list[Fact]) -> 
             "not checked", "consequence", Message("notes.does-not-follow", line=fact.line), rests_on=(fact,)
         )
     return None
+
+
+def _outcome(sign: Sign, fact: Fact, search: Search) -> Finding | None:
+    """If it was found to follow, perhaps only for a symmetric or a square matrix."""
+    finding = checked(search.found) if search.found else by_a_condition(sign, search, "symmetric")
+    if finding is None or (found := finding.comparison) is None:
+        return finding
+    if fact.stationary and (data := _inverted_data(found)):
+        finding = Finding("not checked", note=Message("notes.if-square", name=Code(data)))
+    if finding.status == "checked":
+        return checked(found, [fact], "consequence")
+    return replace(finding, kind="consequence", rests_on=(fact,))
 
 
 def _false_solution(sign: Sign, fact: Fact, search: Search) -> Slip | None:
@@ -146,7 +154,7 @@ def _false_solution(sign: Sign, fact: Fact, search: Search) -> Slip | None:
     if own | value != set().union(*premises):
         return None  # a symbol that has gone, such as a multiplier, was settled by something else
     converse = Search(search.equations[::-1], Sense(), sign.context, sign.assume, most=_TRIED).run()
-    if converse.found or not converse.failed or next(converse.under_usual_conditions(), None):
+    if converse.found or not converse.failed or by_a_condition(sign, converse):
         return None
     message = Message("notes.no-solution", line=fact.line)
     return Slip(Verdict(False, "other", message, counterexample(search.failed[0])), search.failed[0])
@@ -172,11 +180,11 @@ def _is_unsolved(sign: Sign, fact: Fact, search: Search) -> bool:
     return bool(undecided) and (fact.stationary or not prose.gives_a_reason(sign.statement))
 
 
-def _rearranged(sign: Sign, fact: Fact, left: Syntax, right: Syntax) -> Comparison | None:
+def _rearranged(sign: Sign, fact: Fact, left: Syntax, right: Syntax) -> Finding | None:
     """If its terms were only moved across and multiplied through, no point has to be solved for."""
     gaps = _gap(fact.left, fact.right), _gap(left, right)
     search = Search([gaps], Sense("multiple"), sign.context, sign.assume, most=_REARRANGED).run()
-    return search.found or next(search.under_usual_conditions("symmetric"), None)
+    return _outcome(sign, fact, search)
 
 
 def _gap(left: Syntax, right: Syntax) -> Syntax:
@@ -210,6 +218,8 @@ def _candidates(sign: Sign, left: Syntax, right: Syntax) -> Iterator[Fact]:
     for fact in sign.record.before(sign.statement.order, _REACH):
         if fact.left.kind == "derivative" and key_of(fact.left.parts[0]) == key_of(left) != "":
             continue  # an objective is not solved for
+        if "_bar" in key_of(left) and family(key_of(left)) not in fact.names:
+            continue  # a mean is defined, and not solved for
         meanings = (m for key in own | keys_in(fact.left) for m in sign.record.glossary.of(key)[:1])
         stated = set(map(_plain, fact.names))
         functions = (m for key in keys_in(fact.left) for m in sign.record.glossary.of(key)[:1])

@@ -71,6 +71,8 @@ def _difference(copy: Node, original: Node, symbols: frozenset[Node]) -> str:
     if not isinstance(original, _JOINS | nodes.Power) or isinstance(original, SumOver | ProductOver):
         return ""
     kept = Counter(copy.args if type(copy) is type(original) else (copy,))
+    if isinstance(original, nodes.Add) and -copy in original.args:  # as x is for 1 − x
+        kept = Counter([-copy])
     lost, new = Counter(original.args) - kept, kept - Counter(original.args)
     if lost.total() != 1 or new.total() > 1 or (not copy.symbols and not isinstance(original, nodes.Add)):
         return ""

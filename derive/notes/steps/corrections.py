@@ -48,28 +48,27 @@ class Corrector:
     def of_value(self, failed: Comparison, side: int, scaling: bool = False) -> Iterator[Correction]:
         """Edits that keep the shapes are first tried at one point, where most values are known.
 
-        With `scaling`, only those that put in a sign or a constant factor, which cost the least.
+        With `scaling`, only those that put in a sign, a constant factor or a square, which cost the least.
         """
         wording, parts = failed.reading.wording, failed.reading.parts
         own, other = (places(wording.equations[0][k], parts, self.sides[k].text) for k in (side, 1 - side))
         defined = ((wording.program.definitions.get(m.key), m.text) for m in wording.resolver.used)
-        earlier = edits.symbols_in(
-            [p for each, text in defined if each for p in places(each.tree, parts, text)]
-        )
+        given = [p for each, text in defined if each for p in places(each.tree, parts, text)]
+        earlier = edits.symbols_in(given)
         screen = _Screen(failed, side)
         kinds = (
             edits.signs(own),
             edits.constant_factors(own),
+            edits.squares(own),
             edits.sums(own, other),
             copies.distributed(own, other),
-            edits.squares(own),
             edits.other_numbers(own),
             edits.other_symbols(own, other, earlier),
             edits.lost_parts(own, other, earlier),
-            copies.miscopied(own, other),
+            copies.miscopied(own, [*given, *other]),
             edits.stray_parts(own),
         )
-        for edit in filter(self.allows, chain(*kinds[: 2 if scaling else None])):
+        for edit in filter(self.allows, chain(*kinds[: 3 if scaling else None])):
             if screen.passes(edit) and (passed := self._read(edit, side, wording, failed)):
                 yield Correction(edit, side, passed, failed)
 

@@ -19,6 +19,9 @@ _TO_ZERO = re.compile(
     r"(?i)(?:gradient|derivative|\b(?:this|it)\b)[^.]{0,60}?(?:\bzero|\b0(?![.\d]\d)|vanish)[^.]*$"
     r"|(?:令|使|导数|梯度|偏导)[^。]{0,30}?(?:为|等于|=|置)\s*[0零][^。]*$"
 )
+_REWRITES = re.compile(
+    r"(?i)(?:\b(?:expand|simplif|rewrit|multiply\w* (?:it )?out)|展开|化简|整理|改写)[^.。]*$"
+)
 _CONSTRAINED = re.compile(r"(?i)subject to|such that|s\.\s*t|constrain|约束")
 
 
@@ -40,6 +43,12 @@ def names_a_property(statement: Statement) -> bool:
 def sets_to_zero(statement: Statement) -> bool:
     """As in "setting the gradient to zero gives"."""
     return bool(_TO_ZERO.search(statement.before))
+
+
+def rewrites(statement: Statement) -> bool:
+    """Is it said to be the last formula in another form, with nothing left out?"""
+    approximate = re.search("(?i)taylor|order|泰勒|阶", _around(statement))
+    return bool(_REWRITES.search(statement.before)) and not approximate and is_asserted(statement)
 
 
 def is_constrained(statement: Statement) -> bool:

@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from derive.claims.judge import round_counterexample
 from derive.core import nodes
 from derive.message import Code, Message
 from derive.notation.syntax.tree import Syntax
@@ -17,10 +16,11 @@ from derive.notes.statements import Side, Statement
 from derive.notes.steps import certainty, cues
 from derive.notes.steps.comparison import Comparison
 from derive.notes.steps.corrections import Correction, Corrector
+from derive.notes.steps.counterexamples import counterexample
 from derive.notes.steps.edits import Edit, quoted
 from derive.notes.steps.evidence import has_array
 from derive.notes.steps.search import Search
-from derive.verdict import Counterexample, Verdict
+from derive.verdict import Verdict
 
 # What the sign claims: a link of a chain or a derivative; an equation of its own, which might be a condition;
 # a name again, which might be a new definition; or what follows from an earlier equation.
@@ -113,8 +113,6 @@ class Diagnosis:
     def _is_accounted(self, wording: Wording) -> bool:
         """Does the right side bring in no name of its own?"""
         left, right, *premises = wording.names
-        if self.claim == "equation":
-            return left == right
         return right <= left.union(*premises) and (
             self.claim != "consequence" or left <= set().union(*premises)
         )
@@ -221,14 +219,4 @@ def _is_trivial(passed: Comparison) -> bool:
         left == right
         or {left, right} <= {*premises}
         or right in {spelled(m.body) for m in plan.meanings.values()}
-    )
-
-
-def counterexample(failed: Comparison) -> Counterexample | None:
-    """There is none to show where a function that the document leaves open had to be made up."""
-    if any("#" in symbol.name or "()" in symbol.name for side in failed.sides for symbol in side.symbols):
-        return None
-    found = round_counterexample(failed.checker, *failed.sides, failed.check)
-    return found and replace(
-        found, point={name.rstrip("∙"): value for name, value in found.point.items() if name != "ε′"}
     )

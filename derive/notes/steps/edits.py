@@ -12,7 +12,7 @@ from derive.core.indices import Index, SumOver, free
 from derive.core.nodes import Node, Size
 from derive.message import Code, Message
 from derive.notation.syntax.tree import Syntax, whole
-from derive.notes.spelling import GROUP
+from derive.notes.spelling import EXPECTATION, GROUP
 from derive.notes.steps.places import Place
 
 _NUMBERS = (
@@ -51,7 +51,7 @@ class Edit:
 def quoted(text: str) -> Code:
     while re.fullmatch(GROUP, text := text.strip()):
         text = text[1:-1]
-    return Code(" ".join(text.split()))
+    return Code(" ".join(text.split()).replace(EXPECTATION, r"\mathbb{E}"))
 
 
 def _unsigned(place: Place) -> Syntax:
@@ -188,7 +188,7 @@ def squares(own: list[Place]) -> Iterator[Edit]:
         tree, span = place.tree, (place.tree.start, place.tree.end)
         if tree.kind == "^" and place.value.scalar and tree.parts[1].token == "2" and not tree.grouped:
             new, value = place.text[tree.start : tree.parts[0].end], place.parts.values[tree.parts[0]]
-        elif tree.kind == "name" and place.value.scalar and place.within != "^" and not place.linear:
+        elif tree.kind == "name" and place.value.scalar and place.within != "^" and place.value.symbols:
             new, value = f"{place.typed}^2", place.value**2
         else:
             continue

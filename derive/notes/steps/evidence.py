@@ -28,6 +28,8 @@ def flaw(reading: Reading, assumed: bool, vanishes: Callable[[Node], bool]) -> M
         return Message("notes.only-numbers")
     if name := _vector_in_a_form(reading):
         return Message("notes.only-vector", name=Code(name))
+    if name := _number_after_a_matrix(reading):
+        return Message("notes.only-number", name=Code(name))
     if name := _deaf_function(reading):
         return Message("notes.no-argument", name=Code(name))
     sides, choices = reading.equations[0], reading.wording.choices.taken
@@ -70,6 +72,16 @@ def _vector_in_a_form(reading: Reading) -> str:
             vectors = all(values[each].shape[-1] == 1 and not values[each].scalar for each in (middle, last))
             if vectors and middle.token[0].isupper():
                 return middle.token
+    return ""
+
+
+def _number_after_a_matrix(reading: Reading) -> str:
+    """The C of BAC, if it was taken for a number. One would have been written first."""
+    values, sizes = reading.parts.values, reading.parts.sizes.counts
+    for matrix, last in (tree.parts for tree in values if tree.kind == "*" and not tree.style):
+        capital = last.kind == "name" and last.token[0].isupper() and last.token not in sizes
+        if capital and values[last].scalar and 1 not in values[matrix].shape:
+            return last.token
     return ""
 
 

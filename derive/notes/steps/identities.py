@@ -68,8 +68,15 @@ def confirmed(sign: Sign, search: Search | None, thorough: bool = False) -> Find
     """As it stands, or under a usual condition. If it is `thorough`, one that nothing suggests is named."""
     if search is None or search.found:
         return checked(search.found) if search and search.found else None
-    doubtful = Finding("not checked", note=search.proviso) if search.proviso else None
-    for found in search.under_usual_conditions():
+    if (found := by_a_condition(sign, search)) and found.status != "not checked":
+        return found
+    return (unchecked(search) if search.proviso else found) if thorough else None
+
+
+def by_a_condition(sign: Sign, search: Search, only: str = "") -> Finding | None:
+    """Checked if the passage suggests a usual condition under which it holds, and else right only if."""
+    doubtful = None
+    for found in search.under_usual_conditions(only):
         added = [name for name in found.assume if name not in sign.assume]
         found = without_needless(found, added) if added[1:] else found
         added = [name for name in added if name in found.assume]
@@ -77,9 +84,8 @@ def confirmed(sign: Sign, search: Search | None, thorough: bool = False) -> Find
             continue
         if is_suggested(sign, found):
             return checked(found)
-        needed = reasons.only_if(found, added)
-        doubtful = doubtful or Finding("not checked", note=needed, comparison=found)
-    return doubtful if thorough else None
+        doubtful = doubtful or Finding("not checked", note=reasons.only_if(found, added), comparison=found)
+    return doubtful
 
 
 def is_suggested(sign: Sign, comparison: Comparison) -> bool:

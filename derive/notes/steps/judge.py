@@ -10,6 +10,7 @@ from derive.notation.syntax.tree import Syntax, whole
 from derive.notes import limits, prose
 from derive.notes.reading.glossary import key_of, keys_in, solved
 from derive.notes.reading.plan import family
+from derive.notes.steps import cues
 from derive.notes.steps.chance import is_of_moments, of_probabilities
 from derive.notes.steps.consequences import closed_form, consequence
 from derive.notes.steps.diagnosis import Claim, Slip
@@ -112,6 +113,9 @@ def _restatement(sign: Sign, left: Syntax, right: Syntax) -> Finding:
         found = confirmed(sign, search := searched(sign, left, right))
     if found := found or _naming(sign, right, search):
         return found
+    used = search.wordings[0].resolver.used if search and search.wordings else []
+    if cues.rewrites(sign.statement) and any(m.key == key_of(left) and sign.context.is_near(m) for m in used):
+        return diagnosed(sign, search, "link") or unchecked(search)
     if not follows and prose.sets(sign.statement):
         return DEFINITION
     if found := diagnosed(sign, search, "restatement") or follows:

@@ -97,7 +97,8 @@ def reading_of(comparison: Comparison) -> tuple[Message, ...]:
         for name, array in reading.arrays.items()
         if array in present
         and "(" not in name.replace("^(", "")
-        and name[0] not in "∈#"
+        and name[0] not in "∈#ℙ"
+        and not (name.endswith("∙") and name[:-1] in reading.arrays)
         and (sizes := list(map(str, nodes.declared(array))))
     ]
     found += [Message(f"notes.is-{kind}", name=typeset(name)) for name, kind in comparison.assume.items()]
