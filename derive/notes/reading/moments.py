@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
@@ -197,7 +198,8 @@ class Moments(Probabilities):
         alone = {name for names in operands if names <= _COEFFICIENTS for name in names}
         noisy = any(whole(law.mean) == 0 for law in self.laws.values())
         usual = (random & {*_COEFFICIENTS, *_SIGNAL * noisy}) - alone
-        self.constants = usual if usual and bool(self.laws) != bool(self.choose("constants")) else set()
+        likely = bool(self.laws or (usual and re.search("(?i)constant|常数", self.context.text)))
+        self.constants = usual if usual and likely != bool(self.choose("constants")) else set()
         return random - self.constants
 
 
