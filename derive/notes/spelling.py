@@ -84,6 +84,11 @@ _SIGNS: Spellings = (
         r"(?:(?:~|\\[ ;]|\\q?quad|\s){2,}(?<=[~ d;])|&\s*)\((?:\d{1,2}|\*)\)(?=\s*(?:\\\\|\\end|$))",
         " ",
     ),  # and at the end of a row
+    (
+        rf"&\s*{TEXT}\s*\{{\s*[A-Za-z]{{5,}}\s*\}}(?=\s*(?:\\\\(?!\s*&?\s*\\text)|\\end\{{(?:al|eq|sp)|$))",
+        " ",
+    ),  # a reason in one word
+    (rf"^\s*{TEXT}\s*\{{\s*[A-Za-z]+\s*:\s*\}}", " "),  # a caption
     (r"[(（][^()（）=]*[\u4e00-\u9fff][^()（）=]*[)）]", " "),  # a remark
     (
         r"^(\s*[\w\\{}]+\s*)(?:\||\\mid)[^|=]{1,12}=[^|=]{1,12}?(?=\\sim\b)",
@@ -167,6 +172,7 @@ _SCRIPTS: Spellings = (
         lambda found: re.sub(rf"_(?:{found[2]}|\{{{found[2]}\}})", "", found[1]),
     ),
     (r"(?<=[_^])(\d)(?=\d)", r"{\1}"),
+    (r"(\\(?:sum|prod)\s*_\s*\{\s*(\w)\s*=[^{}]*\}\s*\^\s*\{)\s*\2\s*=", r"\1"),  # up to t = T
     (r"(?<=_\{)\s*([ijknmN])\s*(\d)\s*(?=\})", r"\1,\2"),  # x_{n1}
     (r"(?<![A-Za-z\\_^])([A-Za-z])(\d)(?![\d.])", r"\1_\2"),  # w1 x1
     (

@@ -4,12 +4,10 @@ from __future__ import annotations
 
 from functools import cached_property
 
-from derive.message import Message
 from derive.notation.functions import function_named
 from derive.notation.program import Defined
 from derive.notation.resolve.names import ONES, Bound
 from derive.notation.syntax.tree import Syntax, whole
-from derive.notes.reading.choices import Unread
 from derive.notes.reading.glossary import Meaning, indices_of, is_moment, is_probability, key_of
 from derive.notes.reading.moments import Moments
 from derive.notes.reading.names import bound_in, wavy
@@ -226,13 +224,11 @@ class Functions(Moments):
             function = tree.to("apply", head.parts[0], first, *rest, token=tree.token)
             return self.tree(tree.to("derivative", function, first), bound)
         step = tree.to("name", token=STEP, style="latex")
-        moved = tree.to(
-            "apply", head.parts[0], tree.to("+", first, tree.to("step", step)), *rest, token=tree.token
-        )
-        value = self.tree(moved, bound) if moved.parts[0].kind == "'" else self.applied(moved, bound)
-        if head.parts[0].kind == "'":
-            raise Unread(Message("notes.no-value"))
-        return self.inlined(tree, tree.to("derivative", value, self.step(tree)))
+        moved = tree.to("+", first, tree.to("step", step))
+        value = self.applied(tree.to("apply", unprimed(head), moved, *rest, token=tree.token), bound)
+        while head is not unprimed(head):
+            head, value = head.parts[0], tree.to("derivative", value, self.step(tree))
+        return self.inlined(tree, value)
 
     def step(self, tree: Syntax) -> Syntax:
         self.ranks[STEP] = {0}

@@ -18,7 +18,7 @@ from derive.notes.reading.symbols import is_symbol, name_of, spelled, stem, subs
 _OUTCOMES = "ℙ"  # the weights of the outcomes that an expectation runs over
 _BIASES = ("Bias", "bias")
 _COEFFICIENTS = {*"abcABC", "mu"}  # beside something random, as in Var[ax + b], these may be constants
-_SIGNAL = (*"fwxX", "beta", "theta")  # and these usually are, beside noise
+_SIGNAL = (*"wxX", "beta", "theta")  # and these usually are, beside noise
 
 
 class Moments(Probabilities):
@@ -196,11 +196,18 @@ class Moments(Probabilities):
         moments = (part for tree in self.plan.trees for part in tree.walk() if is_moment(part))
         operands = [self.plan.closure(keys_in(part)) & random for each in moments for part in each.parts[1:]]
         alone = {name for names in operands if names <= _COEFFICIENTS for name in names}
-        noisy = any(whole(law.mean) == 0 for law in self.laws.values())
-        usual = (random & {*_COEFFICIENTS, *_SIGNAL * noisy}) - alone
+        usual = (random & {*_COEFFICIENTS, *self.signal}) - alone
         likely = bool(self.laws or (usual and re.search("(?i)constant|常数", self.context.text)))
         self.constants = usual if usual and likely != bool(self.choose("constants")) else set()
         return random - self.constants
+
+    @cached_property
+    def signal(self) -> set[str]:
+        """The names that are constant beside noise: those of y = g(x) + ε, or else the usual ones."""
+        noise = {law.name for law in self.laws.values() if whole(law.mean) == 0}
+        models = (m for y in "yYt" for m in self.context.glossary.of(y)[:1] if m.body.kind == "+")
+        stated = {name for m in models if m.keys & noise for name in m.keys}
+        return (stated - noise or {"f"}) | {*_SIGNAL} if noise else set()
 
 
 def _factors(term: Syntax) -> list[Syntax]:

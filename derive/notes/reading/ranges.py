@@ -106,7 +106,8 @@ class Ranges(Functions):
             ),
         }
         if not below.parts:
-            letters = [x for x in "ijknt" if x in sums.subscripted(body) and x not in {*bound, *free}]
+            inside = [x for x in "ijknt" if x in sums.subscripted(body) and x not in free]
+            letters = [x for x in inside if x not in bound] or inside  # as in Σyᵢ(Σxᵢ)
             if not letters:
                 return self.over_members(tree, bound)
             own = [sums.Limits(letters[0], upper=above.parts[0] if above.parts else None)]
@@ -130,17 +131,14 @@ class Ranges(Functions):
 
     def over_members(self, tree: Syntax, bound: Bound) -> Syntax:
         """Σxy, with no index at all, runs over the observations."""
-        key = self.new_range("i", tree, bound)
         data = {name_of(each) for each in values(tree) if stem_is_data(name_of(each))}
+        size = tree.to("name", token=name, style="latex") if (name := self.length("i")) else None
+        means = all(name_of(each).endswith("_bar") for each in values(tree))
+        if size and means and tree.kind == "sum_over":  # Σx̄² is n x̄²
+            return tree.to("*", self.tree(size, bound), self.tree(tree.parts[2], bound))
         if not data:
             raise Unread(Message("notes.no-index"))
-        self.limit(
-            key,
-            sums.Limits(
-                "i", upper=((size := self.length("i")) and tree.to("name", token=size, style="latex")) or None
-            ),
-            bound,
-        )
+        self.limit(key := self.new_range("i", tree, bound), sums.Limits("i", upper=size), bound)
         return tree.to(
             tree.kind, self.tree(tree.parts[2], {**bound, **{f"∈{name}": key for name in data}}), token=key
         )

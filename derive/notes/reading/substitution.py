@@ -55,16 +55,28 @@ def at_index(tree: Syntax, letter: str, value: Syntax) -> Syntax:
     return rewritten(tree, rule)
 
 
-def _labelled(symbol: Syntax, letter: str, number: int) -> Syntax:
+def at_end(tree: Syntax, letter: str, last: str, shift: int) -> Syntax:
+    """With T − 1 for a free index t, say, so that h_{t−1} becomes the name h_T-2."""
+
+    def rule(part: Syntax) -> Syntax | None:
+        if binds(part, letter):
+            return part
+        return _labelled(part, letter, shift, last) if is_symbol(part) else None
+
+    return rewritten(tree, rule)
+
+
+def _labelled(symbol: Syntax, letter: str, number: int, last: str = "") -> Syntax:
     name, kept = name_of(symbol), []
     for item in subscripts_of(symbol):
         own, shift = sums.offset(bare(item)) or (None, 0)
+        label = f"{last}{number + shift:+}".removesuffix("+0") if last else number + shift
         if own is None or not is_name(own, letter):
             kept.append(item)
         elif item.kind == "raised":
-            name = f"{stem(name)}^({number + shift}){name[len(stem(name)) :]}"
+            name = f"{stem(name)}^({label}){name[len(stem(name)) :]}"
         else:
-            name += f"{'_' * ('_' not in name[len(stem(name)) :])}{number + shift}"
+            name += f"{'_' * ('_' not in name[len(stem(name)) :])}{label}"
     return with_subscripts(replace(head_of(symbol), token=name), kept)
 
 

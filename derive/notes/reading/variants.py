@@ -14,10 +14,10 @@ from derive.notation.syntax.tree import Syntax
 from derive.notes.reading import events
 from derive.notes.reading.context import Context
 from derive.notes.reading.glossary import Meaning, indices_of, key_of, keys_in
-from derive.notes.reading.substitution import at_index, binds, head_of, indexed, renamed, unindexed
+from derive.notes.reading.substitution import at_end, at_index, binds, head_of, indexed, renamed, unindexed
 from derive.notes.reading.symbols import INVERSE, is_symbol, name_of, spelled, stacked, subscripts_of, values
 
-_NUMBERED = re.compile(r"(.+)_(\d)")
+_NUMBERED = re.compile(r"(.+)_(?:(\d)|T(-\d)?)")
 _OF_PARAMETER = re.compile(r"_(?:theta|Theta|w|W|wb|beta)$")  # as h_θ is, which is often just h
 _LAYER = re.compile(r"\^\([^()]*\)|_[tT\d](?:[-+]\d)?$")
 _ARGUMENTS = (*"azxstu",)  # that a function of one number usually has
@@ -89,12 +89,16 @@ class Variants:
                 yield meaning if meaning.line else replace(meaning, section=self.context.section)
 
     def of_member(self, key: str) -> Iterator[Meaning]:
-        """What was said of δᵢ holds for δ₂."""
+        """What was said of δᵢ holds for δ₂, and for the last one, δ_T."""
         if not (found := _NUMBERED.fullmatch(key)) or not self._is_in_reach(key):
             return
         for meaning in (self.glossary.of(f"{found[1]}_·") or self.glossary.of(found[1]))[:1]:
             if meaning.key not in self.written and len(meaning.letters) == 1 and is_symbol(meaning.target):
-                body = at_index(meaning.body, meaning.letters[0], meaning.body.to("number", token=found[2]))
+                body, letter = meaning.body, meaning.letters[0]
+                if found[2]:
+                    body = at_index(body, letter, body.to("number", token=found[2]))
+                else:
+                    body = at_end(body, letter, "T", int(found[3] or 0))
                 yield replace(meaning, target=replace(head_of(meaning.target), token=key), body=body)
 
     def of_inverse(self, key: str) -> Iterator[Meaning]:

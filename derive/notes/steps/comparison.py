@@ -33,6 +33,7 @@ _MISSES = 1  # starts from which the premises may fail to be solved
 _LONGEST = 12  # positions that a subscript may name
 _ROUGH = 1e-6  # a relative difference above this is no rounding error of float64 or of its differences
 _NOISE = 1e-9  # nor is one between sides that are larger than this
+_SECOND_ORDER = 3e3  # times those, for differences of differences
 # Mixed signs first; then what gives a logarithm, a probability or a determinant a value.
 _STYLES = [
     Style(*own)
@@ -157,7 +158,15 @@ class Comparison:
         if any(dim != 1 and dim not in start.sizes for dim in nodes.dimensions(*self.sides)):
             return False
         left, right = map(Floats(replace(start, sizes=dict.fromkeys(start.sizes, 1))), self.sides)
-        return bool(np.isfinite(left).all() and np.isfinite(right).all()) and not agree(left, right)
+        return bool(np.isfinite(left).all() and np.isfinite(right).all()) and not agree(
+            left, right, self.slack
+        )
+
+    @cached_property
+    def slack(self) -> float:
+        outer = (node for node in nodes.walk(*self.sides) if isinstance(node, nodes.Derivative))
+        nested = any(isinstance(inner, nodes.Derivative) for node in outer for inner in nodes.walk(node.arg))
+        return _SECOND_ORDER if nested else 1
 
     def positive_points(self, count: int) -> list[Point]:
         return [replace(self.checker.sampler.start(seed), usual=_POSITIVE) for seed in range(count)]
@@ -227,7 +236,7 @@ class Comparison:
                 floats = Floats(moved)
             left, right = map(floats, self.sides)
             if np.isfinite(left).all() and np.isfinite(right).all():
-                yield floats, agree(left, right)
+                yield floats, agree(left, right, self.slack)
 
     def _starts(self) -> Iterator[Point]:
         """Their sizes turn round from one to the next. An entry such as x_3 needs its place."""
@@ -250,5 +259,5 @@ class Comparison:
             )
 
 
-def agree(left: np.ndarray, right: np.ndarray) -> bool:
-    return bool(np.abs(left - right).max() <= max(_ROUGH * np.abs(left).max(), _NOISE))
+def agree(left: np.ndarray, right: np.ndarray, slack: float = 1) -> bool:
+    return bool(np.abs(left - right).max() <= slack * max(_ROUGH * np.abs(left).max(), _NOISE))
