@@ -218,6 +218,7 @@ class Wordings:
     context: Context
     most: int = limits.READINGS
     consequence: bool = False  # the step is to follow from the premises alone
+    cut: bool = False  # short, as the step had taken too much effort
     problem: Any = None  # why the first had no meaning
 
     def __iter__(self) -> Iterator[Wording]:
@@ -225,6 +226,7 @@ class Wordings:
         asked, seen, parts = {frozenset[Any]()}, set[object](), 0
         for count in range(self.most):
             spent = self.context.effort > (limits.EFFORT if count else limits.LAST_EFFORT)
+            self.cut = bool(waiting) and spent
             if not waiting or spent or (parts > _EFFORT and count >= _SURELY):
                 return
             chosen, before = waiting.popleft()

@@ -15,6 +15,8 @@ from derive.notes.steps.comparison import POINTS, Comparison
 
 _WITH_LABELS = 6  # points, since a few labels agree by chance
 _LABELS, _WEIGHTS, _BASES = ("y", "t", "Y", "T"), ("p", "q", "pi", "alpha", "gamma", "P"), (*"UVQPWuvwq",)
+_SUBJECT_TO = r"s\.\s*t\..{0,40}\^\W*(?:T|top|mathrm\{T\})[^=$]{1,20}=[^=$]{0,14}[I1]\b"
+_UNIT = r"orthonormal|\bunit\b|normali[sz]ed|单位|标准正交"  # to be orthogonal says nothing of a length
 _WORDS = {
     "symmetric": r"symmetr|covarian|kernel|hessian|definite|scatter|gram\b|laplacian"
     r"|diagonal matri|(?:is|are) diagonal|对称|协方差|正定|散度|核矩阵|对角",
@@ -25,8 +27,7 @@ _WORDS = {
     r"|独热|交叉熵|概率",
     "one-hot": r"one[- ]?hot|独热",
     "orthonormal": r"ortho(?:normal|gonal)|unit (?:vector|length|norm)|unitary|\bsvd\b|singular value"
-    r"|正交|单位向量|奇异值"
-    r"|s\.\s*t\..{0,40}\^\W*(?:T|top|mathrm\{T\})[^=$]{1,20}=[^=$]{0,14}[I1]\b",
+    r"|正交|单位向量|奇异值|" + _SUBJECT_TO,
     "positive": "",  # under a root, it goes without saying
 }
 _OWN_LETTERS = {"symmetric": (*"HKLS",), "orthonormal": (*"PQUVu",)}  # any other must stand near the word
@@ -44,7 +45,12 @@ def _letter(name: str) -> str:
 
 
 def _is_near(words: str, text: str, name: str) -> bool:
-    mention = re.compile(rf"(?<![A-Za-z]){re.escape(_letter(name))}(?![a-z]{{2}})")
+    """Is it spoken of on its own there, and not just part of a formula?"""
+    letter = re.escape(_letter(name))
+    mention = re.compile(
+        rf"(?:^|[^\x21-\x7e]|[,(])(?:\\[a-z]+[ {{])?\\?{letter}\}}?(?:_\{{?\w+\}}?)?"
+        r"(?=\s*(?:$|[,.;:)=]|[^\x00-\x7f]|\\in\b|\\succ)|\s+[a-z]{2})"
+    )
     found = re.finditer(words, text, re.IGNORECASE)
     return any(mention.search(text, max(0, word.start() - _NEAR), word.end() + _NEAR) for word in found)
 
@@ -52,9 +58,12 @@ def _is_near(words: str, text: str, name: str) -> bool:
 def suggests(text: str, name: str, assumption: str) -> bool:
     if assumption == "symmetric" and _letter(name) in _SYMMETRIC:
         return True
+    if assumption == "orthonormal" and name[0].islower() and _letter(name) not in _OWN_LETTERS[assumption]:
+        return _is_near(_UNIT, text, name) or bool(re.search(_SUBJECT_TO, text))
     if _letter(name) in _OWN_LETTERS.get(assumption, (_letter(name),)):
         return bool(re.search(_WORDS[assumption], text, re.IGNORECASE))
-    return _is_near(_WORDS[assumption], text, name)
+    constrained = assumption == "orthonormal" and re.search(_SUBJECT_TO, text)
+    return bool(constrained) or _is_near(_WORDS[assumption], text, name)
 
 
 def under_usual_conditions(failed: Comparison) -> Iterator[Comparison]:

@@ -9,7 +9,7 @@ from typing import Literal
 from derive.core import nodes
 from derive.message import Code, Message
 from derive.notation.syntax.tree import Syntax
-from derive.notes import limits, prose
+from derive.notes import prose
 from derive.notes.reading.readings import Wording
 from derive.notes.reading.symbols import factors, spelled
 from derive.notes.statements import Side, Statement
@@ -60,7 +60,7 @@ class Diagnosis:
             return slip
         if self.claim != "link" or search.sense.kind != "exact" or search.undecided or not failed:
             return None
-        if certainty.is_doubtful(failed, self.statement) or search.context.effort > limits.EFFORT:
+        if certainty.is_doubtful(failed, self.statement) or search.cut:
             return None
         if certainty.mixes_partials(failed) or not certainty.is_closed(
             failed, self.statement, self.confirmed

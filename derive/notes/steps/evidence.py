@@ -36,7 +36,12 @@ def flaw(reading: Reading, assumed: bool, vanishes: Callable[[Node], bool]) -> M
     chosen = bool(reading.equations[1:]) or any(k and point[0] in _OF_NAMES for point, k in choices.items())
     opaque = any(isinstance(node, nodes.Derivative | nodes.Relation) for node in nodes.walk(*sides))
     supposed = chosen or assumed or opaque or reading.wording.resolver.used
-    if supposed and all(side.symbols and vanishes(side) for side in sides):
+    plan = reading.wording.resolver.plan
+    given = (m for m in reading.wording.resolver.used if m.is_value and m.key in plan.keys[1])
+    if chosen and (meaning := next(given, None)):  # the right side has kept its name, and not put it in
+        return Message("notes.only-value", name=Code(meaning.key), line=meaning.line)
+    named = all(side.symbols for side in sides) or (chosen and all(plan.keys[:2]))
+    if supposed and named and all(side is nodes.ZERO or vanishes(side) for side in sides):
         return Message("notes.both-vanish")
     if chosen and reading.left.symbols and any(map(vanishes, _terms(reading.right))):
         return Message("notes.term-vanishes")

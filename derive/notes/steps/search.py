@@ -38,6 +38,7 @@ class Search:
     undecided: list[Comparison] = field(default_factory=list)
     found: Comparison | None = None
     problem: Message | None = None
+    cut: bool = False  # short of its likely readings
     proviso: Message | None = None  # under which it holds
 
     def run(self, most: int | None = None) -> Search:
@@ -85,7 +86,7 @@ class Search:
                     if own and all(each.fails_for_numbers for each in own):
                         wording.fails_in_any_shape = True
                         break
-        self.problem = wordings.problem
+        self.problem, self.cut = wordings.problem, wordings.cut
 
     def comparisons(self, reading: Reading) -> Iterator[Comparison]:
         assume = {name: kind for name in reading.arrays if (kind := self.assume.get(name.rstrip("∙")))}
