@@ -11,7 +11,8 @@ CHINESE = "\u4e00-\u9fff"
 # Chinese has no spaces, so a word may start and end beside it. Each use takes a millisecond to compile, or
 # five where case is ignored.
 _LETTER = rf"(?-i:[^\W{CHINESE}])"
-_EDGE = rf"(?!(?<={_LETTER}){_LETTER})"  # anywhere but inside a word
+_SPELLING = "[0-9A-Za-z_À-ÖØ-öø-ӿ]"  # what the words of the lists could run on with
+_EDGE = rf"(?!(?<={_SPELLING}){_SPELLING})"  # anywhere but inside a word
 _SIGNS = {
     "#": rf"((?!\d|_){_LETTER}(?:_{_LETTER}++|\d*+)|\d++)",
     "@": rf"({_LETTER}++)",

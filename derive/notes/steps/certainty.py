@@ -115,7 +115,8 @@ def _is_expansion(failed: Comparison, statement: Statement) -> bool:
     stale = any(statement.order - meaning.order > _FRESH for meaning in reading.wording.resolver.used)
     if stale or prose.gives_a_reason(statement):
         return False
-    if any(1 not in array.shape for array in reading.arrays.values()) and cues.names_a_property(statement):
+    square = any(array.shape[-2] == array.shape[-1] != 1 for array in reading.arrays.values())
+    if cues.names_a_property(statement, anywhere=square):
         return False
     return not any(
         isinstance(part, nodes.Derivative | Bound) and part.symbols

@@ -155,7 +155,8 @@ class Comparison:
         if self.check.status != "failed" or self.reading.equations[1:]:
             return False
         (start,) = self.positive_points(1)
-        if any(dim != 1 and dim not in start.sizes for dim in nodes.dimensions(*self.sides)):
+        shapes = {node.shape for node in nodes.walk(*self.sides) if not isinstance(node, nodes.Sym)}
+        if any(dim != 1 and dim not in start.sizes for shape in shapes for dim in shape):
             return False
         left, right = map(Floats(replace(start, sizes=dict.fromkeys(start.sizes, 1))), self.sides)
         return bool(np.isfinite(left).all() and np.isfinite(right).all()) and not agree(

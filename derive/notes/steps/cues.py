@@ -35,9 +35,9 @@ def is_asserted(statement: Statement) -> bool:
     return not hedged and not _DENIES.search(_around(statement))
 
 
-def names_a_property(statement: Statement) -> bool:
-    """Does its section speak of something that makes more equations true of arrays?"""
-    return bool(_PROPERTIES.search(statement.section.text))
+def names_a_property(statement: Statement, anywhere: bool = True) -> bool:
+    """Is something named that makes more equations true, `anywhere` in its section or beside it?"""
+    return bool(_PROPERTIES.search(statement.section.text if anywhere else _around(statement)))
 
 
 def sets_to_zero(statement: Statement) -> bool:

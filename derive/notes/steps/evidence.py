@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 
 from derive.core import nodes
+from derive.core.indices import SumOver
 from derive.core.nodes import Node
 from derive.message import Code, Message
 from derive.notation.syntax.tree import Syntax
@@ -52,6 +53,8 @@ def _terms(node: Node) -> Iterator[Node]:
     """Those that were written with names, outside any derivative or definition."""
     if isinstance(node, nodes.Add):
         yield from (term for term in node.args if term.symbols)
+    if isinstance(node, SumOver) and isinstance(node.arg, nodes.Add):
+        yield from (nodes.replace(node, {node.arg: term}) for term in node.arg.args if term.symbols)
     if not isinstance(node, nodes.Derivative | nodes.Named):
         yield from (term for arg in node.args if arg.symbols for term in _terms(arg))
 
