@@ -194,6 +194,7 @@ _SCRIPTS: Spellings = (
     (r"\^\s*(?:\+|\{\s*\+\s*\}|\\dagger|†|\{(?:\\dagger|†)\})", r"^{\\mathrm{pinv}}"),
     (r"\^\s*\{\s*([(\[][^{}]*[)\]])\s*(?:\\prime|')\s*\}", r"^{\1}'"),  # g^{[l]′}
     (r"_\s*\{[^{}]*\\(?:cdot|bullet)\b[^{}]*\}", lambda found: re.sub(r"\\cdot|\\bullet", " O ", found[0])),
+    (r"(?<=[pq]_\{)\s*([ijkl])\s*(?:\||\\mid)\s*([ijkl])\s*(?=\})", r"\1,\2"),  # p_{j|i}
     (
         rf"(?<=_)(?<!\\sum_)(?<!{EXPECTATION}_)\s*\{{({_SUBSCRIPT})(?:\||\\mid)({_SUBSCRIPT})\}}",
         lambda found: "{" + _word(f"{found[1]}given{found[2]}") + "}",

@@ -85,6 +85,7 @@ def with_bodies(terms: tuple[Syntax, ...], bound: Collection[str]) -> list[Synta
         if sums := _open_sums(term):
             letters = letters or [subscripted(each) - set(bound) for each in terms]
             own = {letter for over in sums for letter in named_below(over, subscripted(over.parts[2]))}
+            own -= letters[k]  # free before the sum, as the l of y_l sum_{k != l} is
             end = max((j + 1 for j in range(k + 1, len(terms)) if letters[j] & own), default=end)
         result.append(_extended(term, terms[k + 1 : end]) if end > k + 1 else term)
         k = end

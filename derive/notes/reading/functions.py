@@ -11,7 +11,7 @@ from derive.notation.syntax.tree import Syntax, whole
 from derive.notes.reading.glossary import Meaning, indices_of, is_moment, is_probability, key_of
 from derive.notes.reading.moments import Moments
 from derive.notes.reading.names import bound_in, wavy
-from derive.notes.reading.substitution import head_of
+from derive.notes.reading.substitution import head_of, rewritten
 from derive.notes.reading.symbols import is_symbol, name_of, spelled, stem, subscripts_of, unprimed, values
 
 _FUNCTIONS = {*"fghlpqEFGHJLPN", "ell", "sigma", "phi", "psi", "Phi", "Gamma", "kappa"}
@@ -194,7 +194,8 @@ class Functions(Moments):
             if is_symbol(p)
             and (spelled(p) != spelled(a) or subscripts_of(p) or name_of(a) in self.arguments_of)
         ]
-        if named and not changed:
+        calls = {spelled(p): a for p, a in pairs if p.kind == "apply" and spelled(p) != spelled(a)}
+        if named and not changed and not calls:
             return self.defined(tree, meaning, subscripts, bound)
         self.used += [meaning] * (meaning not in self.used)
         state = self.arguments_of, self.letters
@@ -205,7 +206,7 @@ class Functions(Moments):
         given = {name_of(p): (list(map(spelled, subscripts_of(p))), self.tree(a, bound)) for p, a in changed}
         self.arguments_of, self.letters = self.arguments_of | given, self.letters | letters
         self.opening.add(meaning.key)
-        value = self.tree(meaning.body, bound)
+        value = self.tree(rewritten(meaning.body, lambda part: calls.get(spelled(part))), bound)
         self.opening.discard(meaning.key)
         self.arguments_of, self.letters = state
         return self.inlined(tree, self.picked(tree, value, subscripts[len(meaning.letters) :]))

@@ -17,6 +17,7 @@ PROBABILITIES = ("p", "P", "q", "Q", "Pr")
 _RESIDUALS = ("e", "r", "epsilon")  # of which a square may be all that is defined
 MOMENTS = ("Var", "var", "Cov", "cov")
 _OPTIMISED = ("b", "w", "beta", "theta", "Theta")  # a Q of these is an objective
+_LOSSES = ("l", "ell", "j", "c", "e", "loss", "cost")
 _KEPT = 4  # meanings of one name that are tried, the latest first
 _COUNTER = re.compile(r"(?<=\^\()([a-z]|ell|L|\d)([-+]\d)?(?=\))|(?<=_)([tT]|\d)([-+]\d)?$")
 
@@ -78,9 +79,17 @@ def arguments_of(tree: Syntax) -> tuple[Syntax, ...]:
     return tree.parts[1:] if tree.kind == "apply" else ()
 
 
+def _is_loss_of_model(tree: Syntax) -> bool:
+    """As L(h(x), y) is, where h(x) is a parameter."""
+    own = arguments_of(tree)
+    return len(own) == 2 and own[0].kind == "apply" and stem(key_of(tree)).lower() in _LOSSES
+
+
 def can_be_defined(tree: Syntax) -> bool:
     """Is it a name, perhaps with letters for its indices and its parameters?"""
-    plain = all(is_symbol(part) or part.kind == "relation" for part in arguments_of(tree))
+    own = arguments_of(tree)
+    own = arguments_of(own[0]) + own[1:] if _is_loss_of_model(tree) else own
+    plain = all(is_symbol(part) or part.kind == "relation" for part in own)
     return bool(key_of(tree)) and plain and all(sums.is_letter(bare(index)) for index in indices_of(tree))
 
 
@@ -143,6 +152,7 @@ class Glossary:
     later: list[Meaning] = field(default_factory=list)  # those that the next few statements give
     ahead: list[Meaning] = field(default_factory=list)  # likewise with no "where", for names that are new
     densities: dict[str, Meaning] = field(default_factory=dict)
+    _errors: dict[str, Meaning] = field(default_factory=dict)  # patterns that name a derivative
     _patterns: defaultdict[str, list[Meaning]] = field(default_factory=lambda: defaultdict(list))
 
     def add(self, meaning: Meaning) -> None:
@@ -156,6 +166,8 @@ class Glossary:
         own[:] = [meaning, *(old for old in own if spelled(old.body) != spelled(meaning.body))][:_KEPT]
         if (found := _COUNTER.search(meaning.key)) and not found[0][0].isdigit():
             self._patterns[_COUNTER.sub("#", meaning.key)] = [meaning]
+            if meaning.body.kind == "derivative" and is_symbol(meaning.target):
+                self._errors[_COUNTER.sub("#", meaning.key)] = meaning
 
     def of(self, key: str) -> list[Meaning]:
         """First one that follows with a "where", then the latest, and last a slip or a number."""
@@ -192,15 +204,22 @@ class Glossary:
             return [
                 replace(density, target=density.body.to("apply", head, density.target, *given, token=marks))
             ]
-        for general in self._patterns.get(_COUNTER.sub("#", key), ()):
-            own, wanted = _COUNTER.search(general.key), _COUNTER.search(key)
-            assert own and wanted
-            old, new = _count(own), _count(wanted)
-            moved = replace(
-                general, target=_recounted(general.target, old, new), body=_recounted(general.body, old, new)
-            )
-            return [moved] if moved.key == key else []
-        return []
+        return [m for general in self._patterns.get(_COUNTER.sub("#", key), ()) for m in _moved(general, key)]
+
+    def as_error(self, key: str) -> list[Meaning]:
+        """δ^(L) = ∂J/∂z^(L) says what δ^(l) is, though a recurrence for that has been given since."""
+        general = self._errors.get(_COUNTER.sub("#", key))
+        return _moved(general, key) if general and general.key != key else []
+
+
+def _moved(general: Meaning, key: str) -> list[Meaning]:
+    own, wanted = _COUNTER.search(general.key), _COUNTER.search(key)
+    assert own and wanted
+    old, new = _count(own), _count(wanted)
+    moved = replace(
+        general, target=_recounted(general.target, old, new), body=_recounted(general.body, old, new)
+    )
+    return [moved] if moved.key == key else []
 
 
 def _twin(name: str) -> str:

@@ -47,7 +47,7 @@ class Names(Members):
         mixed = (
             name[0].isupper()
             and len(subscripts) == 1
-            and {(False, 0), (False, 1)} <= plan.forms[name]
+            and {(False, 1)} < plan.forms[name] & {(False, 0), (False, 1), (False, 2)}
             and name_of(tree) == name
         )
         if mixed and (

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
+from dataclasses import replace
 from functools import lru_cache
 
+from derive.message import Code, Message
 from derive.notation.resolve.names import ONES
 from derive.notation.syntax.tree import Syntax
 from derive.notes.reading.choices import Choices
@@ -50,9 +52,8 @@ class Plan(Variables):
         self.keys = [keys_in(side) for side in sides]
         self.written = set().union(*self.keys)
         numbers = (part.token for side in sides for part in side.walk() if part.kind == "number")
-        self.worked = (
-            any("." in number for number in numbers) and not self.keys[1]
-        )  # its right side is a result
+        rounded = any("." in number for number in numbers)
+        self.worked = not self.keys[1] and (rounded or self._is_at_values())  # its right side is a result
         self.is_of_probabilities = all(map(only_probabilities, sides)) and all(self.keys)
         self._extent = (choose("definitions", options=3) + NONE * self.is_of_probabilities) % 3
         sample = variants.sample
@@ -76,6 +77,16 @@ class Plan(Variables):
             while len(self.meanings) < _MOST and (key := self._next(True)):
                 self._settle(key, True)
         self._survey()
+
+    def _is_at_values(self) -> bool:
+        """Is it a derivative that may be taken at numbers which were given?"""
+        valued = (
+            m.is_value
+            for own in self.context.glossary.meanings.values()
+            for m in own
+            if self.context.is_near(m)
+        )
+        return self.sides[0].kind == "derivative" and any(valued) and bool(self.choose("at values"))
 
     @property
     def trees(self) -> list[Syntax]:
@@ -218,6 +229,8 @@ class Plan(Variables):
         options: list[Meaning | None] = [*self.offered(key)]
         options.insert(1 if needed else 0, None)
         meaning = options[self.choose("meaning", key, options=len(options))]
+        if meaning and meaning.is_value and self.worked and self.variables:
+            meaning = _free_to_move(meaning)
         if meaning and key not in self.closure(meaning.keys):
             self.meanings[key] = meaning
             self.variables |= {key_of(by) for by in self.variables_in(meaning.body)}
@@ -279,6 +292,12 @@ class Plan(Variables):
             waiting += own - found
             found |= own
         return {name for name in found if family(name) != family(key)}
+
+
+def _free_to_move(value: Meaning) -> Meaning:
+    """A number that a derivative can be taken at."""
+    body = value.body.to("+", value.body, value.body.to("step"))
+    return replace(value, body=body, assumed=Message("notes.as-on", name=Code(value.key), line=value.line))
 
 
 @lru_cache(maxsize=1024)

@@ -179,6 +179,10 @@ class Symbols:
             )
         if is_name(exponent, "t" if self.lettering.small_t else "T", "T") and exponent.token not in bound:
             inner = self.tree(base, bound)
+            if _is_entry_of_transpose(inner, exponent):
+                return replace(
+                    inner, parts=(inner.parts[0], *inner.parts[:0:-1]), start=tree.start, end=tree.end
+                )
             if _is_outer_product(inner):
                 return replace(
                     times(inner.parts[0], tree.to("'", inner.parts[1], style="T")), grouped=tree.grouped
@@ -286,6 +290,16 @@ def _size(top: Syntax) -> Syntax:
     if top.kind == "bars" and top.parts[0].kind == "name":
         return top.to("name", token=f"card{top.parts[0].token}", style="latex")
     return top
+
+
+def _is_entry_of_transpose(entry: Syntax, sign: Syntax) -> bool:
+    """X^T_{ij} has its T first."""
+    own = subscripts_of(entry)
+    return (
+        len(own) == 2
+        and name_of(entry)[:1].isupper()
+        and all(i.kind == "name" and i.start > sign.start for i in own)
+    )
 
 
 def _is_outer_product(tree: Syntax) -> bool:

@@ -42,8 +42,11 @@ class Variants:
                 self._diagonal(meaning) for meaning in own
             ]
             own.sort(key=self._is_of_one_term)
+            if key in self.written and all(meaning.body.kind != "derivative" for meaning in own):
+                errors = self.glossary.as_error(key)
+                own = errors + own if self.sides[0].kind == "derivative" else own + errors
             clear = [m for m in own if self.context.is_near(m) and not m.is_vague and not m.is_value]
-            others = [] if clear else [m for rule in _RULES for m in rule(self, key)][:1]
+            others = [] if clear else [self._diagonal(m) for rule in _RULES for m in rule(self, key)][:1]
             first = [m for m in own if self.context.is_near(m) and not m.is_vague]
             nearer = [m for m in others if not own or self.context.is_near(m)]
             self._found[key] = found = list(dict.fromkeys([*first, *nearer, *own]))
