@@ -45,10 +45,9 @@ class Sampler:
         self.relations, self.unknowns = Relations(given), unknowns
         self.anchors = (*anchors, *self.relations.definitions, *self.relations.equations)
         self.assume, self.whole, anchors = assume or {}, whole, (*anchors, *given)
-        literal = [
-            dim for dim in dimensions(*anchors) if isinstance(dim, int) and (true_sizes or dim <= SMALL)
-        ]
-        self.dims = [dim for dim in dimensions(*anchors) if dim not in literal]
+        dims = dimensions(*anchors)
+        literal = [dim for dim in dims if isinstance(dim, int) and (true_sizes or dim <= SMALL)]
+        self.dims = [dim for dim in dims if dim not in literal]
         self._largest_literal = max(literal, default=1)
         choices = [size for size in range(2, 2 * SMALL + len(self.dims) + 2) if size not in literal]
         wanted = len(self.dims) if whole else max(4, len(self.dims) + 1)

@@ -79,7 +79,7 @@ class Trial:
         self.text = ""
 
     def find(self, dim: Any) -> Any:
-        while isinstance(dim, Unknown) and dim in self.links:
+        while dim in self.links:
             dim = self.links[dim]
         return dim
 
@@ -150,7 +150,7 @@ class Trial:
                 return (dims[0], dims[-1] if tree.token == "eye" or dims[1:] else 1)
         outer, known = self.summed, OPERATIONS.get(tree.token) if tree.kind == "call" else None
         self.summed = tree.token in ("sum", "mean") if known and known.node is nodes.Reduce else outer
-        shapes = [self.shape(part) for part in tree.parts]
+        shapes = list(map(self.shape, tree.parts))
         self.summed = outer
         return self.operation(tree, shapes)
 
@@ -223,8 +223,9 @@ class Trial:
         return shape
 
     def entrywise(self, tree: Syntax, shapes: list[Open]) -> Open:
-        arrays = [shape for shape in shapes if shape != SCALAR]
-        whole_shape = next((shape for shape in arrays if 1 not in shape), arrays[0] if arrays else SCALAR)
+        if not (arrays := [shape for shape in shapes if shape != SCALAR]):
+            return SCALAR
+        whole_shape = next((shape for shape in arrays if 1 not in shape), arrays[0])
         for k, other in enumerate(arrays):
             is_row = other[0] == 1 and 1 not in whole_shape
             self.odd(is_row, "row", tree)
@@ -233,17 +234,12 @@ class Trial:
                 flipped = self.closed(whole_shape) == self.closed(other[::-1])
                 verb = {"+": "add", ".*": "multiply", "./": "divide"}.get(tree.kind, "match")
                 raise Conflict(tree, verb, *pair, hint=Message(f"notation.{'flip' if flipped else 'equal'}"))
-        for part, shape in zip(tree.parts, shapes, strict=True):
-            self.odd(
-                bool(arrays) and shape == SCALAR and tree.kind in ("+", ".*", "relation"), "broadcast", part
-            )
-        reduced = any(
-            shape == SCALAR and _reduces(part) for part, shape in zip(tree.parts, shapes, strict=True)
-        )
-        for part, shape in (
-            zip(tree.parts, shapes, strict=True) if reduced and tree.kind == "relation" else ()
-        ):
-            self.odd(shape != SCALAR, "many bounds", part)
+        pairs = list(zip(tree.parts, shapes, strict=True)) if tree.kind in ("+", ".*", "relation") else []
+        for part, shape in pairs:
+            self.odd(shape == SCALAR, "broadcast", part)
+        if tree.kind == "relation" and any(shape == SCALAR and _reduces(part) for part, shape in pairs):
+            for part, shape in pairs:
+                self.odd(shape != SCALAR, "many bounds", part)
         return whole_shape
 
     def product(self, tree: Syntax, left: Open, right: Open) -> Open:

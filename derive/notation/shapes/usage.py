@@ -42,7 +42,8 @@ class Usage:
         for name in self.setting.square:
             self.uses[name].add("square")
         for part in self.parts:
-            self._note(part)
+            if part.parts or part.style == "bold":
+                self._note(part)
 
     def _mark(self, use: str, *trees: Syntax) -> None:
         for tree in trees:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
 from itertools import chain
 from typing import Any, Protocol
 
@@ -78,15 +77,13 @@ class Syntax:
         own["token"], own["depth"], own["style"], own["grouped"] = token, depth, style, grouped
 
     def walk(self) -> Iterator[Syntax]:
-        return chain((self,), self._below)
-
-    @cached_property
-    def _below(self) -> list[Syntax]:
-        found, stack = [], list(self.parts[::-1])
-        while stack:
-            found.append(part := stack.pop())
-            stack += part.parts[::-1]
-        return found
+        if (below := self.__dict__.get("_below")) is None:
+            below, stack = [], list(self.parts[::-1])
+            while stack:
+                below.append(part := stack.pop())
+                stack += part.parts[::-1]
+            self.__dict__["_below"] = below
+        return chain((self,), below)
 
     def of(self, *parts: Syntax) -> Syntax:
         """The same operation on other parts."""

@@ -23,7 +23,8 @@ def group_of(over: Syntax) -> Syntax | None:
 
 def counted(tree: Syntax, groups: Sequence[Syntax]) -> Syntax | None:
     """The group whose size it is, as |Cₖ| and Nₖ are that of Cₖ, at its own subscripts."""
-    barred = tree.kind == "bars"
+    if not (barred := tree.kind == "bars") and stem(name_of(tree)) not in COUNTS:
+        return None
     symbol = tree.parts[0] if barred else tree
     name, own = name_of(symbol), subscripts_of(symbol)
     fitting = {name_of(group) for group in groups if name and len(subscripts_of(group)) == len(own)}

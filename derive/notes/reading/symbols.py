@@ -29,7 +29,8 @@ def is_root(tree: Syntax) -> bool:
 
 def name_of(tree: Syntax) -> str:
     """Of a symbol; of anything else it is empty."""
-    return (tree.parts[0] if tree.parts else tree).token if is_symbol(tree) else ""
+    head = tree.parts[0] if tree.kind == "subscript" else tree
+    return head.token if head.kind == "name" else ""
 
 
 def unprimed(tree: Syntax) -> Syntax:

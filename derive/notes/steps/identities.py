@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
 from derive.marking.chain import Kind
 from derive.message import Message
 from derive.notation.syntax.tree import Syntax
 from derive.notes import limits
-from derive.notes.reading.glossary import arguments_of, key_of
-from derive.notes.reading.plan import family
+from derive.notes.reading.glossary import arguments_of, key_of, keys_in
+from derive.notes.reading.plan import family, letter
 from derive.notes.reading.symbols import name_of, spelled, stem
 from derive.notes.steps import reasons
 from derive.notes.steps.comparison import Comparison
@@ -52,7 +53,7 @@ def examined(sign: Sign, left: Syntax, right: Syntax) -> tuple[Finding | None, S
             return checked(found), search
     if search is None:
         return None, None
-    for facts in _premises(sign, search):
+    for facts in filter(partial(_may_help, sign, search), _premises(sign, search)):
         if found := under(search, facts).found:
             return checked(found, facts), search
     return confirmed(sign, search.run(), True), search
@@ -100,6 +101,19 @@ def _premises(sign: Sign, search: Search) -> Iterator[list[Fact]]:
     facts = [fact for fact in bearing if fact.spelling != set(map(spelled, search.equations[0]))][:_PREMISES]
     yield from ([fact] for fact in facts)
     yield from [facts] if facts[1:] else []
+
+
+def _may_help(sign: Sign, search: Search, facts: list[Fact]) -> bool:
+    """Where each side has names that the other lacks, do they mention all those of one side?"""
+    if search.sense.kind != "exact" or not search.wordings:
+        return True
+    keys = {key for fact in facts for key in keys_in(fact.left) | keys_in(fact.right)}
+    for wording in search.wordings:
+        plan, (left, right) = wording.resolver.plan, wording.names
+        silent = set(map(letter, plan.closure(plan.written))) - set(map(letter, plan.closure(keys)))
+        if any(silent.isdisjoint(map(letter, names)) for names in (left - right, right - left)):
+            return True
+    return False
 
 
 def checked(found: Comparison, facts: Sequence[Fact] = (), kind: Kind = "identity") -> Finding:
