@@ -150,7 +150,10 @@ _OPERATORS: Spellings = (
     (rf"\\underset\s*({GROUP})\s*\{{\s*\\overset\s*({GROUP})\s*{_SIGN}\s*\}}", r"\3_\1^\2"),
     (rf"\\underset\s*({GROUP})\s*{_SIGN}", r"\2_\1"),
     (r"\\(?:mathbb|mathbf|mathrm|operatorname|text)\s*(?:\{\s*E\s*\}| E)", EXPECTATION),
-    (rf"(?<![A-Za-z\\])E(?=\s*(?:_\s*(?:\w|{GROUP}))?\s*(?:\\left|\\[Bb]igg?l?)?\s*\[)", EXPECTATION),
+    (
+        rf"(?<![A-Z\\])(?<![A-Za-z\\][a-z])E(?=\s*(?:_\s*(?:\w|{GROUP}))?\s*(?:\\left|\\[Bb]igg?l?)?\s*\[)",
+        EXPECTATION,
+    ),
     (rf"{EXPECTATION}\s*_\s*({GROUP}|\\?\w+)", lambda found: EXPECTATION + _distribution(found[1])),
     (rf"(?:{EXPECTATION}|(?<![A-Za-z\\])E)\^(?:2|\{{2\}})\s*(\[[^\[\]]*\])", rf"{{({EXPECTATION}\1)}}^2"),
     (

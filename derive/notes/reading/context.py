@@ -11,6 +11,9 @@ from derive.notes.reading.glossary import Glossary, Meaning
 from derive.notes.reading.lettering import Lettering
 
 _FONTS = re.compile(r"\\(?:math\w\w|boldsymbol|bm|vec)|(?<=\\)var|[{}\s]")
+_ONE_SAMPLE = re.compile(
+    r"(?i)(?:only one|just one|single) (?:training )?(?:example|sample)|(?:单个|只有一个)(?:训练)?样本"
+)
 NEAR = 6  # statements for which a number, or what another section defined, is still at hand
 
 
@@ -47,6 +50,10 @@ class Context:
     @cached_property
     def has_bases(self) -> bool:
         return bool(re.search(r"(?i)orthonormal|(?:标准|单位)正交|_\{?j\}?\s*=\s*\\delta_\{i,?j", self.text))
+
+    @cached_property
+    def is_of_one_sample(self) -> bool:
+        return bool(_ONE_SAMPLE.search(self.text))
 
     def is_near(self, meaning: Meaning) -> bool:
         """Headings end a symbol's scope, though not at once."""

@@ -79,16 +79,11 @@ def arguments_of(tree: Syntax) -> tuple[Syntax, ...]:
     return tree.parts[1:] if tree.kind == "apply" else ()
 
 
-def _is_loss_of_model(tree: Syntax) -> bool:
-    """As L(h(x), y) is, where h(x) is a parameter."""
-    own = arguments_of(tree)
-    return len(own) == 2 and own[0].kind == "apply" and stem(key_of(tree)).lower() in _LOSSES
-
-
 def can_be_defined(tree: Syntax) -> bool:
     """Is it a name, perhaps with letters for its indices and its parameters?"""
     own = arguments_of(tree)
-    own = arguments_of(own[0]) + own[1:] if _is_loss_of_model(tree) else own
+    if len(own) == 2 and stem(key_of(tree)).lower() in _LOSSES:  # in L(y, f(x)), f(x) is a parameter
+        own = tuple(each for part in own for each in arguments_of(part) or (part,))
     plain = all(is_symbol(part) or part.kind == "relation" for part in own)
     return bool(key_of(tree)) and plain and all(sums.is_letter(bare(index)) for index in indices_of(tree))
 

@@ -38,6 +38,8 @@ class Moments(Probabilities):
             )
         if weight := self.weight(name_of(tree.parts[0]).partition("_")[2]):
             return self.tree(self.weighted(weight, own[0]), bound)
+        if total := self.over_values(own[0]):
+            return self.tree(total, bound)
         inside = self.plan.closure(keys_in(own[0]))
         return self.averaged(tree, own[0], [law for law in self.laws.values() if law.name in inside], bound)
 

@@ -263,7 +263,7 @@ class Plan(Variables):
         named = {name_of(by): by for tree in self.trees for by in self.variables_in(tree)}
         for call in (part for tree in self.trees for part in tree.walk() if part.kind == "apply"):
             below = name_of(call.parts[0]).partition("_")[2]  # p_θ(x) depends on θ
-            if below in named and not is_moment(call) and key_of(call) not in self.meanings:
+            if below and below in named and not is_moment(call) and key_of(call) not in self.meanings:
                 self.dependence[key_of(call)][below] = named[below]
         for direct in self.dependence.values():
             upstream = {family(name) for key in direct for name in self._upstream(key)}

@@ -12,9 +12,9 @@ from derive.notation.resolve.names import Bound
 from derive.notation.syntax.tree import Syntax
 from derive.notes.reading.choices import Unread
 from derive.notes.reading.events import DIVERGENCES, Event, Probability, family_of, probabilities_in
-from derive.notes.reading.glossary import PROBABILITIES, is_probability
+from derive.notes.reading.glossary import PROBABILITIES, is_probability, keys_in
 from derive.notes.reading.names import Names
-from derive.notes.reading.substitution import head_of, with_subscripts
+from derive.notes.reading.substitution import head_of, renamed, with_subscripts
 from derive.notes.reading.symbols import is_symbol, name_of, spelled, stem, subscripts_of, times
 
 _CLASSES = 3  # that are named one by one
@@ -114,6 +114,26 @@ class Probabilities(Names):
     def weighted(self, weight: Syntax, value: Syntax) -> Syntax:
         outcomes = weight.to("list", *Probability.of(weight).outcomes)
         return replace(weight.to("sum_over", outcomes, weight.to("list"), times(weight, value)), grouped=True)
+
+    def over_values(self, value: Syntax) -> Syntax | None:
+        """E[g(X)] as Σₓ g(x) P(X = x), if the step sums over such a probability."""
+        weights = {p.tree: names for p in self.probabilities if (names := self.running_values(p))}
+        random = keys_in(value) & {name for names in weights.values() for name in names}
+        covering = [tree for tree, names in weights.items() if random and random <= names.keys()]
+        if not covering:
+            return None
+        names = weights[weight := min(covering, key=lambda tree: len(tree.parts))]
+        below = value.to("list", *(value.to("name", token=name, style="latex") for name in names.values()))
+        body = times(weight, replace(renamed(value, names), grouped=True))
+        return replace(value.to("sum_over", below, value.to("list"), body), grouped=True)
+
+    def running_values(self, own: Probability) -> dict[str, str]:
+        """The x of each X in P(X = x), if all are summed over."""
+        pairs = [each.parts for each in own.outcomes if (each.kind, each.token) == ("relation", "=")]
+        names = {
+            a.token: b.token for a, b, *_ in pairs if b.token == a.token.lower() and b.token in self.summed
+        }
+        return names if len(names) == len(own.outcomes) and not own.given else {}
 
     def unknown(
         self,

@@ -92,6 +92,18 @@ def indexed(tree: Syntax, names: Collection[str], index: Syntax) -> Syntax:
     return rewritten(tree, rule)
 
 
+def one_term(tree: Syntax, letter: str) -> Syntax:
+    """As if each sum or product over the letter had one member, so that its upper limit is 1."""
+    tops = {top.token for part in tree.walk() if binds(part, letter) for top in part.parts[1].parts}
+
+    def rule(part: Syntax) -> Syntax | None:
+        if binds(part, letter):
+            return part.parts[2]
+        return part.to("number", token="1") if is_name(part, *tops) else None
+
+    return unindexed(rewritten(tree, rule), letter)
+
+
 def unindexed(tree: Syntax, letter: str) -> Syntax:
     def rule(part: Syntax) -> Syntax | None:
         kept = [item for item in subscripts_of(part) if spelled(item) != letter]

@@ -14,7 +14,16 @@ from derive.notation.syntax.tree import Syntax
 from derive.notes.reading import events
 from derive.notes.reading.context import Context
 from derive.notes.reading.glossary import Meaning, indices_of, key_of, keys_in
-from derive.notes.reading.substitution import at_end, at_index, binds, head_of, indexed, renamed, unindexed
+from derive.notes.reading.substitution import (
+    at_end,
+    at_index,
+    binds,
+    head_of,
+    indexed,
+    one_term,
+    renamed,
+    unindexed,
+)
 from derive.notes.reading.symbols import INVERSE, is_symbol, name_of, spelled, stacked, subscripts_of, values
 
 _NUMBERED = re.compile(r"(.+)_(?:(\d)|T(-\d)?)")
@@ -49,7 +58,8 @@ class Variants:
             others = [] if clear else [self._diagonal(m) for rule in _RULES for m in rule(self, key)][:1]
             first = [m for m in own if self.context.is_near(m) and not m.is_vague]
             nearer = [m for m in others if not own or self.context.is_near(m)]
-            self._found[key] = found = list(dict.fromkeys([*first, *nearer, *own]))
+            single = [each for meaning in own[:1] for each in self._for_one_sample(meaning)]
+            self._found[key] = found = list(dict.fromkeys([*single, *first, *nearer, *own]))
             for each in events.probabilities_in([meaning.body for meaning in found]):
                 self._probabilities.setdefault(key_of(each), each)
         return self._found[key]
@@ -62,6 +72,16 @@ class Variants:
         body = meaning.body.to("call", stacked(meaning.body, meaning.letters[0]), token="diag")
         assumed = Message("readings.diagonal", name=Code(meaning.key), line=meaning.line)
         return replace(meaning, target=meaning.target.parts[0], body=body, assumed=assumed)
+
+    def _for_one_sample(self, meaning: Meaning) -> Iterator[Meaning]:
+        """A loss without its sum, where the passage speaks of a single example and the step has no other."""
+        symbols = [each for side in self.sides for each in values(side)]
+        lettered = any(spelled(item) in _SAMPLES for each in symbols for item in subscripts_of(each))
+        if lettered or not self.context.is_of_one_sample or "x" not in self.written:
+            return
+        if any(binds(part, "i") for part in meaning.body.walk()) and {"x", "y"} & meaning.keys:
+            assumed = Message("readings.one-sample", name=Code(meaning.key), line=meaning.line)
+            yield replace(meaning, body=one_term(meaning.body, "i"), assumed=assumed)
 
     def _is_of_one_term(self, meaning: Meaning) -> bool:
         """Has it a free index that neither its name nor the step has?"""
