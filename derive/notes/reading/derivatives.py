@@ -18,6 +18,7 @@ from derive.notes.reading.symbols import (
     name_of,
     spelled,
     stem,
+    subscripts_of,
     times,
     values,
 )
@@ -74,6 +75,10 @@ class Derivatives(Ranges):
         return list(meaning.parameters) if len(meaning.parameters) in sizes else []
 
     def variable(self, tree: Syntax, bound: Bound) -> Syntax:
+        if tree.kind == "apply" and any(map(subscripts_of, tree.parts[1:])):
+            self.assumptions.append(
+                Message("readings.one-variable", name=Code(f"{name_of(tree.parts[0])}(…)"))
+            )
         by = self.tree(tree, bound)
         array = by.parts[0] if by.kind == "'" else by
         if (array.parts[0] if array.kind == "entry" else array).kind not in ("name", "defined"):
