@@ -55,6 +55,7 @@ class Members(Arrays):
     def as_diagonal(self, tree: Syntax, name: str, subscripts: list[Syntax], bound: Bound) -> Syntax | None:
         if subscripts or not self.is_diagonal(name):
             return None
+        self.ranks[name.lower()] = {1}
         return tree.to("call", self.symbol(tree, name.lower(), [], bound), token="diag")
 
     def as_mean(self, tree: Syntax, name: str, subscripts: list[Syntax], bound: Bound) -> Syntax | None:

@@ -137,6 +137,10 @@ class Resolver(Derivatives):
     def power(self, tree: Syntax, bound: Bound) -> Syntax:
         """Beside ⊙, the square of a matrix is usually that of each entry."""
         base, value = tree.parts[0], self.mapped(tree, bound)
+        if (matrix := value.parts[0]).token == "diag" and matrix.kind == "call":
+            if (entries := matrix.parts[0]).kind == "name" and whole(tree.parts[1]) is None:
+                self.assume.setdefault(entries.token, "positive")
+            return replace(matrix, parts=(tree.to(".^", entries, value.parts[1]),))
         if not stem(name_of(base))[:1].isupper() or (whole(tree.parts[1]) or 0) < 2:
             return value
         usual = any(part.kind == ".*" for each in self.plan.trees for part in each.walk())
