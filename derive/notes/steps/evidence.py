@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterator
 
 from derive.core import nodes
@@ -13,6 +14,7 @@ from derive.notes.reading.glossary import key_of
 from derive.notes.reading.readings import Reading
 from derive.notes.reading.symbols import is_symbol, name_of, spelled
 
+_OPEN_CALL = re.compile(r"\w+\([^,|;]*\)")  # the array that stands for a function of one argument
 _OF_NAMES = (
     "definitions",
     "meaning",
@@ -29,7 +31,7 @@ def flaw(reading: Reading, assumed: bool, vanishes: Callable[[Node], bool]) -> M
         return Message("notes.only-numbers")
     if name := _vector_in_a_form(reading):
         return Message("notes.only-vector", name=Code(name))
-    if name := _number_after_a_matrix(reading):
+    if name := _number_after_a_matrix(reading) or _number_for_features(reading):
         return Message("notes.only-number", name=Code(name))
     if name := _deaf_function(reading):
         return Message("notes.no-argument", name=Code(name))
@@ -91,6 +93,17 @@ def _number_after_a_matrix(reading: Reading) -> str:
         if capital and values[last].scalar and 1 not in values[matrix].shape:
             return last.token
     return ""
+
+
+def _number_for_features(reading: Reading) -> str:
+    """The φ of φ(x)ᵀ, if φ of anything was taken for a number."""
+    parts = [part for side in reading.wording.equations[0] for part in side.walk()]
+    entries = {part.parts[0]: part for part in parts if part.kind == "entry"}
+    calls = {entries.get(p, p): p.token for p in parts if p.kind == "name" and _OPEN_CALL.fullmatch(p.token)}
+    operands = (part.parts[0] for part in parts if part.kind == "'" and part.style == "T")
+    transposed = {calls[each].partition("(")[0] for each in operands if each in calls}
+    numbers = (name for call, name in calls.items() if reading.parts.values[call].scalar)
+    return next((name.replace("·", "") for name in numbers if name.partition("(")[0] in transposed), "")
 
 
 def _deaf_function(reading: Reading) -> str:
