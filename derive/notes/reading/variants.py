@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from derive.message import Code, Message
 from derive.notation.resolve import sums
@@ -48,7 +48,7 @@ class Variants:
         if key not in self._found:
             own = self.glossary.of(key) or (self.glossary.by_pattern(key) if self._is_in_reach(key) else [])
             own = [*self.of_inverse(key), *self.at_variable(key)][:1] or [
-                self._diagonal(meaning) for meaning in own
+                self._diagonal(_in_its_parameter(meaning)) for meaning in own
             ]
             own.sort(key=self._is_of_one_term)
             if key in self.written and all(meaning.body.kind != "derivative" for meaning in own):
@@ -100,7 +100,7 @@ class Variants:
         """A new name is often explained just after it is used."""
         for meaning in self.glossary.ahead:
             if meaning.key == key and all(key_of(side) != key for side in self.sides):
-                yield replace(meaning, assumed=Message("notes.as-on", name=Code(key), line=meaning.line))
+                yield replace(meaning, assumed=_as_on(meaning))
 
     def of_probability(self, key: str) -> Iterator[Meaning]:
         use = self._probabilities.get(key)
@@ -236,6 +236,19 @@ class Variants:
             return False
         data = self._data(letter)
         return any(name in data or self._takes(name, letter, seen | {key}) for name in meaning.keys)
+
+
+@lru_cache(maxsize=256)
+def _in_its_parameter(meaning: Meaning) -> Meaning:
+    """h(x) = σ(θᵀX) has its parameter as a capital."""
+    own = [name_of(each) for each in meaning.parameters]
+    if len(own) != 1 or own[0] in meaning.keys or own[0].upper() not in meaning.keys:
+        return meaning
+    return replace(meaning, body=renamed(meaning.body, {own[0].upper(): own[0]}), assumed=_as_on(meaning))
+
+
+def _as_on(meaning: Meaning) -> Message:
+    return Message("notes.as-on", name=Code(meaning.key), line=meaning.line)
 
 
 _RULES = (
