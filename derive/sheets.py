@@ -7,11 +7,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from derive.check.checker import Status
+from derive.documents.formats import format_of, read_document
+from derive.documents.statements import Section, sections
 from derive.errors import InputError
 from derive.notes import Notes, Question
 from derive.notes import check as as_notes
-from derive.notes.documents import format_of, read_document
-from derive.notes.statements import Section, sections
 from derive.worksheets import Worksheet
 from derive.worksheets import check as as_derivation
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from derive.notes.documents import vocabulary as words
-from derive.notes.documents.phrases import Phrases
-from derive.notes.statements import Section, Side, Statement
+from derive.documents.statements import Section, Side, Statement
+from derive.documents.words import vocabulary as words
+from derive.documents.words.phrases import Phrases
 
 _ANSWER = Phrases("answer | result | 答案 | 结果")
 _NAMING = {

@@ -6,15 +6,15 @@ from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
 
+from derive.documents.formats import read_document
+from derive.documents.omissions import stray_equations
+from derive.documents.pieces import Document
+from derive.documents.statements import Section, note_lettering, sections
 from derive.encoding import text_of
 from derive.message import Code, Message
-from derive.notes.documents import read_document
-from derive.notes.documents.pieces import Document
 from derive.notes.marked import Notes
-from derive.notes.omissions import stray_equations
 from derive.notes.question import Question
 from derive.notes.rows import line_of, passages
-from derive.notes.statements import Section, note_lettering, sections
 from derive.notes.steps.passages import Passages
 
 

@@ -6,16 +6,16 @@ import re
 from dataclasses import dataclass, field
 
 from derive.core.nodes import Dim
+from derive.documents.formats.plain import narrowed
+from derive.documents.formulas.chains import chains
+from derive.documents.formulas.spelling import respelled
+from derive.documents.formulas.typed import as_latex
+from derive.documents.pieces import SWITCHES, Piece
+from derive.documents.statements import Section, Side
+from derive.documents.unreadable import Unreadable
+from derive.documents.words.declarations import Declarations
+from derive.documents.words.sentences import Sentence
 from derive.notation.syntax import NAME
-from derive.notes.chains import chains
-from derive.notes.documents.declarations import Declarations
-from derive.notes.documents.pieces import SWITCHES, Piece
-from derive.notes.documents.plain import narrowed
-from derive.notes.documents.sentences import Sentence
-from derive.notes.documents.typed import as_latex
-from derive.notes.documents.unreadable import Unreadable
-from derive.notes.spelling import respelled
-from derive.notes.statements import Section, Side
 
 
 @dataclass

@@ -1,11 +1,5 @@
-"""The largest document that is read, and the most work for one step. Work is counted, never timed."""
+"""The most work for one step. It is counted, never timed."""
 
-CHARACTERS = 2_000_000  # of text, with the files that it takes in and its macros expanded
-FILES = 200  # that \input takes in
-STEPS = 10_000
-FORMULA = 20_000  # characters in one formula
-EXPANSION = 20_000  # characters that one use of a macro may become
-NESTING = 30  # macros inside macros, and files inside files
 PARTS = 1_500  # names, numbers and operations in one step, with its definitions written out
 READINGS = 24  # that are tried for one step
 EFFORT = 600  # parts in all its readings, after which only the usual one of each comparison is

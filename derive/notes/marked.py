@@ -6,10 +6,10 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from derive.check.checker import Status
+from derive.documents.excerpt import Place
 from derive.markdown import markdown
 from derive.marking.chain import Kind
 from derive.message import Code, Math, Message
-from derive.notes.excerpt import Place
 from derive.step import Remark, Step
 from derive.streams import encodable
 from derive.verdict import Verdict

@@ -8,11 +8,11 @@ from functools import reduce
 from itertools import pairwise
 from operator import or_
 
+from derive.documents.formulas.symbols import is_symbol, name_of, subscripts_of
+from derive.documents.statements import Section, Statement
+from derive.documents.words import vocabulary as words
+from derive.documents.words.phrases import Phrases
 from derive.notation.syntax.tree import Syntax
-from derive.notes.documents import vocabulary as words
-from derive.notes.documents.phrases import Phrases
-from derive.notes.reading.symbols import is_symbol, name_of, subscripts_of
-from derive.notes.statements import Section, Statement
 
 Ranks = dict[tuple[str, int], tuple[int, ...]]
 _CHOOSING = (

@@ -8,6 +8,10 @@ from functools import cached_property
 from itertools import pairwise
 
 from derive.calculus.differentiable import Differentiable
+from derive.documents.formulas.lettering import Lettering
+from derive.documents.formulas.scripts import Symbols
+from derive.documents.formulas.symbols import spelled, stem
+from derive.documents.statements import Section, Side, Statement
 from derive.errors import InputError
 from derive.message import Code, Message
 from derive.notation.declarations import Shapes
@@ -18,10 +22,6 @@ from derive.notation.syntax.tree import whole
 from derive.notes.answers import is_special_case, name_answers
 from derive.notes.reading.context import Context
 from derive.notes.reading.glossary import Meaning, can_be_defined, key_of, keys_in
-from derive.notes.reading.lettering import Lettering
-from derive.notes.reading.scripts import Symbols
-from derive.notes.reading.symbols import spelled, stem
-from derive.notes.statements import Section, Side, Statement
 from derive.notes.steps.counterexamples import counterexample
 from derive.notes.steps.passages import Passages
 from derive.notes.steps.roles import is_derivative

@@ -8,15 +8,15 @@ from dataclasses import replace
 from functools import partial
 
 from derive.check.checker import Check
+from derive.documents import limits
+from derive.documents.excerpt import Excerpt
+from derive.documents.formulas.chains import unwrapped
+from derive.documents.formulas.spelling import EXPECTATION, respelled
+from derive.documents.formulas.symbols import spelled
+from derive.documents.pieces import Document, Piece
+from derive.documents.statements import Section, Side
 from derive.message import Math, Message
-from derive.notes import limits
-from derive.notes.chains import unwrapped
-from derive.notes.documents.pieces import Document, Piece
-from derive.notes.excerpt import Excerpt
 from derive.notes.marked import Line, Passage, formula
-from derive.notes.reading.symbols import spelled
-from derive.notes.spelling import EXPECTATION, respelled
-from derive.notes.statements import Section, Side
 from derive.notes.steps import reasons
 from derive.notes.steps.comparison import Comparison
 from derive.notes.steps.edits import Edit

@@ -6,12 +6,12 @@ import re
 import unicodedata
 from dataclasses import dataclass, replace
 
+from derive.documents.unreadable import Unreadable
+from derive.documents.words.declarations import Declarations
 from derive.message import Message
 from derive.notation.shapes import CALLS
 from derive.notation.syntax import NAME
 from derive.notation.syntax.derivatives import Known
-from derive.notes.documents.declarations import Declarations
-from derive.notes.documents.unreadable import Unreadable
 from derive.worksheets.formulas import Formula, differentials
 from derive.worksheets.script import Chain, Script
 

@@ -16,15 +16,15 @@ from derive.claims.judge import Side
 from derive.conditions import stated
 from derive.core import nodes
 from derive.core.nodes import SCALAR, Derivative, Named, Node
+from derive.documents.formats import read_document
+from derive.documents.pieces import Document
+from derive.documents.statements import Section, sections
+from derive.documents.unreadable import TooLarge, Unreadable
 from derive.encoding import text_of
 from derive.errors import InputError
 from derive.marking import Chain, Mark, Marker
 from derive.marking.chain import shown
 from derive.message import Math, Message
-from derive.notes.documents import read_document
-from derive.notes.documents.pieces import Document
-from derive.notes.documents.unreadable import TooLarge, Unreadable
-from derive.notes.statements import Section, sections
 from derive.proof import Proof
 from derive.step import Remark, Step
 from derive.worksheets import limits

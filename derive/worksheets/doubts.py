@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from derive.core import nodes
 from derive.core.nodes import Derivative, Grad, Named, Node, Sym
+from derive.documents.words.descriptions import INVERTIBLE
 from derive.marking import Chain, Mark
 from derive.marking.chain import shown
 from derive.message import Code, Message
 from derive.notation.latex import math
 from derive.notation.parse import IDENTITY
-from derive.notes.documents.descriptions import INVERTIBLE
 from derive.worksheets.formulas import names_in
 from derive.worksheets.meaning import Meaning
 from derive.worksheets.outline import Statement

@@ -5,10 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from functools import partial
 
+from derive.documents.excerpt import Excerpt
+from derive.documents.unreadable import located
 from derive.notation.syntax import Syntax, read
 from derive.notation.syntax.derivatives import DerivativeParser, Known
-from derive.notes.documents.unreadable import located
-from derive.notes.excerpt import Excerpt
 
 DERIVATIVES = ("derivative", "differential")
 _SIGNS = {r"\partial": "∂", r"\nabla": "∇"}  # they make no formula LaTeX

@@ -13,15 +13,15 @@ from derive.claims.unfold import unfolded, written_out
 from derive.conditions import stated
 from derive.core import nodes
 from derive.core.nodes import D, Derivative, Dim, Grad, Named, Node, Relation, Sym
+from derive.documents.excerpt import Excerpt
+from derive.documents.unreadable import TooLarge, Unreadable, located
+from derive.documents.words.declarations import not_understood
 from derive.errors import InputError, NotationError, ShapeError
 from derive.message import Message
 from derive.notation.latex import math
 from derive.notation.parse import IDENTITY, Scope, symbols
 from derive.notation.shapes import describe
 from derive.notation.syntax import Syntax, read
-from derive.notes.documents.declarations import not_understood
-from derive.notes.documents.unreadable import TooLarge, Unreadable, located
-from derive.notes.excerpt import Excerpt
 from derive.worksheets import limits
 from derive.worksheets.formulas import DERIVATIVES, Formula, differentials
 from derive.worksheets.outline import Outline, Statement, undefined

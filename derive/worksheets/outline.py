@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+from derive.documents.excerpt import Excerpt
+from derive.documents.unreadable import Unreadable
+from derive.documents.words.sentences import is_instruction
 from derive.message import Code, Message
 from derive.notation.syntax import Syntax, with_exp
 from derive.notation.syntax.derivatives import UNSAID
-from derive.notes.documents.sentences import is_instruction
-from derive.notes.documents.unreadable import Unreadable
-from derive.notes.excerpt import Excerpt
 from derive.worksheets.cast import Cast
 from derive.worksheets.formulas import Formula, differentials
 from derive.worksheets.script import Chain, Script

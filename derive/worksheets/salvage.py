@@ -6,14 +6,14 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass, field
 
+from derive.documents.excerpt import Excerpt
+from derive.documents.unreadable import Unreadable
+from derive.documents.words import vocabulary as words
+from derive.documents.words.sentences import is_conditional
 from derive.errors import NotationError
 from derive.message import Code, Message
 from derive.notation.syntax import NAME
 from derive.notation.syntax.derivatives import Known
-from derive.notes.documents import vocabulary as words
-from derive.notes.documents.sentences import is_conditional
-from derive.notes.documents.unreadable import Unreadable
-from derive.notes.excerpt import Excerpt
 from derive.worksheets.formulas import Formula
 from derive.worksheets.script import Chain, Script
 

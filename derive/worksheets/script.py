@@ -7,20 +7,20 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import groupby
 
+from derive.documents.excerpt import Excerpt, Sources
+from derive.documents.formats.plain import narrowed
+from derive.documents.pieces import SWITCHES, Document, Piece
+from derive.documents.statements import EQUALS, Section, Statement
+from derive.documents.unreadable import TooLarge, Unreadable
+from derive.documents.words import vocabulary as words
+from derive.documents.words.descriptions import described
+from derive.documents.words.phrases import Phrases
+from derive.documents.words.sentences import IN_PASSING, Mood, Sentence, is_conditional, is_hedged
+from derive.documents.words.stretches import stretches
 from derive.errors import InputError
 from derive.message import Message
 from derive.notation.functions import is_function
 from derive.notation.syntax import NAME, read
-from derive.notes.documents import vocabulary as words
-from derive.notes.documents.descriptions import described
-from derive.notes.documents.phrases import Phrases
-from derive.notes.documents.pieces import SWITCHES, Document, Piece
-from derive.notes.documents.plain import narrowed
-from derive.notes.documents.sentences import IN_PASSING, Mood, Sentence, is_conditional, is_hedged
-from derive.notes.documents.stretches import stretches
-from derive.notes.documents.unreadable import TooLarge, Unreadable
-from derive.notes.excerpt import Excerpt, Sources
-from derive.notes.statements import EQUALS, Section, Statement
 from derive.worksheets import limits
 
 

@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from derive.core.nodes import SCALAR, Shape
+from derive.documents.unreadable import TooLarge, Unreadable
 from derive.errors import NotationError
 from derive.message import Message
 from derive.notation import shapes as solver
@@ -14,7 +15,6 @@ from derive.notation.parse import IDENTITY, setting_for
 from derive.notation.program import Source
 from derive.notation.resolve import resolve
 from derive.notation.syntax import Syntax
-from derive.notes.documents.unreadable import TooLarge, Unreadable
 from derive.worksheets import limits
 from derive.worksheets.formulas import DERIVATIVES, Formula, names_in
 from derive.worksheets.outline import Outline, Statement

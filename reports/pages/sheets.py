@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import PurePath
 
+from derive.documents.excerpt import Place
 from derive.message import Message
 from derive.notes import Line, Notes
-from derive.notes.excerpt import Place
 from derive.notes.marked import diagnostic
 from derive.sheets import Sheet
 from derive.step import Step

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import cached_property
 
+from derive.documents.formulas.symbols import name_of, subscripts_of
 from derive.message import Message
 from derive.notation.program import Program
 from derive.notation.resolve import sums
@@ -16,7 +17,6 @@ from derive.notes.reading.choices import Unread
 from derive.notes.reading.counts import group_of
 from derive.notes.reading.glossary import Meaning
 from derive.notes.reading.plan import Plan
-from derive.notes.reading.symbols import name_of, subscripts_of
 
 APART = "∙"  # tells the samples x_i from an x that has nothing to do with them
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import replace
 
+from derive.documents.formulas.symbols import factors, is_symbol, name_of, times
 from derive.notation.syntax.tree import Syntax
 from derive.notes.reading.glossary import Meaning, indices_of
 from derive.notes.reading.substitution import at_index, indexed
-from derive.notes.reading.symbols import factors, is_symbol, name_of, times
 
 Blocks = list[list[Syntax]]
 _NUMBERS = ("b", "c", "w_0", "theta_0", "beta_0")  # that are put beside a vector

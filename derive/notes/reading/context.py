@@ -6,9 +6,9 @@ import re
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from derive.documents.formulas.lettering import Lettering
 from derive.notation.syntax.tree import Syntax
 from derive.notes.reading.glossary import Glossary, Meaning
-from derive.notes.reading.lettering import Lettering
 
 _FONTS = re.compile(r"\\(?:math\w\w|boldsymbol|bm|vec)|(?<=\\)var|[{}\s]")
 _ONE_SAMPLE = re.compile(

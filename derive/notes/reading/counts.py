@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
+from derive.documents.formulas.symbols import is_symbol, name_of, spelled, stem, subscripts_of, values
 from derive.notation.syntax.tree import Syntax
 from derive.notes.reading.substitution import renamed
-from derive.notes.reading.symbols import is_symbol, name_of, spelled, stem, subscripts_of, values
 
 COUNTS = ("N", "n", "m")
 

@@ -5,13 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from functools import reduce
 
-from derive.message import Code, Message
-from derive.notation.resolve.names import Bound
-from derive.notation.syntax.tree import Syntax
-from derive.notes.reading.choices import Unread
-from derive.notes.reading.glossary import key_of, keys_in
-from derive.notes.reading.ranges import Ranges
-from derive.notes.reading.symbols import (
+from derive.documents.formulas.symbols import (
     ADJOINT,
     factors,
     is_root,
@@ -22,6 +16,12 @@ from derive.notes.reading.symbols import (
     times,
     values,
 )
+from derive.message import Code, Message
+from derive.notation.resolve.names import Bound
+from derive.notation.syntax.tree import Syntax
+from derive.notes.reading.choices import Unread
+from derive.notes.reading.glossary import key_of, keys_in
+from derive.notes.reading.ranges import Ranges
 
 LAYOUTS = ("", "numerator", "denominator")
 

@@ -6,11 +6,11 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from derive.documents.formulas.symbols import is_root, is_symbol, name_of, spelled, stem, subscripts_of, times
 from derive.message import Code, Message
 from derive.notation.syntax.tree import Syntax, whole
 from derive.notes.reading.glossary import Glossary, Meaning, is_moment, is_probability, key_of, keys_in
 from derive.notes.reading.substitution import at_index, head_of, renamed, with_subscripts
-from derive.notes.reading.symbols import is_root, is_symbol, name_of, spelled, stem, subscripts_of, times
 
 _PARAMETERS = {"theta", "Theta", "phi", "mu", "sigma", "sigma²", "Sigma", "beta", "lambda", "pi", "w", "W"}
 DIVERGENCES = ("KL", "D_KL", "D_kl", "DKL")

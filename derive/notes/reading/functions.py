@@ -4,6 +4,15 @@ from __future__ import annotations
 
 from functools import cached_property
 
+from derive.documents.formulas.symbols import (
+    is_symbol,
+    name_of,
+    spelled,
+    stem,
+    subscripts_of,
+    unprimed,
+    values,
+)
 from derive.notation.functions import function_named
 from derive.notation.program import Defined
 from derive.notation.resolve.names import ONES, Bound
@@ -12,7 +21,6 @@ from derive.notes.reading.glossary import Meaning, indices_of, is_moment, is_pro
 from derive.notes.reading.moments import Moments
 from derive.notes.reading.names import bound_in, wavy
 from derive.notes.reading.substitution import head_of, rewritten
-from derive.notes.reading.symbols import is_symbol, name_of, spelled, stem, subscripts_of, unprimed, values
 
 _FUNCTIONS = {*"fghlpqEFGHJLPN", "ell", "sigma", "phi", "psi", "Phi", "Gamma", "kappa"}
 _ACTIVATIONS = ("g", "sigma", "f")  # of an array, these usually act on each entry

@@ -7,11 +7,19 @@ from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 
+from derive.documents.formulas.symbols import (
+    is_symbol,
+    name_of,
+    spelled,
+    stem,
+    subscripts_of,
+    unprimed,
+    values,
+)
 from derive.message import Message
 from derive.notation.resolve import sums
 from derive.notation.resolve.names import bare
 from derive.notation.syntax.tree import Syntax, is_name, whole
-from derive.notes.reading.symbols import is_symbol, name_of, spelled, stem, subscripts_of, unprimed, values
 
 PROBABILITIES = ("p", "P", "q", "Q", "Pr")
 _RESIDUALS = ("e", "r", "epsilon")  # of which a square may be all that is defined

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from derive.documents.formulas.symbols import is_symbol, name_of, subscripts_of, times
 from derive.notation.syntax.tree import Syntax
-from derive.notes.reading.symbols import is_symbol, name_of, subscripts_of, times
 
 
 def with_first_entry(total: Syntax) -> Syntax | None:

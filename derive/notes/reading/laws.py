@@ -6,12 +6,12 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from derive.documents.formulas.symbols import is_symbol, name_of, stem, subscripts_of
 from derive.notation.resolve.names import bare
 from derive.notation.syntax.tree import Syntax, whole
 from derive.notes.reading.context import Context
 from derive.notes.reading.glossary import Meaning, keys_in
 from derive.notes.reading.substitution import at_index, rewritten
-from derive.notes.reading.symbols import is_symbol, name_of, stem, subscripts_of
 
 _INDEPENDENT = re.compile(r"(?i)independent(?! var)|uncorrelated|\bi\.?i\.?d\b|独立|不相关")
 _NOISE = ("epsilon", "varepsilon")

@@ -7,15 +7,15 @@ from abc import abstractmethod
 from dataclasses import replace
 from functools import cached_property
 
+from derive.documents.formulas.ellipses import LETTER
+from derive.documents.formulas.symbols import name_of, subscripts_of, values
 from derive.message import Code, Message
 from derive.notation.resolve.names import Bound
 from derive.notation.syntax.tree import Syntax
 from derive.notes.reading import intercepts
 from derive.notes.reading.arrays import Arrays
-from derive.notes.reading.ellipses import LETTER
 from derive.notes.reading.plan import ESTIMATES
 from derive.notes.reading.substitution import indexed, with_subscripts
-from derive.notes.reading.symbols import name_of, subscripts_of, values
 
 _BASES = ("u", "v", "q")
 _DIAGONALS = ("Lambda", "D", "Sigma", "S")

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
+from derive.documents.formulas.symbols import is_symbol, name_of, spelled, stem, subscripts_of, values
 from derive.message import Code, Message
 from derive.notation.resolve.names import Bound
 from derive.notation.syntax.tree import Syntax, whole
@@ -13,7 +14,6 @@ from derive.notes.reading.glossary import MOMENTS, is_moment, is_probability, ke
 from derive.notes.reading.laws import Law, law_of
 from derive.notes.reading.probabilities import Probabilities
 from derive.notes.reading.substitution import renamed
-from derive.notes.reading.symbols import is_symbol, name_of, spelled, stem, subscripts_of, values
 
 _OUTCOMES = "ℙ"  # the weights of the outcomes that an expectation runs over
 _BIASES = ("Bias", "bias")

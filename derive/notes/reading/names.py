@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
+from derive.documents.formulas.symbols import is_symbol, name_of, spelled, subscripts_of
 from derive.message import Message
 from derive.notation.program import Defined
 from derive.notation.resolve import sums
@@ -15,7 +16,6 @@ from derive.notes.reading.arrays import APART
 from derive.notes.reading.choices import Unread
 from derive.notes.reading.glossary import Meaning, indices_of, key_of
 from derive.notes.reading.members import Members
-from derive.notes.reading.symbols import is_symbol, name_of, spelled, subscripts_of
 
 _IDENTITY = re.compile(r"I(?:_(?:[A-Za-z]{1,2}|\d+)(?:[-+]\w)?)?")  # with any size below it
 

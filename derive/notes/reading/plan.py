@@ -7,6 +7,15 @@ from collections import defaultdict
 from dataclasses import replace
 from functools import lru_cache
 
+from derive.documents.formulas.symbols import (
+    is_symbol,
+    name_of,
+    spelled,
+    stem,
+    subscripts_of,
+    unprimed,
+    values,
+)
 from derive.message import Code, Message
 from derive.notation.resolve.names import ONES
 from derive.notation.syntax.tree import Syntax
@@ -14,7 +23,6 @@ from derive.notes.reading.choices import Choices
 from derive.notes.reading.context import NEAR
 from derive.notes.reading.events import only_probabilities
 from derive.notes.reading.glossary import Meaning, indices_of, is_moment, key_of, keys_in
-from derive.notes.reading.symbols import is_symbol, name_of, spelled, stem, subscripts_of, unprimed, values
 from derive.notes.reading.variables import Variables, derivatives_in
 from derive.notes.reading.variants import Variants
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 
+from derive.documents.formulas.symbols import is_symbol, name_of, spelled, stem, subscripts_of, times
 from derive.message import Code, Message
 from derive.notation.resolve import sums
 from derive.notation.resolve.names import Bound
@@ -15,7 +16,6 @@ from derive.notes.reading.events import DIVERGENCES, Event, Probability, family_
 from derive.notes.reading.glossary import PROBABILITIES, is_probability, keys_in
 from derive.notes.reading.names import Names
 from derive.notes.reading.substitution import head_of, renamed, with_subscripts
-from derive.notes.reading.symbols import is_symbol, name_of, spelled, stem, subscripts_of, times
 
 _CLASSES = 3  # that are named one by one
 

@@ -5,6 +5,13 @@ from __future__ import annotations
 from dataclasses import replace
 from functools import cached_property
 
+from derive.documents.formulas.symbols import (
+    is_symbol,
+    name_of,
+    spelled,
+    subscripts_of,
+    values,
+)
 from derive.message import Message
 from derive.notation.program import Defined
 from derive.notation.resolve import sums
@@ -14,13 +21,6 @@ from derive.notes.reading.choices import Unread
 from derive.notes.reading.counts import class_mean, counted, group_of
 from derive.notes.reading.functions import Functions
 from derive.notes.reading.glossary import indices_of
-from derive.notes.reading.symbols import (
-    is_symbol,
-    name_of,
-    spelled,
-    subscripts_of,
-    values,
-)
 
 _LATENT = ("z", "Z", "h")
 _LENGTHS = ("n", "N", "m", "M")

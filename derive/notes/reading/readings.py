@@ -11,6 +11,7 @@ from typing import Any
 
 from derive.core import nodes
 from derive.core.nodes import ZERO, Named, Node, Sym
+from derive.documents.formulas.symbols import stem
 from derive.errors import InputError, NotationError
 from derive.notation import shapes
 from derive.notation.build import Builder
@@ -23,7 +24,6 @@ from derive.notes.reading.context import Context
 from derive.notes.reading.functions import STEP
 from derive.notes.reading.plan import Plan, letter
 from derive.notes.reading.resolver import Resolver
-from derive.notes.reading.symbols import stem
 from derive.notes.reading.variants import Variants
 from derive.operations import call
 

@@ -6,6 +6,14 @@ from collections import Counter
 from dataclasses import replace
 from functools import cached_property, reduce
 
+from derive.documents.formulas.symbols import (
+    name_of,
+    spelled,
+    stem,
+    subscripts_of,
+    times,
+    values,
+)
 from derive.message import Code, Message
 from derive.notation.resolve import sums
 from derive.notation.resolve.names import ONES, Bound, bare
@@ -17,14 +25,6 @@ from derive.notes.reading.choices import Unread
 from derive.notes.reading.derivatives import Derivatives
 from derive.notes.reading.glossary import indices_of, key_of, keys_in
 from derive.notes.reading.substitution import head_of
-from derive.notes.reading.symbols import (
-    name_of,
-    spelled,
-    stem,
-    subscripts_of,
-    times,
-    values,
-)
 
 
 class Resolver(Derivatives):

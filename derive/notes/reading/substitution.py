@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 
+from derive.documents.formulas.symbols import is_symbol, name_of, spelled, stem, subscripts_of
 from derive.notation.resolve import sums
 from derive.notation.resolve.names import bare
 from derive.notation.syntax.tree import Syntax, is_name, whole
-from derive.notes.reading.symbols import is_symbol, name_of, spelled, stem, subscripts_of
 
 
 def rewritten(tree: Syntax, rule: Callable[[Syntax], Syntax | None]) -> Syntax:

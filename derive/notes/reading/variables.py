@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from functools import cached_property, lru_cache
 
+from derive.documents.formulas.symbols import is_root, is_symbol, name_of, subscripts_of, unprimed, values
 from derive.notation.resolve import sums
 from derive.notation.syntax.tree import Syntax
 from derive.notes.reading.choices import Choices
 from derive.notes.reading.context import Context
 from derive.notes.reading.glossary import arguments_of, key_of
 from derive.notes.reading.substitution import head_of
-from derive.notes.reading.symbols import is_root, is_symbol, name_of, subscripts_of, unprimed, values
 
 _PARAMETERS = ("w", "W", "theta", "Theta", "beta")
 

@@ -7,6 +7,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property, lru_cache
 
+from derive.documents.formulas.symbols import (
+    INVERSE,
+    is_symbol,
+    name_of,
+    spelled,
+    stacked,
+    subscripts_of,
+    values,
+)
 from derive.message import Code, Message
 from derive.notation.resolve import sums
 from derive.notation.resolve.names import bare
@@ -24,7 +33,6 @@ from derive.notes.reading.substitution import (
     renamed,
     unindexed,
 )
-from derive.notes.reading.symbols import INVERSE, is_symbol, name_of, spelled, stacked, subscripts_of, values
 
 _NUMBERED = re.compile(r"(.+)_(?:(\d)|T(-\d)?)")
 _OF_PARAMETER = re.compile(r"_(?:theta|Theta|w|W|wb|beta)$")  # as h_θ is, which is often just h

@@ -8,11 +8,11 @@ import numpy as np
 
 from derive.core import nodes
 from derive.core.indices import Bound, Entry, Labels
+from derive.documents.formulas.symbols import stem, values
+from derive.documents.statements import Statement
 from derive.notation.syntax.tree import Syntax, is_name
 from derive.notes import prose
 from derive.notes.reading.glossary import key_of
-from derive.notes.reading.symbols import stem, values
-from derive.notes.statements import Statement
 from derive.notes.steps import cues
 from derive.notes.steps.comparison import Comparison
 from derive.operations import said

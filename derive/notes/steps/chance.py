@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 
+from derive.documents.formulas.symbols import factors, name_of, spelled, stem, values
 from derive.notation.syntax.tree import Syntax
 from derive.notes.reading.glossary import is_moment, is_probability
-from derive.notes.reading.symbols import factors, name_of, spelled, stem, values
 from derive.notes.steps.finding import Finding, Sign
 from derive.notes.steps.identities import checked, searched, unchecked
 

@@ -8,9 +8,9 @@ from dataclasses import replace
 
 from derive.core import nodes
 from derive.core.nodes import Num
+from derive.documents.formulas.symbols import stem
 from derive.notes.reading.choices import Choices
 from derive.notes.reading.readings import Wordings
-from derive.notes.reading.symbols import stem
 from derive.notes.steps.comparison import POINTS, Comparison
 
 _WITH_LABELS = 6  # points, since a few labels agree by chance

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from derive.core import nodes
+from derive.documents.formulas.symbols import is_symbol, spelled, stem
 from derive.message import Code, Message
 from derive.notation.resolve.names import ONES
 from derive.notation.syntax.tree import Syntax, whole
@@ -13,7 +14,6 @@ from derive.notes import prose
 from derive.notes.reading.counts import COUNTS
 from derive.notes.reading.glossary import can_be_defined, key_of, keys_in
 from derive.notes.reading.plan import ESTIMATES, family
-from derive.notes.reading.symbols import is_symbol, spelled, stem
 from derive.notes.steps import cues
 from derive.notes.steps.certainty import is_doubtful
 from derive.notes.steps.comparison import Comparison

@@ -11,10 +11,10 @@ import numpy as np
 
 from derive.core import nodes
 from derive.core.nodes import Node
+from derive.documents.statements import Side
 from derive.errors import InputError
 from derive.notes.reading.choices import Choices
 from derive.notes.reading.readings import Wording, Wordings
-from derive.notes.statements import Side
 from derive.notes.steps import copies, edits
 from derive.notes.steps.comparison import Comparison, agree
 from derive.notes.steps.edits import Edit

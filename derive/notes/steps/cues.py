@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 
+from derive.documents.statements import Statement
 from derive.notes import prose
-from derive.notes.statements import Statement
 
 _DENIES = re.compile(
     r"(?i)\b(?:not|never|false|wrong\w*|incorrect|mistake|tempt\w+|only|unless|iff|whether|solve|roots?|mod\w*"

@@ -7,12 +7,12 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from derive.core import nodes
+from derive.documents.formulas.symbols import factors, spelled
+from derive.documents.statements import Side, Statement
 from derive.message import Code, Message
 from derive.notation.syntax.tree import Syntax
 from derive.notes import prose
 from derive.notes.reading.readings import Wording
-from derive.notes.reading.symbols import factors, spelled
-from derive.notes.statements import Side, Statement
 from derive.notes.steps import certainty, cues
 from derive.notes.steps.comparison import Comparison
 from derive.notes.steps.corrections import Correction, Corrector

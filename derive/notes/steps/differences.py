@@ -5,11 +5,11 @@ from __future__ import annotations
 from dataclasses import replace
 from functools import reduce
 
+from derive.documents.formulas.symbols import factors, spelled, times
 from derive.notation.resolve import sums
 from derive.notation.syntax.tree import Syntax
 from derive.notes.reading.glossary import keys_in
 from derive.notes.reading.readings import Equation
-from derive.notes.reading.symbols import factors, spelled, times
 
 # Inside a derivative or an optimum, what holds at one place only cannot be put in.
 _TRANSPARENT = ("neg", "call", "'", "^", "/", ".*", "norm", "bars", *sums.OVER)

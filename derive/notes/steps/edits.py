@@ -10,9 +10,9 @@ from fractions import Fraction
 from derive.core import nodes
 from derive.core.indices import Index, SumOver, free
 from derive.core.nodes import Node, Size
+from derive.documents.formulas.spelling import EXPECTATION, GROUP
 from derive.message import Code, Message
 from derive.notation.syntax.tree import Syntax, whole
-from derive.notes.spelling import EXPECTATION, GROUP
 from derive.notes.steps.places import Place
 
 _NUMBERS = (

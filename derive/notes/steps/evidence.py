@@ -8,11 +8,11 @@ from collections.abc import Callable, Iterator
 from derive.core import nodes
 from derive.core.indices import SumOver
 from derive.core.nodes import Node
+from derive.documents.formulas.symbols import is_symbol, name_of, spelled
 from derive.message import Code, Message
 from derive.notation.syntax.tree import Syntax
 from derive.notes.reading.glossary import key_of
 from derive.notes.reading.readings import Reading
-from derive.notes.reading.symbols import is_symbol, name_of, spelled
 
 _OPEN_CALL = re.compile(r"\w+\([^,|;]*\)")  # the array that stands for a function of one argument
 _OF_NAMES = (

@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from derive.check.checker import Status
+from derive.documents.statements import Side, Statement
 from derive.marking.chain import Kind
 from derive.message import Message
 from derive.notes.reading.context import Context
-from derive.notes.statements import Side, Statement
 from derive.notes.steps.comparison import Comparison
 from derive.notes.steps.diagnosis import Slip
 from derive.notes.steps.record import Fact, Record

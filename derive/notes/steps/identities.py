@@ -6,13 +6,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
+from derive.documents.formulas.symbols import name_of, spelled, stem
 from derive.marking.chain import Kind
 from derive.message import Message
 from derive.notation.syntax.tree import Syntax
 from derive.notes import limits
 from derive.notes.reading.glossary import arguments_of, key_of, keys_in
 from derive.notes.reading.plan import family, letter
-from derive.notes.reading.symbols import name_of, spelled, stem
 from derive.notes.steps import reasons
 from derive.notes.steps.comparison import Comparison
 from derive.notes.steps.conditions import is_far_fetched, suggests, without_needless

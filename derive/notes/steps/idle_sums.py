@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from derive.documents.statements import Statement
 from derive.message import Code, Message
 from derive.notation.resolve import sums
 from derive.notation.syntax.tree import Syntax
-from derive.notes.statements import Statement
 from derive.notes.steps.diagnosis import Slip
 from derive.notes.steps.edits import Edit
 from derive.verdict import Verdict

@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import replace
 
 from derive.core import nodes
+from derive.documents.statements import Statement
 from derive.message import Message
-from derive.notes.statements import Statement
 from derive.notes.steps.conditions import suggests
 from derive.notes.steps.diagnosis import Diagnosis
 from derive.notes.steps.finding import Finding

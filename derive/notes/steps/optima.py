@@ -7,10 +7,10 @@ import numpy as np
 from derive.check.floats import Floats
 from derive.core import nodes
 from derive.core.indices import put
+from derive.documents.formulas.symbols import is_symbol, name_of, subscripts_of
 from derive.notation.syntax.tree import Syntax
 from derive.notes.reading.glossary import key_of, keys_in
 from derive.notes.reading.plan import ESTIMATES
-from derive.notes.reading.symbols import is_symbol, name_of, subscripts_of
 from derive.notes.steps.comparison import POINTS, Comparison
 from derive.notes.steps.finding import Sign
 from derive.notes.steps.record import Fact

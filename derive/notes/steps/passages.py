@@ -5,17 +5,17 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from derive.documents.excerpt import Sources
+from derive.documents.formulas.symbols import is_symbol, name_of
+from derive.documents.statements import EQUALS, Section, Side, Statement
 from derive.notation.declarations import is_square
 from derive.notation.resolve import sums
 from derive.notation.syntax.tree import Syntax, whole
 from derive.notes import prose
 from derive.notes.comments import Comments
-from derive.notes.excerpt import Sources
 from derive.notes.reading.context import Context
 from derive.notes.reading.glossary import Meaning, can_be_defined, key_of, keys_in, solved
 from derive.notes.reading.plan import family
-from derive.notes.reading.symbols import is_symbol, name_of
-from derive.notes.statements import EQUALS, Section, Side, Statement
 from derive.notes.steps.finding import Finding, Sign
 from derive.notes.steps.judge import judge
 from derive.notes.steps.layouts import Judged, in_one_layout

@@ -6,11 +6,11 @@ import re
 from collections.abc import Iterable
 
 from derive.core import nodes
+from derive.documents.formulas.symbols import stem
 from derive.errors import NotationError
 from derive.message import Code, Math, Message
 from derive.notation.latex import symbol
 from derive.notes import limits
-from derive.notes.reading.symbols import stem
 from derive.notes.steps.comparison import CUT_OFF, Comparison
 from derive.notes.steps.search import Search
 

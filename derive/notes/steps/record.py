@@ -5,10 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from derive.documents.formulas.symbols import spelled
 from derive.notation.syntax.tree import Syntax, whole
 from derive.notes.reading.glossary import Glossary, keys_in
 from derive.notes.reading.plan import family
-from derive.notes.reading.symbols import spelled
 
 _SECTIONS = 3  # back to which an equation is still taken to hold
 _KEPT = 40  # the latest equations, which a step may rest on

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import re
 
+from derive.documents.formulas.symbols import is_symbol, spelled, subscripts_of
 from derive.notation.resolve import sums
 from derive.notation.resolve.names import bare
 from derive.notation.syntax.tree import Syntax, whole
 from derive.notes import prose
 from derive.notes.reading.glossary import Glossary, can_be_defined, is_probability, key_of, keys_in
 from derive.notes.reading.plan import ESTIMATES, letter
-from derive.notes.reading.symbols import is_symbol, spelled, subscripts_of
 from derive.notes.steps.finding import CONDITION, DEFINITION, UPDATE, Finding, Sign
 from derive.notes.steps.record import usual_condition
 from derive.notes.steps.senses import is_optimum

@@ -9,9 +9,9 @@ from dataclasses import dataclass, replace
 from derive.core import nodes
 from derive.core.indices import put
 from derive.core.nodes import Node, Sym
+from derive.documents.formulas.symbols import name_of, stem, values
 from derive.notation.syntax.tree import Syntax, is_name
 from derive.notes.reading.readings import Equation, Reading
-from derive.notes.reading.symbols import name_of, stem, values
 from derive.operations import call
 
 View = Callable[[Node], Node]

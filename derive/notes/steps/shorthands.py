@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 
+from derive.documents.formulas.symbols import name_of, spelled
 from derive.notation.latex import symbol
 from derive.notes.reading.glossary import Meaning, arguments_of, key_of
-from derive.notes.reading.symbols import name_of, spelled
 from derive.notes.steps.finding import Sign
 
 _SHORTHAND = re.compile(r"([^\W_]+?)(?:_(d?dot)|\^\(([2-4])\)|_([^\W\d_]+))")

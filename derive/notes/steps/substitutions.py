@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+from derive.documents.formulas.symbols import is_symbol, spelled
 from derive.notation.syntax.tree import Syntax
 from derive.notes.reading.glossary import key_of, keys_in
 from derive.notes.reading.plan import family
-from derive.notes.reading.symbols import is_symbol, spelled
 from derive.notes.steps.consequences import consequence
 from derive.notes.steps.differences import substitution
 from derive.notes.steps.finding import Finding, Sign

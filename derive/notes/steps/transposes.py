@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import pairwise
 
+from derive.documents.formulas.symbols import factors, is_symbol, name_of
 from derive.message import Message
 from derive.notation.resolve.names import ONES
 from derive.notation.syntax.tree import Syntax, whole
 from derive.notes.reading.glossary import is_moment, is_probability
-from derive.notes.reading.symbols import factors, is_symbol, name_of
 from derive.notes.steps.edits import Edit, quoted
 
 

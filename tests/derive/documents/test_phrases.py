@@ -1,6 +1,6 @@
 import pytest
 
-from derive.notes.documents.phrases import Phrases, filled
+from derive.documents.words.phrases import Phrases, filled
 
 
 @pytest.mark.parametrize(

@@ -7,10 +7,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from derive import InputError
-from derive.notes.documents import read_document
-from derive.notes.documents.typed import spelling_for
-from derive.notes.excerpt import Excerpt
-from derive.notes.statements import sections
+from derive.documents.excerpt import Excerpt
+from derive.documents.formats import read_document
+from derive.documents.formulas.typed import spelling_for
+from derive.documents.statements import sections
 from derive.sheets import mark
 
 

@@ -7,14 +7,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache, cached_property, partial
 
+from derive.documents import limits
+from derive.documents.excerpt import Excerpt
+from derive.documents.pieces import Piece, Spelling, comment
+from derive.documents.words import vocabulary as words
+from derive.documents.words.phrases import filled
+from derive.documents.words.sentences import is_hedged
+from derive.documents.words.stretches import is_operated, stretches
 from derive.notation.syntax import NAME
-from derive.notes import limits
-from derive.notes.documents import vocabulary as words
-from derive.notes.documents.phrases import filled
-from derive.notes.documents.pieces import Piece, Spelling, comment
-from derive.notes.documents.sentences import is_hedged
-from derive.notes.documents.stretches import is_operated, stretches
-from derive.notes.excerpt import Excerpt
 
 _NARROW = str.maketrans("：，；＝（）＋－＊。、＃＜＞\t\u00a0\u3000\ufeff\u200b`$", ":,;=()+-*;,#<>       ")
 _EQUALS = re.compile(r"(?<![<>!=~])==?(?![=>])|[≔≜∝←]|<-(?=\s*[^\W\d])")

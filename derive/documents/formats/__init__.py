@@ -7,14 +7,14 @@ import re
 from collections.abc import Iterator
 from pathlib import Path, PurePath
 
+from derive.documents import limits
+from derive.documents.excerpt import Excerpt, Sources
+from derive.documents.formats import latex, markdown, plain
+from derive.documents.formats.macros import Macros
+from derive.documents.formulas.typed import spelling_for
+from derive.documents.pieces import Document, Piece
 from derive.errors import InputError
 from derive.message import Message
-from derive.notes import limits
-from derive.notes.documents import latex, markdown, plain
-from derive.notes.documents.macros import Macros
-from derive.notes.documents.pieces import Document, Piece
-from derive.notes.documents.typed import spelling_for
-from derive.notes.excerpt import Excerpt, Sources
 
 FORMATS = {
     ".md": "markdown", ".markdown": "markdown", ".mdx": "markdown", ".rmd": "markdown", ".qmd": "markdown",

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from itertools import accumulate
 from typing import Literal
 
-from derive.notes.documents import vocabulary as words
-from derive.notes.documents.phrases import Phrases
-from derive.notes.excerpt import Excerpt
+from derive.documents.excerpt import Excerpt
+from derive.documents.words import vocabulary as words
+from derive.documents.words.phrases import Phrases
 
 # "set" poses a condition, "since" cites something, and "implies" follows an arrow.
 Mood = Literal["", "let", "where", "assume", "since", "set", "implies"]

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 
-from derive.notes import limits
-from derive.notes.excerpt import Excerpt
+from derive.documents import limits
+from derive.documents.excerpt import Excerpt
 
 RUNAWAY = r"\runawaymacro "  # left where an expansion was cut off
 _COMMAND = re.compile(r"\\(?:[A-Za-z]+|.)", re.DOTALL)

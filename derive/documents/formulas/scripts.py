@@ -6,13 +6,10 @@ import re
 from dataclasses import replace
 from functools import reduce
 
-from derive.notation.resolve import sums
-from derive.notation.resolve.names import bare
-from derive.notation.syntax.scripts import PRIME
-from derive.notation.syntax.tree import Syntax, is_name, whole
-from derive.notes.reading.ellipses import without_dots
-from derive.notes.reading.lettering import Lettering, written
-from derive.notes.reading.symbols import (
+from derive.documents.formulas.ellipses import without_dots
+from derive.documents.formulas.lettering import Lettering, written
+from derive.documents.formulas.spelling import EXPECTATION
+from derive.documents.formulas.symbols import (
     ADJOINT,
     INVERSE,
     factors,
@@ -26,7 +23,10 @@ from derive.notes.reading.symbols import (
     times,
     unprimed,
 )
-from derive.notes.spelling import EXPECTATION
+from derive.notation.resolve import sums
+from derive.notation.resolve.names import bare
+from derive.notation.syntax.scripts import PRIME
+from derive.notation.syntax.tree import Syntax, is_name, whole
 
 _COUNTERS = ("l", "L", "t", "ell", "phi", "tau")  # raised, these count layers or rounds, and are no power
 _SQUARED = ("f", "g", "h", "phi", "psi", "sigma")  # functions that are written as f²(x)

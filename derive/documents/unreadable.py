@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+from derive.documents.excerpt import Excerpt, Sources
 from derive.errors import InputError, NotationError
 from derive.message import Message
-from derive.notes.excerpt import Excerpt, Sources
 
 
 @dataclass(eq=False)

@@ -6,11 +6,11 @@ import re
 from collections.abc import Collection, Iterator
 from itertools import takewhile
 
+from derive.documents.words import vocabulary as words
+from derive.documents.words.phrases import CHINESE, Phrases
 from derive.notation.functions import is_function
 from derive.notation.syntax import NAME
 from derive.notation.syntax.commands import GREEK
-from derive.notes.documents import vocabulary as words
-from derive.notes.documents.phrases import CHINESE, Phrases
 
 _MARKS = re.compile(
     rf"""(?P<label>^\s*(?:[-*](?=\s.*=)|[•>①-⑳]|\d+[.):]|\(\d+\)|\(?(?:[a-z]|[ivx]+)\))\s+(?![-+*/.^=']))

@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator
 
+from derive.documents import limits
+from derive.documents.formulas.spelling import GROUP
+from derive.documents.pieces import ENVIRONMENTS, Piece
 from derive.message import Message
-from derive.notes import limits
-from derive.notes.documents.pieces import ENVIRONMENTS, Piece
-from derive.notes.spelling import GROUP
 
 _EQUALS = "[=＝]"
 # Where an equals sign claims nothing: in a script or a limit, a case, a set, or an event such as P(y = 1).

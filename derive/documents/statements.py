@@ -8,20 +8,20 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
 
+from derive.documents import limits
+from derive.documents.excerpt import Excerpt
+from derive.documents.formats.macros import RUNAWAY
+from derive.documents.formats.plain import narrowed
+from derive.documents.formulas.chains import Chain, chains
+from derive.documents.formulas.lettering import Lettering
+from derive.documents.formulas.scripts import Symbols
+from derive.documents.formulas.spelling import parsed, respelled, with_markup
+from derive.documents.omissions import unread
+from derive.documents.pieces import Document, Piece, Spelling
+from derive.documents.words.sentences import IN_PASSING, Mood, mood_of
 from derive.errors import InputError, NotationError
 from derive.message import Code, Message
 from derive.notation.syntax.tree import Syntax
-from derive.notes import limits
-from derive.notes.chains import Chain, chains
-from derive.notes.documents.macros import RUNAWAY
-from derive.notes.documents.pieces import Document, Piece, Spelling
-from derive.notes.documents.plain import narrowed
-from derive.notes.documents.sentences import IN_PASSING, Mood, mood_of
-from derive.notes.excerpt import Excerpt
-from derive.notes.omissions import unread
-from derive.notes.reading.lettering import Lettering
-from derive.notes.reading.scripts import Symbols
-from derive.notes.spelling import parsed, respelled, with_markup
 
 EQUALS = ("=", ":=")
 _SENTENCE = 160  # characters of prose, on each side of a formula, that may say what it is

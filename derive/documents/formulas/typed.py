@@ -7,10 +7,10 @@ import unicodedata
 from collections.abc import Callable
 from functools import partial
 
+from derive.documents.excerpt import Excerpt
+from derive.documents.formulas.spelling import GREEK_WORDS, Spellings
 from derive.notation.functions import is_function
 from derive.notation.syntax.commands import GREEK
-from derive.notes.excerpt import Excerpt
-from derive.notes.spelling import GREEK_WORDS, Spellings
 
 _LOWERED, _RAISED = "₀-₎ₐ-ₜᵢ-ᵪⱼ", "⁰ⁱ⁴-ⁿ¹²³ʰʲˡᵏᵐᵗᵀᴸᴺ"
 _LETTER = "A-Za-zΑ-ωℓ"

@@ -8,12 +8,12 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from itertools import accumulate
 
+from derive.documents.excerpt import Excerpt
+from derive.documents.formulas.guesses import guesses
 from derive.errors import InputError, NotationError
 from derive.notation.functions import function_named
 from derive.notation.syntax import Syntax, read_latex
 from derive.notation.syntax.commands import GREEK
-from derive.notes.excerpt import Excerpt
-from derive.notes.guesses import guesses
 
 GREEK_WORDS = "|".join(sorted(GREEK, key=lambda word: (-len(word), word)))
 GROUP = r"\{(?:[^{}]|\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*\})*\}"

@@ -6,9 +6,9 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
-from derive.notes.documents.pieces import ENVIRONMENTS
-from derive.notes.excerpt import Excerpt
-from derive.notes.spelling import GROUP, TEXT
+from derive.documents.excerpt import Excerpt
+from derive.documents.formulas.spelling import GROUP, TEXT
+from derive.documents.pieces import ENVIRONMENTS
 
 _END = "(?![A-Za-z])"
 _WORDS = (

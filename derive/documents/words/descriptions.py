@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 
-from derive.notes.documents import vocabulary as words
-from derive.notes.documents.phrases import Phrases, filled
+from derive.documents.words import vocabulary as words
+from derive.documents.words.phrases import Phrases, filled
 
 SIZE = Phrases("#")
 _MATRIX = Phrases(r"# x # | # × # | # by # | # times # | # \times # | #x#")

@@ -11,9 +11,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import accumulate
 
-from derive.notes.documents.macros import Macros
-from derive.notes.documents.pieces import MATH, Piece, comment, formula
-from derive.notes.excerpt import Excerpt
+from derive.documents.excerpt import Excerpt
+from derive.documents.formats.macros import Macros
+from derive.documents.pieces import MATH, Piece, comment, formula
 
 _MARKS = re.compile(
     rf"""<!--(?P<comment>(?>(?:[^-<]|-(?!->)|<(?!!--))*))-->

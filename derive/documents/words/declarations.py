@@ -6,16 +6,16 @@ import re
 from dataclasses import dataclass, field
 
 from derive.core.nodes import SYMMETRIES, Shape
+from derive.documents.excerpt import Excerpt
+from derive.documents.unreadable import Unreadable, located
+from derive.documents.words import vocabulary as words
+from derive.documents.words.descriptions import INVERTIBLE, QUALITIES, SIZE, described, describes_further
+from derive.documents.words.phrases import CHINESE, Phrases
+from derive.documents.words.sentences import Sentence, parted
+from derive.documents.words.stretches import formulas_in
 from derive.message import Message
 from derive.notation.declarations import declared
 from derive.notation.syntax import NAME
-from derive.notes.documents import vocabulary as words
-from derive.notes.documents.descriptions import INVERTIBLE, QUALITIES, SIZE, described, describes_further
-from derive.notes.documents.phrases import CHINESE, Phrases
-from derive.notes.documents.sentences import Sentence, parted
-from derive.notes.documents.stretches import formulas_in
-from derive.notes.documents.unreadable import Unreadable, located
-from derive.notes.excerpt import Excerpt
 
 # The qualities that are no assumption of a symbol's own, as relations about it.
 _RELATIONS = {

@@ -7,12 +7,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from derive.documents import limits
+from derive.documents.excerpt import Excerpt, Sources
+from derive.documents.formats.macros import group
+from derive.documents.pieces import MATH, Piece, comment, formula
 from derive.encoding import text_of
 from derive.errors import InputError
-from derive.notes import limits
-from derive.notes.documents.macros import group
-from derive.notes.documents.pieces import MATH, Piece, comment, formula
-from derive.notes.excerpt import Excerpt, Sources
 
 _UNREAD = "verbatim|Verbatim|lstlisting|minted|comment|tikzpicture|algorithmic|filecontents|python"
 _OPEN, _CLOSE = "\x02", "\x03"  # around a comment to us, once the others are gone

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
-from derive.notes.excerpt import Excerpt, Sources
+from derive.documents.excerpt import Excerpt, Sources
 
 SWITCHES = ("skip", "off", "on")  # the comments that say what is checked
 Spelling = Callable[[Excerpt], Excerpt]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from derive.notes.documents.phrases import Phrases
+from derive.documents.words.phrases import Phrases
 
 # What introduces a formula
 WHERE = Phrases("where | with | 其中")

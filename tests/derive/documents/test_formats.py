@@ -7,7 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from derive import InputError
-from derive.notes import check_file, check_text, limits
+from derive.documents import limits
+from derive.notes import check_file, check_text
 
 WRONG = "(a + b)^2 = a^2 - 2ab + b^2"
 

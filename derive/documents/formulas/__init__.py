@@ -1,0 +1,1 @@
+"""Formulas as people type them, cut into chains and parsed."""
