@@ -69,6 +69,7 @@ _UNSEEN: Spellings = (
 )
 _SIGNS: Spellings = (
     (rf"\\(?:newline|cr){_END}", r"\\\\"),
+    (r"\\cdot\s*\*", r"\\odot "),  # MATLAB's .*
     (TEXT + r"\s*\{\s*([-+=()\[\]]|\d+)\s*\}", r"\1"),
     (r"\{\s*([-+=])\s*\}(?<![_^]...)", r"\1"),
     (rf"=\s*[_^]\s*{GROUP}", "="),  # a reason that is written under the sign

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from derive.check.budget import Exhausted, budget
+from derive.errors import InputError
 from derive.message import Code, Message
 from derive.notation.syntax.tree import Syntax, whole
 from derive.notes import limits, prose
@@ -50,6 +51,8 @@ def judge(sign: Sign) -> Finding:
     except (Exhausted, RecursionError):
         return Finding("not checked", note=Message("notes.too-much-work", limit=limits.WORK))
     except (ArithmeticError, LookupError, TypeError, ValueError) as error:  # no one formula may stop the rest
+        if isinstance(error, InputError):
+            return Finding("not checked", note=Message("claims.sentences", parts=error.args[:1]))
         return Finding("not checked", note=Message("notes.failure", error=Code(type(error).__name__)))
 
 
