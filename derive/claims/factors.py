@@ -92,6 +92,8 @@ def measure(dispute: Dispute, scaling: Scaling, constant: bool) -> dict[Point, l
             near = [point.evaluate, *(_moved(dispute, point) if constant else ())]
             columns = [np.concatenate([(at(n) - at(rest)).ravel() for at in near]) for n in alone]
             target = np.concatenate([(at(dispute.expected) - at(rest)).ravel() for at in near])
+            if any(len(column) != len(target) for column in columns):
+                return {}  # they have different free indices
             factors = _solve(point.evaluate.mp, np.column_stack(columns), target)
         except (Undefined, ZeroDivisionError):
             continue

@@ -65,11 +65,18 @@ def _glued(mark: Mark, chain: Chain, meaning: Meaning) -> Message | None:
 
 
 def _unaccounted(statement: Statement, chain: Chain, meaning: Meaning) -> Message | None:
-    """Its left side has a name that nothing else has, or is a derivative by what is not in its operand."""
+    """Its left side has a name that nothing else has, or is a derivative by what is not in its operand.
+
+    Or it has a name such as p_k, which was read apart from the p that a sum runs over.
+    """
     lead, outline = chain.sides[0], meaning.outline
     if isinstance(lead, Grad) and lead.variables[0] not in lead.arg.symbols:
         return Message("worksheets.absent", name=math(lead.variables[0]), operand=shown(lead.arg))
     own = statement.formulas[0]
+    for name in (name for formula in statement.formulas for name in names_in(formula.tree)):
+        base, _, index = name.rpartition("_")
+        if len(index) == 1 and name in meaning.inferred and base in meaning.arrays and meaning.indexed:
+            return Message("worksheets.entry", name=name, entry=Code(f"{base}[{index}]"))
     strangers = [name for name in names_in(own.tree) if not outline.cast.is_used(name) and name != IDENTITY]
     if strangers and outline.definitions and not own.derivatives and not isinstance(lead, Named):
         return Message("worksheets.only-here", name=strangers[0])

@@ -49,6 +49,7 @@ def test_a_line_is_not_called_wrong_against_what_the_prose_says(sentence, correc
         ("g(X) = tr(X'*X)\nD_X g = 2*X", None),
         ("E(w) = Σn (tn − wTxn)²\n∇E(w) = −2 Σn (tn − wTxn) xn", True),
         ("E(w) = Σn (tn − wTxn)²\n∇E(w) = 2 Σn (tn − wTxn) xn", False),
+        ("v(h) = h²b² − 2hab\ndv/dh = 2hb² − 2ab = 0\nh* = b/2ab", None),
         ("∇_A tr(AB) = Bᵀ", True),
         ("∇_A tr(AB) = 2Bᵀ", False),
         ("hθ(x) = θ0 + θ1x1\nJ = (hθ(x) - y)^2 / 2\n∂J/∂θ1 = (hθ(x) - y)·x1", True),
@@ -59,6 +60,14 @@ def test_a_line_is_not_called_wrong_against_what_the_prose_says(sentence, correc
 )
 def test_homework(text, correct):
     assert mark(text, "homework.txt").correct is correct
+
+
+def test_a_line_whose_sides_have_different_indices_gets_a_mark():
+    text = (
+        "Counts n_k > 0 with total N = Σ_k n_k; probabilities θ_k > 0 subject to Σ_k θ_k = 1.\n"
+        "Λ = Σ_k n_k log θ_k + λ(1 − Σ_k θ_k)\n∂Λ/∂θ_k = n_k/θ_k − λ = 0\nθ_k = n_k/λ\nλ = N\nθ_k = n_k/N"
+    )
+    assert mark(text).correct is not False
 
 
 def test_a_line_of_a_derivation_file_has_the_column_of_its_right_side():

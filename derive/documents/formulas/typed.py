@@ -51,13 +51,13 @@ _SIGNS: Spellings = (
 # The sign of a sum has an index after it, which a covariance has not.
 _SUMS: Spellings = (
     (
-        r"(?:Σ|∑|\bsum)\s*_?[({]?\s*([a-z])\s*=\s*(\d)\s*(?:\.\.\.?|…|:|to|[)}]?\^)\s*[({]?(\w)(?:\}|\)(?=\s*[(\w]))?",
+        r"(?:Σ|∑|(?<!\\)\bsum)\s*_?[({]?\s*([a-z])\s*=\s*(\d)\s*(?:\.\.\.?|…|:|to|[)}]?\^)\s*[({]?(\w)(?:\}|\)(?=\s*[(\w]))?",
         r"\\sum_{\1=\2}^{\3} ",
     ),
     (r"[Σ∑](?=[ijkn]\b)", r"\\sum_"),
     (r"∏(?=[ijkn]\b)", r"\\prod_"),
     (r"Σ(?=_\{?([ijkn])[ijk]?\}?\s*[(\[\w\\].*\1(?![A-Za-z])|\s*[α-ωa-z](?:[ijk]\b|_\{?[ijk]))", r"\\sum "),
-    (r"(?:∑|Σ(?=\s*[(\[]|\s+\w))(?![_^])|\bsum(?=\s+(?:[(\[]|\w_?[ijk]\b))", r"\\sum "),
+    (r"(?:∑|Σ(?=\s*[(\[]|\s+\w))(?![_^])|(?<!\\)\bsum(?=\s+(?:[(\[]|\w_?[ijk]\b))", r"\\sum "),
     (r"(?<!\\)\b(sum|prod)(?=_)", r"\\\1"),
 )
 # Scripts that have lost their height, as in x(i), θ0, hθ(x), θT and (a + b)2.

@@ -64,6 +64,8 @@ def role(sign: Sign) -> Finding | None:
     solving = prose.follows(sign.statement) and any(
         fact.names == {key_of(left)} for fact in sign.record.before(sign.statement.order, 1) if left
     )
+    if right is None and left and is_named(left) and _is_solved_for(left, sign):
+        return None
     valued = right is None or is_optimum(right) or not (keys_in(right) or solving)
     unread = (
         not is_named(left)
@@ -71,6 +73,13 @@ def role(sign: Sign) -> Finding | None:
         and not (left and left.kind in ("call", "derivative"))
     )
     return DEFINITION if defining or unread or (is_named(left) and valued) else None
+
+
+def _is_solved_for(name: Syntax, sign: Sign) -> bool:
+    """Is it the variable, or its optimum, just after the gradient was set to 0?"""
+    facts = sign.record.before(sign.statement.order, 1)
+    posed = any(fact.stationary and not fact.tacit for fact in facts)
+    return posed and letter(key_of(name)) in map(letter, sign.context.unknowns)
 
 
 def _is_next(tree: Syntax) -> bool:

@@ -83,6 +83,7 @@ def test_the_words_before_a_formula_give_its_mood(text, moods):
         ("2*pi*risk + sin(obj)", r"2*\pi*risk+\sin(obj)"),
         ("(xj(i) - y)2", "(x_{j}^{(i)}-y)^{2}"),
         ("nk + k/2", "nk+k/2"),
+        ("Σ_k θ_k", r"\sum_kθ_k"),
         ("Σi pi", r"\sum_ip_{i}"),
         ("∂ ln L(θ)/∂θⱼ", r"\frac{\partial\lnL(θ)}{\partialθ_{j}}"),
         ("∂²ℓ/∂βj∂βk", r"\frac{\partial^2ℓ}{\partialβ_{j}\partialβ_{k}}"),
