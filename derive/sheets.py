@@ -22,10 +22,9 @@ def mark(
     text: str, name: str = "notes", question: Question | None = None, folder: Path | None = None
 ) -> Sheet:
     """A derivation file, unless more of the text can be read as notes. Without `folder`, no file is read."""
-    document = read_document(text, name, folder)
-    if question and format_of(text, name) == "markdown" and format_of(text, "") == "text":
-        document = read_document(text, name, kind="text")  # a submission that marks none of its math
-    parts = sections(document)
+    # A submission in Markdown may mark none of its math.
+    unmarked = question and format_of(text, name) == "markdown" and format_of(text, "") == "text"
+    parts = sections(document := read_document(text, name, folder, "text" if unmarked else ""))
     if document.markup != "text":
         return as_notes.marked(document, parts, question)
     try:

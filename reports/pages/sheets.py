@@ -41,11 +41,10 @@ def diagnostics(sheet: Sheet, unchecked: bool = False) -> list[Message]:
 
 def answers(sheets: Sequence[Sheet]) -> list[Message]:
     """Why each answer that is not right is not."""
-    own = (sheet for sheet in sheets if sheet.answer is not None and not sheet.answer.correct)
     return [
         Message("notes.summary", name=sheet.name, remarks=[sheet.answer.message])
-        for sheet in own
-        if sheet.answer is not None
+        for sheet in sheets
+        if sheet.answer is not None and not sheet.answer.correct
     ]
 
 
